@@ -1,0 +1,38 @@
+# How the project's own sources are found and compiled.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_LINK_DEPENDS_NO_SHARED ON)
+set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# No -march or -m<isa> flag belongs here. An inline function compiled both with and without one has
+# a single symbol, and link order would decide whether an older CPU can run it. Vector code opens a
+# target pragma instead.
+add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections -fno-semantic-interposition
+                    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(OARLOCK_CPU_IS_ARM)
+  add_compile_options(-Wno-psabi)
+  if(CMAKE_SIZEOF_VOID_P EQUAL 4)
+    add_compile_options(-mfpu=neon -mfloat-abi=hard)
+  endif()
+endif()
+
+# Sets `out` to the .cc files in and under the given folders of the source tree.
+function(oarlock_glob out)
+  list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.cc" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${out} ${sources} PARENT_SCOPE)
+endfunction()
+
+# Compiles `target` at `level`, such as -Os, in every configuration but Debug.
+function(oarlock_optimize target level)
+  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:${level}>)
+endfunction()

@@ -1,0 +1,87 @@
+# liboarlock. Each box of the architecture is an object library, compiled once for both the shared
+# and the static library.
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_path(OARLOCK_PROTOZERO_DIR protozero/pbf_reader.hpp REQUIRED)
+find_package(nlohmann_json REQUIRED)
+
+# What every user of the headers needs.
+add_library(oarlock_headers INTERFACE)
+target_include_directories(oarlock_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+target_compile_features(oarlock_headers INTERFACE cxx_std_20)
+target_compile_definitions(oarlock_headers INTERFACE
+  $<$<BOOL:${OARLOCK_WITH_X86}>:OARLOCK_WITH_X86> $<$<BOOL:${OARLOCK_WITH_ARM}>:OARLOCK_WITH_ARM>)
+
+set(oarlock_objects "")
+set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt)
+
+# oarlock_add_box(NAME LEVEL FOLDERS folder... [DEFINE macro...] [OPTIONS flag...] [USES target...])
+function(oarlock_add_box name level)
+  cmake_parse_arguments(PARSE_ARGV 2 box "" "" "FOLDERS;DEFINE;OPTIONS;USES")
+  oarlock_glob(sources ${box_FOLDERS})
+  list(FILTER sources EXCLUDE REGEX "/lite/api/python/")
+  if(NOT sources)
+    return()
+  endif()
+  set(target oarlock_${name})
+  add_library(${target} OBJECT ${sources})
+  oarlock_optimize(${target} ${level})
+  target_compile_definitions(${target} PRIVATE OARLOCK_BUILTIN ${box_DEFINE})
+  target_compile_options(${target} PRIVATE ${box_OPTIONS})
+  target_link_libraries(${target} PRIVATE oarlock_headers ${box_USES})
+  set(oarlock_objects ${oarlock_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+endfunction()
+
+if(OARLOCK_WITH_GLOG)
+  find_package(glog REQUIRED)
+  list(APPEND oarlock_dependencies glog::glog)
+  set_source_files_properties(lite/core/logging.cc PROPERTIES
+    COMPILE_DEFINITIONS "OARLOCK_WITH_GLOG;$<TARGET_PROPERTY:glog::glog,INTERFACE_COMPILE_DEFINITIONS>"
+    INCLUDE_DIRECTORIES $<TARGET_PROPERTY:glog::glog,INTERFACE_INCLUDE_DIRECTORIES>)
+endif()
+set_source_files_properties(lite/core/version.cc PROPERTIES
+  COMPILE_DEFINITIONS OARLOCK_VERSION="${PROJECT_VERSION}")
+
+set(machine "")
+if(OARLOCK_WITH_X86)
+  set(machine x86)
+elseif(OARLOCK_WITH_ARM)
+  set(machine arm)
+endif()
+
+# Vector code says where it wants a fused multiply-add. GCC's first scheduling pass spills the
+# accumulators of a NEON tile.
+set(vector_options -ffp-contract=off)
+if(OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  list(APPEND vector_options -fno-schedule-insns)
+endif()
+
+# Code that runs while a model loads is compiled for size.
+oarlock_add_box(core -O2 FOLDERS lite/core)
+oarlock_add_box(graph -Os FOLDERS lite/graph)
+oarlock_add_box(runtime -O2 FOLDERS lite/runtime)
+oarlock_add_box(formats -Os FOLDERS lite/formats USES nlohmann_json::nlohmann_json)
+oarlock_add_box(api -Os FOLDERS lite/api)
+oarlock_add_box(operators -Os FOLDERS operators)
+oarlock_add_box(backends -O2 FOLDERS backends/host)
+oarlock_add_box(kernels -O2 FOLDERS kernels/host kernels/common)
+if(machine)
+  oarlock_add_box(backends_${machine} -O2 FOLDERS backends/${machine} OPTIONS ${vector_options})
+  oarlock_add_box(kernels_${machine} -O2 FOLDERS kernels/${machine})
+endif()
+foreach(isa IN LISTS OARLOCK_ISAS)
+  string(TOLOWER ${isa} suffix)
+  oarlock_add_box(backends_${suffix} -O2 FOLDERS backends/simd
+                  DEFINE OARLOCK_ISA_${isa} OPTIONS ${vector_options})
+  oarlock_add_box(kernels_${suffix} -O2 FOLDERS kernels/simd DEFINE OARLOCK_ISA_${isa})
+endforeach()
+
+add_library(oarlock_shared SHARED ${oarlock_objects})
+add_library(oarlock_static STATIC ${oarlock_objects})
+foreach(library oarlock_shared oarlock_static)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME oarlock LINKER_LANGUAGE CXX)
+  target_link_libraries(${library} PUBLIC oarlock_headers PRIVATE ${oarlock_dependencies})
+endforeach()
+target_link_options(oarlock_shared PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+add_library(Oarlock::oarlock ALIAS oarlock_shared)

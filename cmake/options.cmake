@@ -1,0 +1,35 @@
+# What to build, and for which processor.
+
+include(CMakeDependentOption)
+
+set(OARLOCK_CPU_IS_X86 OFF)
+set(OARLOCK_CPU_IS_ARM OFF)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(OARLOCK_CPU_IS_X86 ON)
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|armv[78])")
+  set(OARLOCK_CPU_IS_ARM ON)
+endif()
+
+cmake_dependent_option(OARLOCK_WITH_X86 "Build the kX86 kernels" ON OARLOCK_CPU_IS_X86 OFF)
+cmake_dependent_option(OARLOCK_WITH_ARM "Build the kARM kernels" ON OARLOCK_CPU_IS_ARM OFF)
+option(OARLOCK_WITH_GLOG "Log through glog" ON)
+option(OARLOCK_BUILD_TOOLS "Build the oarlock command" ${PROJECT_IS_TOP_LEVEL})
+option(OARLOCK_BUILD_TESTS "Build the tests and microbenchmarks" ${PROJECT_IS_TOP_LEVEL})
+
+# Every file of backends/simd and kernels/simd is compiled once for each of these.
+set(OARLOCK_ISAS "")
+if(OARLOCK_WITH_X86)
+  set(OARLOCK_ISAS SSE AVX2)
+elseif(OARLOCK_WITH_ARM)
+  set(OARLOCK_ISAS NEON)
+endif()
+
+if(PROJECT_IS_TOP_LEVEL)
+  if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "Release or Debug" FORCE)
+  endif()
+  find_program(CMAKE_CXX_COMPILER_LAUNCHER ccache)
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+    set(CMAKE_CXX_COMPILER_LAUNCHER "")
+  endif()
+endif()

@@ -1,0 +1,46 @@
+# One GoogleTest binary for each tests/**/*_test.cc, and one Google Benchmark program for each
+# tools/benchmarks/*.cc. The programs are built only when asked for by name.
+
+enable_testing()
+find_package(GTest REQUIRED)
+
+add_library(oarlock_test_dependencies INTERFACE)
+target_compile_definitions(oarlock_test_dependencies INTERFACE
+                           OARLOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+# Optimising GoogleTest's macros takes far longer than running them.
+target_compile_options(oarlock_test_dependencies INTERFACE -O0)
+target_link_libraries(oarlock_test_dependencies INTERFACE
+  oarlock_shared $<TARGET_NAME_IF_EXISTS:oarlock_check> GTest::gmock GTest::gtest fmt::fmt
+  nlohmann_json::nlohmann_json)
+
+oarlock_glob(sources tests/support)
+if(sources)
+  add_library(oarlock_test_support STATIC ${sources})
+  target_link_libraries(oarlock_test_support PRIVATE oarlock_test_dependencies)
+endif()
+
+oarlock_glob(sources tests)
+list(FILTER sources INCLUDE REGEX "_test\\.cc$")
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  if(TARGET ${name})
+    cmake_path(GET source PARENT_PATH folder)
+    cmake_path(GET folder FILENAME folder)
+    set(name ${folder}_${name})
+  endif()
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:oarlock_test_support>
+                                        oarlock_test_dependencies GTest::gmock_main)
+  add_test(NAME ${name} COMMAND ${name})
+endforeach()
+
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  oarlock_glob(sources tools/benchmarks)
+  foreach(source IN LISTS sources)
+    cmake_path(GET source STEM name)
+    add_executable(${name} EXCLUDE_FROM_ALL ${source})
+    oarlock_optimize(${name} -O2)
+    target_link_libraries(${name} PRIVATE oarlock_shared fmt::fmt benchmark::benchmark_main)
+  endforeach()
+endif()
