@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 3.22)
 project(Oarlock VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Neural network inference on CPUs, with pluggable kernels")
 

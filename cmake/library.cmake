@@ -13,6 +13,15 @@ target_compile_features(oarlock_headers INTERFACE cxx_std_20)
 target_compile_definitions(oarlock_headers INTERFACE
   $<$<BOOL:${OARLOCK_WITH_X86}>:OARLOCK_WITH_X86> $<$<BOOL:${OARLOCK_WITH_ARM}>:OARLOCK_WITH_ARM>)
 
+if(OARLOCK_CPU_IS_ARM)
+  find_path(OARLOCK_SSE2NEON_DIR sse2neon.h PATH_SUFFIXES sse2neon
+            HINTS ${PROJECT_SOURCE_DIR}/build/sse2neon/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
+  target_include_directories(oarlock_headers SYSTEM INTERFACE
+                             $<BUILD_INTERFACE:${OARLOCK_SSE2NEON_DIR}>)
+endif()
+
+add_custom_target(oarlock_generated)
+
 set(oarlock_objects "")
 set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt)
 

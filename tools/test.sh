@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# Installs what is missing, builds, and runs the tests; those of a cross build under qemu.
+#
+# Usage: tools/test.sh [PRESET [CTEST_OPTION...]]
+
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/common.sh"
+
+preset=${1:-release}
+load_preset "$preset"
+"$root/tools/setup.sh" build test ${triple:+"$preset"}
+cmake -S "$root" --preset "$preset" --log-level=WARNING -DOARLOCK_BUILD_TESTS=ON >/dev/null
+build "$root/build/$preset"
+
+ctest=(ctest --test-dir "$root/build/$preset" --parallel "$(nproc)" --output-on-failure
+  --no-tests=error "${@:2}")
+if [[ $preset == arm64 && ! ${QEMU_CPU:-} ]]; then
+  # The oldest core that is supported, and one with every extension.
+  for cpu in cortex-a53 max; do
+    echo "Emulating -cpu $cpu"
+    QEMU_CPU=$cpu "${ctest[@]}"
+  done
+else
+  "${ctest[@]}"
+fi
