@@ -1,0 +1,11 @@
+#pragma once
+
+#include <string>
+
+namespace lite {
+
+// Loads a library made by oarlock_add_plugin, for the rest of the process. Loading one twice is
+// harmless. One built for another version of Oarlock, or with a faulty registration, is an error.
+void LoadPlugin(const std::string& path);
+
+}  // namespace lite

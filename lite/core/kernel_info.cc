@@ -1,0 +1,63 @@
+#include "lite/core/kernel_info.h"
+
+#include <algorithm>
+
+namespace lite {
+namespace {
+
+std::string RejectsType(const KernelInfo& kernel, const Slot& slot, const Tensor* tensor,
+                        bool output) {
+  if (tensor == nullptr || slot.data_unused) return {};
+  const PrecisionType wanted = kernel.PlaceOf(slot, output).precision;
+  if (wanted != PRECISION(kAny)) {
+    if (wanted == tensor->precision()) return {};
+    return StrCat("needs ", wanted, " in ", slot.name, ", not ", tensor->precision());
+  }
+  if (output || slot.own_type || (kernel.precisions & SetOf(tensor->precision())) != 0) return {};
+  return StrCat("does not take ", tensor->precision(), " in ", slot.name);
+}
+
+}  // namespace
+
+std::string KernelInfo::FullName() const { return StrCat(op, "/", place, "/", alias); }
+
+Place KernelInfo::PlaceOf(const Slot& slot, bool output) const {
+  if (slot.data_unused) return {place.target};
+  for (const Binding& binding : bindings) {
+    if (binding.output == output && binding.slot == slot.name) return binding.place;
+  }
+  return {place.target, slot.own_type ? PRECISION(kAny) : place.precision,
+          slot.plain ? DATALAYOUT(kNCHW) : place.layout};
+}
+
+bool KernelInfo::IsStrided(const Slot& slot) const {
+  return slot.data_unused || std::ranges::count(strided, slot.name) != 0;
+}
+
+bool KernelInfo::IsPacked(const Slot& slot) const {
+  return slot.data_unused || std::ranges::count(packed, slot.name) != 0;
+}
+
+std::string KernelInfo::Rejects(const Operator& op, CpuFeatures available) const {
+  if ((features & ~available) != 0) return StrCat("needs ", FeatureNames(features & ~available));
+  for (size_t i = 0; i < op.inputs().size(); ++i) {
+    std::string reason = RejectsType(*this, SlotAt(op.fields().inputs(), i), op.inputs()[i], false);
+    if (!reason.empty()) return reason;
+  }
+  for (size_t i = 0; i < op.outputs().size(); ++i) {
+    std::string reason =
+        RejectsType(*this, SlotAt(op.fields().outputs(), i), op.outputs()[i], true);
+    if (!reason.empty()) return reason;
+  }
+  for (const Condition& condition : conditions) {
+    if (!condition.holds(op)) return StrCat("needs ", condition.need);
+  }
+  return {};
+}
+
+double KernelInfo::Cost(const Operator& op) const {
+  if (cost) return cost(op);
+  return aliasing == Aliasing::kView ? 0 : op.Flops();
+}
+
+}  // namespace lite

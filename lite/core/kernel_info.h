@@ -1,0 +1,90 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <typeinfo>
+#include <vector>
+
+#include "lite/core/cpu.h"
+#include "lite/core/kernel.h"
+#include "lite/core/operator.h"
+#include "lite/core/place.h"
+
+namespace lite {
+
+// A function of a Param, with the Param's type erased.
+template <class Result>
+class ParamFunction {
+ public:
+  ParamFunction() = default;
+  template <class P>
+  explicit ParamFunction(Result (*function)(const P&))
+      : function_(reinterpret_cast<void (*)()>(function)),
+        call_([](void (*erased)(), const Operator& op) {
+          return reinterpret_cast<Result (*)(const P&)>(erased)(op.param<P>());
+        }) {}
+
+  explicit operator bool() const { return call_ != nullptr; }
+  Result operator()(const Operator& op) const { return call_(function_, op); }
+
+ private:
+  void (*function_)() = nullptr;
+  Result (*call_)(void (*)(), const Operator&) = nullptr;
+};
+
+// How a kernel's outputs may share memory with its inputs. The planner does so where it can, so
+// the kernel compares pointers and copies what is not already in place.
+enum class Aliasing : uint8_t {
+  kNone,
+  kView,            // The first output has the very bytes of the first input.
+  kJoinsChannels,   // The kNHWC inputs are the output's channels, in order.
+  kSplitsChannels,  // The kNHWC outputs are the first input's channels, in order.
+};
+
+// A kernel in the registry.
+struct KernelInfo {
+  struct Binding {
+    std::string_view slot;
+    bool output = false;
+    Place place;
+  };
+  struct Condition {
+    std::string_view need;
+    ParamFunction<bool> holds;
+  };
+
+  // conv/x86/float32/NHWC/winograd_avx2
+  std::string FullName() const;
+
+  // The element type and layout that the kernel expects in a slot of its operator.
+  Place PlaceOf(const Slot& slot, bool output) const;
+  bool IsStrided(const Slot& slot) const;
+  bool IsPacked(const Slot& slot) const;
+
+  // Why the kernel cannot run `op`, whose shapes are inferred; empty if it can. Layouts are not
+  // looked at, since the runtime converts them.
+  std::string Rejects(const Operator& op, CpuFeatures features) const;
+
+  // The estimated time of one run, in cycles.
+  double Cost(const Operator& op) const;
+
+  std::string_view op;
+  std::string_view alias;
+  std::string_view file;
+  Place place;
+  bool builtin = false;
+  std::unique_ptr<KernelBase> (*create)() = nullptr;
+
+  CpuFeatures features = 0;
+  PrecisionSet precisions = kAllTypes;
+  Aliasing aliasing = Aliasing::kNone;
+  std::vector<Binding> bindings;
+  std::vector<Condition> conditions;
+  std::vector<std::string_view> strided;
+  std::vector<std::string_view> packed;
+  ParamFunction<double> cost;
+};
+
+}  // namespace lite

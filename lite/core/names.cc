@@ -1,0 +1,21 @@
+#include "lite/core/names.h"
+
+#include "lite/core/error.h"
+
+namespace lite {
+
+std::string ListNames(std::span<const std::string_view> names) {
+  std::string list;
+  for (size_t i = 0; i < names.size(); ++i) list += StrCat(i == 0 ? "" : ", ", names[i]);
+  return names.empty() ? "none" : list;
+}
+
+size_t IndexOfName(std::span<const std::string_view> names, std::string_view name,
+                   std::string_view what) {
+  for (size_t i = 0; i < names.size(); ++i) {
+    if (names[i] == name) return i;
+  }
+  LITE_THROW(kInvalid, "unknown ", what, " \"", name, "\"; the choices are: ", ListNames(names));
+}
+
+}  // namespace lite

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace lite {
+
+// "a, b, c"
+std::string ListNames(std::span<const std::string_view> names);
+
+// The position of `name`. Its absence is an error that says `what` was sought and lists `names`.
+size_t IndexOfName(std::span<const std::string_view> names, std::string_view name,
+                   std::string_view what);
+
+}  // namespace lite

@@ -1,0 +1,51 @@
+#include "lite/formats/format.h"
+
+#include <sys/stat.h>
+
+#include <vector>
+
+#include "lite/core/names.h"
+
+namespace lite {
+namespace {
+
+std::vector<ModelFormat>& Formats() {
+  static std::vector<ModelFormat> formats;
+  return formats;
+}
+
+}  // namespace
+
+bool RegisterModelFormat(const ModelFormat& format) {
+  Formats().push_back(format);
+  return true;
+}
+
+ModelSource OpenModel(const std::string& path, const Limits& limits) {
+  ModelSource source;
+  source.path = path;
+  source.limits = limits;
+  struct stat status{};
+  source.is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  if (!source.is_folder) source.model = MapFile(path, limits);
+  return source;
+}
+
+ModelFormat FormatOf(const ModelSource& source) {
+  LITE_ENSURE(source.is_folder || !source.model.bytes.empty(), "the model is empty");
+  const ModelFormat* best = nullptr;
+  int best_score = 0;
+  std::vector<std::string_view> names;
+  for (const ModelFormat& format : Formats()) {
+    names.push_back(format.name);
+    if (const int score = format.recognize(source); score > best_score) {
+      best = &format;
+      best_score = score;
+    }
+  }
+  LITE_ENSURE(best != nullptr, source.is_folder ? "the folder holds no" : "this is not a",
+              " model in a format that this build reads: ", ListNames(names));
+  return *best;
+}
+
+}  // namespace lite

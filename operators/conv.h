@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstdint>
+
+#include "operators/epilogue.h"
+#include "operators/window.h"
+
+namespace lite::operators {
+
+// Inputs, by position: X [N, C, spatial...], W [M, C / group, kernel...], Bias, Residual.
+struct ConvParam : Epilogue {
+  void Describe(Fields& f);
+  void InferShape();
+  double Flops() const;
+
+  const Tensor* X = nullptr;
+  const Tensor* W = nullptr;
+  WindowAttrs attrs;
+  int64_t group = 1;
+
+  Window window;  // Set by shape inference.
+};
+
+// Inputs, by position: X [N, C, spatial...], W [C, M / group, kernel...], Bias, Residual.
+struct ConvTransposeParam : Epilogue {
+  void Describe(Fields& f);
+  void InferShape();
+  double Flops() const;
+
+  const Tensor* X = nullptr;
+  const Tensor* W = nullptr;
+  WindowAttrs attrs;
+  int64_t group = 1;
+  Ints output_padding;
+  Ints output_shape;  // Spatial sizes, with or without N and M before them. Overrides the pads.
+
+  // Set by shape inference. It runs backwards: tap k of X's position i adds to Out's At(i, k).
+  Window window;
+};
+
+}  // namespace lite::operators

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+
+#include "operators/window.h"
+
+namespace lite::operators {
+
+struct PoolParam {
+  enum class Kind : uint8_t { kMax, kAverage, kLp };  // "max", "average", "lp"
+
+  void Describe(Fields& f);
+  void InferShape();
+  double Flops() const;
+
+  const Tensor* X = nullptr;  // [N, C, spatial...]
+  Tensor* Out = nullptr;
+  Tensor* Indices = nullptr;  // Optional: where in the flattened X each maximum is.
+  Kind kind = Kind::kMax;
+  WindowAttrs attrs;
+  bool global = false;    // The window is the whole input.
+  bool adaptive = false;  // kernel_shape is the output's size, and the windows tile the input.
+  bool ceil_mode = false;
+  bool count_include_pad = false;
+  bool column_major_indices = false;  // Of the spatial axes: ONNX's storage_order.
+  float p = 2;
+
+  // Set by shape inference. If `uneven`, adaptive windows differ in size, and of `window` only
+  // `input` and `output` hold: output o covers [floor(o * in / out), ceil((o + 1) * in / out)).
+  Window window;
+  bool uneven = false;
+};
+
+}  // namespace lite::operators
