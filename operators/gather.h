@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+
+#include "lite/core/fields.h"
+#include "lite/core/tensor.h"
+
+namespace lite::operators {
+
+// How Indices, of int32 or int64, address X. A negative index counts from the end.
+enum class Indexing : uint8_t {
+  kSlices,    // gather: each picks a slice along `axis`, as in NumPy's take.
+  kElements,  // *_elements: each replaces its own coordinate on `axis`.
+  kTuples,    // *_nd: the last axis holds coordinates, after `axis` shared batch axes.
+};
+
+// gather, gather_elements and gather_nd.
+struct GatherParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  Indexing indexing = Indexing::kSlices;
+  const Tensor* X = nullptr;
+  const Tensor* Indices = nullptr;
+  Tensor* Out = nullptr;
+  int64_t axis = 0;
+
+  int dim = 0;  // Set by shape inference: `axis`, counted from the front.
+};
+
+// scatter_elements and scatter_nd: X, with Updates written where the gather would have read them.
+struct ScatterParam : GatherParam {
+  enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };  // "none", "add"...
+
+  explicit ScatterParam(Indexing indexing) : GatherParam{indexing} {}
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* Updates = nullptr;
+  Reduction reduction = Reduction::kNone;
+};
+
+// reverse_sequence: for each batch entry b, the first Lengths[b] time steps are reversed.
+struct ReverseSequenceParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* X = nullptr;
+  const Tensor* Lengths = nullptr;
+  Tensor* Out = nullptr;
+  int64_t batch_axis = 1;
+  int64_t time_axis = 0;
+};
+
+}  // namespace lite::operators
