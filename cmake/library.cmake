@@ -2,12 +2,13 @@
 # and the static library.
 
 find_package(Threads REQUIRED)
-find_package(fmt REQUIRED)
 find_path(OARLOCK_PROTOZERO_DIR protozero/pbf_reader.hpp REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What every user of the headers needs.
 add_library(oarlock_headers INTERFACE)
+add_library(Oarlock::headers ALIAS oarlock_headers)
+set_target_properties(oarlock_headers PROPERTIES EXPORT_NAME headers)
 target_include_directories(oarlock_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(oarlock_headers INTERFACE cxx_std_20)
 target_compile_definitions(oarlock_headers INTERFACE
@@ -20,10 +21,16 @@ if(OARLOCK_CPU_IS_ARM)
                              $<BUILD_INTERFACE:${OARLOCK_SSE2NEON_DIR}>)
 endif()
 
-add_custom_target(oarlock_generated)
+find_program(OARLOCK_FLATC flatc REQUIRED)
+find_path(OARLOCK_FLATBUFFERS_DIR flatbuffers/flatbuffers.h REQUIRED)
+set(generated ${PROJECT_BINARY_DIR}/generated)
+set(schema ${PROJECT_SOURCE_DIR}/lite/formats/oar/schema.fbs)
+add_custom_command(OUTPUT ${generated}/lite/formats/oar/schema_generated.h DEPENDS ${schema}
+  COMMAND ${OARLOCK_FLATC} --cpp --scoped-enums -o ${generated}/lite/formats/oar ${schema} VERBATIM)
+add_custom_target(oarlock_generated DEPENDS ${generated}/lite/formats/oar/schema_generated.h)
 
-set(oarlock_objects "")
-set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS} fmt::fmt)
+set(oarlock_boxes "")
+set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 
 # oarlock_add_box(NAME LEVEL FOLDERS folder... [DEFINE macro...] [OPTIONS flag...] [USES target...])
 function(oarlock_add_box name level)
@@ -39,7 +46,7 @@ function(oarlock_add_box name level)
   target_compile_definitions(${target} PRIVATE OARLOCK_BUILTIN ${box_DEFINE})
   target_compile_options(${target} PRIVATE ${box_OPTIONS})
   target_link_libraries(${target} PRIVATE oarlock_headers ${box_USES})
-  set(oarlock_objects ${oarlock_objects} $<TARGET_OBJECTS:${target}> PARENT_SCOPE)
+  set(oarlock_boxes ${oarlock_boxes} ${target} PARENT_SCOPE)
 endfunction()
 
 if(OARLOCK_WITH_GLOG)
@@ -71,6 +78,9 @@ oarlock_add_box(core -O2 FOLDERS lite/core)
 oarlock_add_box(graph -Os FOLDERS lite/graph)
 oarlock_add_box(runtime -O2 FOLDERS lite/runtime)
 oarlock_add_box(formats -Os FOLDERS lite/formats USES nlohmann_json::nlohmann_json)
+target_include_directories(oarlock_formats SYSTEM PRIVATE
+                           ${generated} ${OARLOCK_FLATBUFFERS_DIR} ${OARLOCK_PROTOZERO_DIR})
+add_dependencies(oarlock_formats oarlock_generated)
 oarlock_add_box(api -Os FOLDERS lite/api)
 oarlock_add_box(operators -Os FOLDERS operators)
 oarlock_add_box(backends -O2 FOLDERS backends/host)
@@ -86,11 +96,33 @@ foreach(isa IN LISTS OARLOCK_ISAS)
   oarlock_add_box(kernels_${suffix} -O2 FOLDERS kernels/simd DEFINE OARLOCK_ISA_${isa})
 endforeach()
 
+list(TRANSFORM oarlock_boxes REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE oarlock_objects)
+
 add_library(oarlock_shared SHARED ${oarlock_objects})
-add_library(oarlock_static STATIC ${oarlock_objects})
-foreach(library oarlock_shared oarlock_static)
-  set_target_properties(${library} PROPERTIES OUTPUT_NAME oarlock LINKER_LANGUAGE CXX)
-  target_link_libraries(${library} PUBLIC oarlock_headers PRIVATE ${oarlock_dependencies})
+set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
+target_link_options(oarlock_shared PRIVATE
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS ${exports})
+if(NOT SKBUILD)
+  set_target_properties(oarlock_shared PROPERTIES
+                        SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
+
+# A linker takes from an archive only the members that something refers to, and nothing refers to a
+# registration. With a single member, every way of linking the archive gets all kernels.
+set(whole ${PROJECT_BINARY_DIR}/oarlock.o)
+add_custom_command(OUTPUT ${whole} DEPENDS ${oarlock_boxes} ${oarlock_objects}
+  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${oarlock_objects} COMMAND_EXPAND_LISTS VERBATIM)
+add_library(oarlock_static STATIC ${whole})
+set_target_properties(oarlock_static PROPERTIES EXPORT_NAME static)
+
+foreach(kind shared static)
+  set_target_properties(oarlock_${kind} PROPERTIES OUTPUT_NAME oarlock LINKER_LANGUAGE CXX)
+  target_link_libraries(oarlock_${kind} PUBLIC oarlock_headers PRIVATE ${oarlock_dependencies})
+  add_library(Oarlock::${kind} ALIAS oarlock_${kind})
 endforeach()
-target_link_options(oarlock_shared PRIVATE LINKER:-Bsymbolic-functions LINKER:--no-undefined)
-add_library(Oarlock::oarlock ALIAS oarlock_shared)
+if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS)
+  add_library(Oarlock::oarlock ALIAS oarlock_shared)
+else()
+  add_library(Oarlock::oarlock ALIAS oarlock_static)
+endif()

@@ -2,6 +2,7 @@
 # tools/benchmarks/*.cc. The programs are built only when asked for by name.
 
 enable_testing()
+find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 
 add_library(oarlock_test_dependencies INTERFACE)

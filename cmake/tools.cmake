@@ -1,5 +1,6 @@
 # The oarlock command.
 
+find_package(fmt REQUIRED)
 find_package(gflags REQUIRED)
 find_path(OARLOCK_STB_DIR stb/stb_image.h REQUIRED)
 

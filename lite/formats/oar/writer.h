@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <vector>
+
+#include "lite/graph/graph.h"
+
+namespace lite {
+
+// The graph in the .oar format. No pass runs when that is loaded, so give it the result of
+// LoadGraph. Equal graphs give equal bytes.
+std::vector<std::byte> SerializeOar(const Graph& graph);
+
+// Writes the same bytes to a file, whole or not at all: after a failure, `path` is as it was.
+void SaveOar(const Graph& graph, const std::string& path);
+
+}  // namespace lite
