@@ -14,7 +14,11 @@ cmake_dependent_option(OARLOCK_WITH_X86 "Build the kX86 kernels" ON OARLOCK_CPU_
 cmake_dependent_option(OARLOCK_WITH_ARM "Build the kARM kernels" ON OARLOCK_CPU_IS_ARM OFF)
 option(OARLOCK_WITH_GLOG "Log through glog" ON)
 option(OARLOCK_BUILD_TOOLS "Build the oarlock command" ${PROJECT_IS_TOP_LEVEL})
-option(OARLOCK_BUILD_TESTS "Build the tests and microbenchmarks" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  find_package(GTest QUIET)
+endif()
+cmake_dependent_option(OARLOCK_BUILD_TESTS "Build the tests and microbenchmarks" ON
+                       "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
 
 # Every file of backends/simd and kernels/simd is compiled once for each of these.
 set(OARLOCK_ISAS "")

@@ -1,4 +1,5 @@
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(OARLOCK_PRESET arm64)
+set(OARLOCK_DEBIAN_ARCH arm64)
 set(CMAKE_LIBRARY_ARCHITECTURE aarch64-linux-gnu)
 include(${CMAKE_CURRENT_LIST_DIR}/debian_cross.cmake)

@@ -1,5 +1,6 @@
 set(CMAKE_SYSTEM_PROCESSOR armv7)
 set(OARLOCK_PRESET armv7)
+set(OARLOCK_DEBIAN_ARCH armhf)
 set(CMAKE_LIBRARY_ARCHITECTURE arm-linux-gnueabihf)
 set(CMAKE_CXX_FLAGS_INIT "-mfpu=neon -mfloat-abi=hard")
 include(${CMAKE_CURRENT_LIST_DIR}/debian_cross.cmake)
