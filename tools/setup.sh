@@ -105,7 +105,7 @@ for job; do
       install_packages g++ cmake ninja-build flatbuffers-compiler "${libraries[@]}"
       [[ $(uname -m) != @(aarch64|arm*) ]] || install_sse2neon
       ;;
-    test) install_packages "${test_libraries[@]}" libbenchmark-dev ;;
+    test) install_packages "${test_libraries[@]}" libbenchmark-dev ccache git pkg-config dpkg-dev file ;;
     lint) install_linters ;;
     arm64 | armv7)
       load_preset "$job"

@@ -1,0 +1,42 @@
+#!/usr/bin/env bash
+# However an application links Oarlock, it gets the same kernels and can run a model.
+
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/../../tools/common.sh"
+
+prefix=$1
+consumer=$root/tests/package/consumer
+model=$root/examples/digits/digits.onnx
+
+make_consumer() {
+  cmake -S "$consumer" -B "$1" -G Ninja -DCMAKE_BUILD_TYPE=Release "${@:2}"
+  build "$1" consumer
+}
+
+expect_static_with_all_kernels() {
+  [[ $(readelf -d "$1") != *liboarlock* ]] || die "$1 needs the shared library"
+  "$1" "$model" | diff expected -
+}
+
+make_consumer shared -DCMAKE_PREFIX_PATH="$prefix"
+[[ $(readelf -d shared/consumer) == *liboarlock* ]]
+shared/consumer "$model" >expected
+grep '^sequence_expand/host/' expected
+grep -Fx 'float32[1,10]' expected
+
+make_consumer static -DCMAKE_PREFIX_PATH="$prefix" -DOarlock_USE_STATIC_LIBS=ON
+expect_static_with_all_kernels static/consumer
+
+read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --libs --static oarlock)
+c++ "$consumer/main.cc" "${flags[@]/#-loarlock/-l:liboarlock.a}" -o by_pkg_config
+expect_static_with_all_kernels ./by_pkg_config
+
+# FetchContent clones while it configures. The build itself goes two levels inside that clone, where
+# the sources have the paths that they have from build/release, so that ccache serves the objects.
+fetch=(-DOARLOCK_GIT_URL="file://$root" -DOARLOCK_GIT_TAG="$(git -C "$root" rev-parse HEAD)"
+  -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || :)")
+cmake -S "$consumer" -B fetched -G Ninja "${fetch[@]}"
+clone=$PWD/fetched/_deps/oarlock-src
+CCACHE_BASEDIR=$clone make_consumer "$clone/build/consumer" "${fetch[@]}" \
+  -DFETCHCONTENT_SOURCE_DIR_OARLOCK="$clone"
+expect_static_with_all_kernels "$clone/build/consumer/consumer"
