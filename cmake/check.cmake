@@ -1,0 +1,9 @@
+# liboarlock_check: the engine that compares kernels with the host reference, and the generators of
+# its cases. It is shared, so that every generator is there whichever a program names.
+
+oarlock_glob(sources lite/check)
+list(FILTER sources EXCLUDE REGEX "/lite/check/gtest/")
+add_library(oarlock_check SHARED ${sources})
+oarlock_optimize(oarlock_check -O1)
+target_link_libraries(oarlock_check PUBLIC oarlock_shared PRIVATE Threads::Threads)
+add_library(Oarlock::check ALIAS oarlock_check)

@@ -1,0 +1,46 @@
+#include "lite/api/plugin.h"
+
+#include <dlfcn.h>
+
+#include <string_view>
+
+#include "lite/core/error.h"
+#include "lite/core/mapped_file.h"
+#include "lite/core/registry.h"
+#include "lite/core/version.h"
+
+namespace lite {
+namespace {
+
+// oarlock_add_plugin puts "oarlock-plugin-version=X.Y.Z" into the library. It is read from the
+// file, because dlopen would already run registrations that were compiled for other structures.
+void CheckVersionStamp(const std::string& path) {
+  const SharedBytes file = MapFile(path);
+  const std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
+  const std::string_view label = "oarlock-plugin-version=";
+  for (size_t at = text.find(label); at != std::string_view::npos; at = text.find(label, at + 1)) {
+    std::string_view version = text.substr(at + label.size(), 32);
+    version = version.substr(0, version.find_first_not_of("0123456789."));
+    if (version.empty()) continue;
+    LITE_SUPPORTS(version == Version(), "it was built for Oarlock ", version, ", but this is ",
+                  Version(), "; rebuild it against this version");
+    return;
+  }
+  LITE_THROW(kInvalid, "it is not an Oarlock plugin; build it with oarlock_add_plugin");
+}
+
+}  // namespace
+
+void LoadPlugin(const std::string& path) {
+  try {
+    CheckVersionStamp(path);
+    // Without a slash, dlopen would search the library path and not load the file just checked.
+    const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
+    if (dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) LITE_THROW(kIo, dlerror());
+    registry::Validate();
+  } catch (const Error& error) {
+    throw error.In(StrCat("plugin ", path));
+  }
+}
+
+}  // namespace lite
