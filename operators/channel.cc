@@ -1,0 +1,70 @@
+#include "operators/channel.h"
+
+#include "lite/core/op_registry.h"
+
+namespace lite::operators {
+
+void ChannelAffineParam::Describe(Fields& f) {
+  f.Input("X", X);
+  f.Input("Scale", Scale).Plain();
+  f.Input("Shift", Shift).Plain();
+  f.Output("Out", Out);
+  DescribeActivation(f, act);
+}
+
+void ChannelAffineParam::InferShape() const {
+  LITE_ENSURE(X->rank() >= 2, "X needs a batch axis and a channel axis");
+  for (const Tensor* factor : {Scale, Shift}) {
+    LITE_ENSURE(factor->numel() == X->dims()[1] && factor->precision() == X->precision(),
+                "Scale and Shift need ", X->dims()[1], " values of ", X->precision());
+  }
+  Out->Resize(X->dims());
+}
+
+void ChannelShuffleParam::Describe(Fields& f) {
+  f.Input("X", X);
+  f.Output("Out", Out);
+  f.Attr("groups", groups);
+}
+
+void ChannelShuffleParam::InferShape() const {
+  DDim dims = X[0]->dims();
+  LITE_ENSURE(dims.size() >= 2, "X needs a batch axis and a channel axis");
+  dims[1] = 0;
+  for (const Tensor* part : X) {
+    LITE_ENSURE(part->rank() == dims.rank() && part->dims()[0] == dims[0] &&
+                    part->dims().Slice(2) == dims.Slice(2) &&
+                    part->precision() == X[0]->precision(),
+                "the inputs may differ only in their channel counts");
+    dims[1] = CheckedAdd(dims[1], part->dims()[1]);
+  }
+  LITE_ENSURE(groups >= 1 && dims[1] % groups == 0, groups, " groups do not divide ", dims[1],
+              " channels");
+  Out->Resize(dims);
+}
+
+void LayoutParam::Describe(Fields& f) {
+  f.Input("X", X);
+  f.Output("Out", Out);
+  f.Attr("channels_last", channels_last);
+}
+
+void LayoutParam::InferShape() const {
+  LITE_ENSURE(X->rank() >= 3, "only a tensor with spatial axes has two layouts");
+  Out->Resize(X->dims());
+}
+
+REGISTER_LITE_OP(channel_affine, ChannelAffineParam)
+    .Doc("Scales and shifts each channel, then applies an activation.")
+    .RowWise()
+    .Finalize();
+REGISTER_LITE_OP(channel_shuffle, ChannelShuffleParam)
+    .Doc("Joins its inputs' channels and interleaves them by groups.")
+    .RowWise()
+    .Finalize();
+REGISTER_LITE_OP(layout, LayoutParam)
+    .Doc("Converts between NCHW and NHWC. The runtime inserts it.")
+    .RowWise()
+    .Finalize();
+
+}  // namespace lite::operators

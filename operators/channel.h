@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "lite/core/activation.h"
+#include "lite/core/fields.h"
+
+namespace lite::operators {
+
+// Out = act(X * Scale + Shift), where Scale and Shift have one value for each index of axis 1.
+struct ChannelAffineParam {
+  void Describe(Fields& f);
+  void InferShape() const;
+
+  const Tensor* X = nullptr;
+  const Tensor* Scale = nullptr;
+  const Tensor* Shift = nullptr;
+  Tensor* Out = nullptr;
+  Activation act;
+};
+
+// Joins the inputs along axis 1, then moves channel g * n + i of `groups` groups to i * groups + g.
+struct ChannelShuffleParam {
+  void Describe(Fields& f);
+  void InferShape() const;
+
+  std::vector<const Tensor*> X;
+  Tensor* Out = nullptr;
+  int64_t groups = 1;
+};
+
+// The same tensor in the other layout. The runtime inserts it.
+struct LayoutParam {
+  void Describe(Fields& f);
+  void InferShape() const;
+
+  const Tensor* X = nullptr;
+  Tensor* Out = nullptr;
+  bool channels_last = false;  // Of Out.
+};
+
+}  // namespace lite::operators
