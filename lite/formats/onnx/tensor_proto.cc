@@ -1,0 +1,246 @@
+#include "lite/formats/onnx/tensor_proto.h"
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <charconv>
+#include <climits>
+#include <cstdlib>
+#include <cstring>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "lite/formats/onnx/mapping.h"
+#include "lite/formats/proto_reader.h"
+
+namespace lite::onnx {
+namespace {
+
+enum TensorField : uint32_t {
+  kDims = 1,
+  kDataType = 2,
+  kSegment = 3,
+  kFloatData = 4,
+  kInt32Data = 5,
+  kInt64Data = 7,
+  kName = 8,
+  kRawData = 9,
+  kDoubleData = 10,
+  kUInt64Data = 11,
+  kExternalData = 13,
+  kDataLocation = 14,
+};
+
+// Below this, a tensor is not worth keeping its file's pages for.
+constexpr size_t kSmallestShared = 4096;
+// Bytes copied before their pages are dropped, so that a large tensor is never resident twice.
+constexpr size_t kCopyChunk = 1 << 20;
+
+struct ExternalData {
+  void ReadEntry(ProtoReader entry) {
+    std::string_view key;
+    std::string_view value;
+    while (entry.Next()) {
+      if (entry.field() == 1) key = entry.String();
+      if (entry.field() == 2) value = entry.String();
+    }
+    if (key == "location") location = value;
+    if (key == "offset") offset = ParseSize(value);
+    if (key == "length") length = ParseSize(value);
+  }
+
+  static uint64_t ParseSize(std::string_view text) {
+    uint64_t size = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
+    LITE_ENSURE(error == std::errc() && end == text.data() + text.size(), "external data has \"",
+                text, "\" for a size");
+    return size;
+  }
+
+  std::string_view location;
+  uint64_t offset = 0;
+  std::optional<uint64_t> length;
+};
+
+struct TensorFields {
+  explicit TensorFields(std::span<const std::byte> message) {
+    for (ProtoReader reader(message); reader.Next();) {
+      switch (reader.field()) {
+        case kDims:
+          reader.AppendTo(dims);
+          break;
+        case kDataType:
+          data_type = reader.Int();
+          break;
+        case kSegment:
+          LITE_THROW(kUnsupported, "tensors in segments are not supported");
+        case kFloatData:
+          reader.AppendTo(floats);
+          break;
+        case kDoubleData:
+          reader.AppendTo(doubles);
+          break;
+        case kInt32Data:
+        case kInt64Data:
+        case kUInt64Data:
+          reader.AppendTo(integers);
+          break;
+        case kRawData:
+          raw = reader.Bytes();
+          break;
+        case kExternalData:
+          external.ReadEntry(reader.Message());
+          break;
+        case kDataLocation:
+          is_external = reader.Int() == 1;
+          break;
+        default:
+          break;
+      }
+    }
+  }
+
+  std::vector<int64_t> dims;
+  int64_t data_type = 0;
+  std::vector<float> floats;
+  std::vector<double> doubles;
+  std::vector<int64_t> integers;  // Also the bits of float16.
+  std::span<const std::byte> raw;
+  bool is_external = false;
+  ExternalData external;
+};
+
+std::string FolderOf(const std::string& path) {
+  const size_t slash = path.rfind('/');
+  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+}
+
+std::string RealPath(const std::string& path) {
+  std::array<char, PATH_MAX> resolved{};
+  if (realpath(path.c_str(), resolved.data()) == nullptr) {
+    LITE_THROW(kIo, "cannot open \"", path, "\": ", std::strerror(errno));
+  }
+  return resolved.data();
+}
+
+bool IsInside(const std::string& real_path, const std::string& folder) {
+  const std::string real_folder = RealPath(folder);
+  return real_path.starts_with(real_folder == "/" ? real_folder : real_folder + "/");
+}
+
+}  // namespace
+
+PrecisionType ToPrecision(int64_t data_type) {
+  using enum PrecisionType;
+  static constexpr std::array kTypes = {kAny,   kFloat, kUInt8, kInt8, kUInt16, kInt16,  kInt32,
+                                        kInt64, kAny,   kBool,  kFP16, kFP64,   kUInt32, kUInt64};
+  if (data_type >= 0 && data_type < std::ssize(kTypes) && kTypes[data_type] != kAny) {
+    return kTypes[data_type];
+  }
+  LITE_ENSURE(data_type > 0, "a tensor has no element type");
+  const char* name = data_type == 8    ? "string"
+                     : data_type <= 15 ? "complex"
+                     : data_type == 16 ? "bfloat16"
+                                       : "a number of 8 bits or fewer";
+  LITE_THROW(kUnsupported, "ONNX element type ", data_type, " (", name, ") is not supported");
+}
+
+std::string_view NameOfTensor(std::span<const std::byte> message) {
+  std::string_view name;
+  for (ProtoReader reader(message); reader.Next();) {
+    if (reader.field() == kName) name = reader.String();
+  }
+  return name;
+}
+
+Tensor ReadTensorProto(std::span<const std::byte> message, std::string* name) {
+  if (name != nullptr) *name = NameOfTensor(message);
+  const ModelSource no_file;
+  return TensorReader(no_file).Read(message);
+}
+
+Tensor TensorReader::Read(std::span<const std::byte> message) {
+  const TensorFields fields(message);
+  Tensor tensor;
+  tensor.set_precision(ToPrecision(fields.data_type));
+  tensor.Resize(fields.dims);
+  const size_t element = SizeOf(tensor.precision());
+
+  if (fields.is_external) {
+    const SharedBytes& file = ExternalFile(fields.external.location);
+    const uint64_t offset = fields.external.offset;
+    const uint64_t length = fields.external.length.value_or(tensor.bytes());
+    LITE_ENSURE(offset <= file.bytes.size() && length <= file.bytes.size() - offset, length,
+                " bytes at offset ", offset, " are past the end of \"", fields.external.location,
+                "\", which has ", file.bytes.size());
+    ShareOrCopy(file, file.bytes.subspan(offset, length), tensor);
+  } else if (!fields.raw.empty()) {
+    ShareOrCopy(source_.model, fields.raw, tensor);
+  } else if (tensor.precision() == PRECISION(kFloat)) {
+    ShareOrCopy({}, std::as_bytes(std::span(fields.floats)), tensor);
+  } else if (tensor.precision() == PRECISION(kFP64)) {
+    ShareOrCopy({}, std::as_bytes(std::span(fields.doubles)), tensor);
+  } else {
+    LITE_ENSURE(std::ssize(fields.integers) == tensor.numel(), tensor, " needs ", tensor.numel(),
+                " values, but has ", fields.integers.size());
+    std::byte* out = Allocate(tensor);
+    for (int64_t value : fields.integers) {
+      if (tensor.precision() == PRECISION(kBool)) value = value != 0;
+      out = std::copy_n(reinterpret_cast<const std::byte*>(&value), element, out);
+    }
+  }
+  if (fields.raw.empty()) HoldPart(source_.model, message);
+  return tensor;
+}
+
+void TensorReader::ShareOrCopy(const SharedBytes& file, std::span<const std::byte> data,
+                               Tensor& tensor) {
+  LITE_ENSURE(std::cmp_equal(data.size(), tensor.bytes()), tensor, " needs ", tensor.bytes(),
+              " bytes, but has ", data.size());
+  if (tensor.precision() == PRECISION(kBool)) {  // A bool other than 0 or 1 is undefined in C++.
+    std::ranges::transform(data, Allocate(tensor),
+                           [](std::byte flag) { return std::byte{flag != std::byte{}}; });
+  } else if (file.owner != nullptr && data.size() >= kSmallestShared &&
+             reinterpret_cast<uintptr_t>(data.data()) % SizeOf(tensor.precision()) == 0) {
+    tensor.ShareExternalMemory(data.data(), data.size(), HoldPart(file, data));
+  } else {
+    std::byte* out = Allocate(tensor);
+    for (size_t done = 0; done < data.size(); done += kCopyChunk) {
+      const auto chunk = data.subspan(done, std::min(kCopyChunk, data.size() - done));
+      const std::shared_ptr<const void> pages = HoldPart(file, chunk);
+      std::memcpy(out + done, chunk.data(), chunk.size());
+    }
+  }
+}
+
+// The file's size does not bound this: many tensors may name the same external bytes.
+std::byte* TensorReader::Allocate(Tensor& tensor) {
+  allocated_ += tensor.bytes();
+  if (allocated_ > source_.limits.max_memory_bytes) {
+    LITE_THROW(kLimit, "the weights need more than the limit max_memory_bytes of ",
+               source_.limits.max_memory_bytes);
+  }
+  return static_cast<std::byte*>(tensor.mutable_raw_data());
+}
+
+const SharedBytes& TensorReader::ExternalFile(std::string_view location) {
+  if (const auto found = external_files_.find(location); found != external_files_.end()) {
+    return found->second;
+  }
+  LITE_ENSURE(!source_.path.empty(), "its data is in the file \"", location,
+              "\", which needs a model that is loaded by its path");
+  const auto ensure_inside = [&](bool inside) {
+    LITE_ENSURE(inside, "external data \"", location, "\" must be a file in the model's folder");
+  };
+  ensure_inside(!location.empty() && !location.starts_with('/') &&
+                location.find('\0') == std::string_view::npos &&
+                StrCat("/", location, "/").find("/../") == std::string::npos);
+  // Download caches link the model and its data alike into one folder of blobs.
+  const std::string path = RealPath(StrCat(FolderOf(source_.path), location));
+  ensure_inside(IsInside(path, FolderOf(source_.path)) ||
+                IsInside(path, FolderOf(RealPath(source_.path))));
+  return external_files_[location] = MapFile(path, source_.limits);
+}
+
+}  // namespace lite::onnx
