@@ -13,6 +13,15 @@ struct PoolParam {
   void InferShape();
   double Flops() const;
 
+  // The taps of output `o` that meet the input along one axis: `count` of them from coordinate
+  // `first`, a dilation apart. An average divides by the product of each axis's `divisor`.
+  struct Span {
+    int64_t first;
+    int64_t count;
+    int64_t divisor;
+  };
+  Span SpanOf(size_t axis, int64_t o) const;
+
   const Tensor* X = nullptr;  // [N, C, spatial...]
   Tensor* Out = nullptr;
   Tensor* Indices = nullptr;  // Optional: where in the flattened X each maximum is.
@@ -25,8 +34,7 @@ struct PoolParam {
   bool column_major_indices = false;  // Of the spatial axes: ONNX's storage_order.
   float p = 2;
 
-  // Set by shape inference. If `uneven`, adaptive windows differ in size, and of `window` only
-  // `input` and `output` hold: output o covers [floor(o * in / out), ceil((o + 1) * in / out)).
+  // Set by shape inference. If `uneven`, adaptive windows differ in size: ask SpanOf.
   Window window;
   bool uneven = false;
 };

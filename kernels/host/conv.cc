@@ -1,0 +1,106 @@
+#include "operators/conv.h"
+
+#include "kernels/host/epilogue.h"
+#include "lite/core/op_registry.h"
+#include "lite/core/visit_type.h"
+
+namespace lite::kernels::host {
+namespace {
+
+template <class T>
+double StridedDot(const T* x, int64_t x_step, const T* w, int64_t w_step, int64_t count) {
+  double sum = 0;
+  for (int64_t i = 0; i < count; ++i) sum += static_cast<double>(x[i * x_step]) * w[i * w_step];
+  return sum;
+}
+
+// Calls visit(pixel, tap) for each tap of the window that meets the input. `locate(axis, k)` is
+// the input coordinate under tap k, and `sizes` bound it.
+template <class Locate, class Visit>
+void ForEachConvTap(const DDim& kernel, const DDim& sizes, Locate locate, Visit visit) {
+  DDim k = DDim::Filled(kernel.size(), 0);
+  int64_t tap = 0;
+  do {
+    int64_t pixel = 0;
+    size_t axis = 0;
+    for (; axis < kernel.size(); ++axis) {
+      const int64_t i = locate(axis, k[axis]);
+      if (i < 0 || i >= sizes[axis]) break;
+      pixel = pixel * sizes[axis] + i;
+    }
+    if (axis == kernel.size()) visit(pixel, tap);
+    ++tap;
+  } while (NextIndex(k, kernel));
+}
+
+template <class T>
+void Convolve(const operators::ConvParam& p, Workers& workers) {
+  const Window& window = p.window;
+  const int64_t channels = p.W->dims()[1];
+  const int64_t filters_per_group = p.W->dims()[0] / p.group;
+  const int64_t pixels = window.input.production();
+  const int64_t taps = window.kernel.production();
+  const T* x = p.X->data<T>();
+  const T* w = p.W->data<T>();
+  FillWithEpilogue<T>(p, 1, channels * taps, workers, [&](const DDim& at) {
+    const int64_t group = at[1] / filters_per_group;
+    const T* image = x + (at[0] * p.group + group) * channels * pixels;
+    const T* filter = w + at[1] * channels * taps;
+    double sum = 0;
+    ForEachConvTap(
+        window.kernel, window.input,
+        [&](size_t axis, int64_t k) { return window.At(axis, at[2 + axis], k); },
+        [&](int64_t pixel, int64_t tap) {
+          sum += StridedDot(image + pixel, pixels, filter + tap, taps, channels);
+        });
+    return sum;
+  });
+}
+
+template <class T>
+void Convolve(const operators::ConvTransposeParam& p, Workers& workers) {
+  const Window& window = p.window;
+  const int64_t channels = p.W->dims()[0] / p.group;
+  const int64_t filters_per_group = p.W->dims()[1];
+  const int64_t pixels = window.output.production();
+  const int64_t taps = window.kernel.production();
+  const T* x = p.X->data<T>();
+  const T* w = p.W->data<T>();
+  FillWithEpilogue<T>(p, 1, channels * taps, workers, [&](const DDim& at) {
+    const int64_t group = at[1] / filters_per_group;
+    const T* image = x + (at[0] * p.group + group) * channels * pixels;
+    const T* filter = w + (group * channels * filters_per_group + at[1] % filters_per_group) * taps;
+    double sum = 0;
+    ForEachConvTap(
+        window.kernel, window.output,
+        [&](size_t axis, int64_t k) {  // The i for which At(axis, i, k) is this output, if any.
+          const int64_t distance = at[2 + axis] - window.At(axis, 0, k);
+          return distance % window.stride[axis] == 0 ? distance / window.stride[axis] : -1;
+        },
+        [&](int64_t pixel, int64_t tap) {
+          sum +=
+              StridedDot(image + pixel, pixels, filter + tap, filters_per_group * taps, channels);
+        });
+    return sum;
+  });
+}
+
+template <class P>
+class HostConv : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
+ public:
+  void Run() override {
+    const P& p = Param<P>();
+    VisitType<kFloatTypes>(p.X->precision(), [&]<class T>() { Convolve<T>(p, workers()); });
+  }
+};
+
+REGISTER_LITE_KERNEL(conv, kHost, kAny, kNCHW, HostConv<operators::ConvParam>, def)
+    .Precisions(kFloatTypes)
+    .Finalize();
+REGISTER_LITE_KERNEL(conv_transpose, kHost, kAny, kNCHW, HostConv<operators::ConvTransposeParam>,
+                     def)
+    .Precisions(kFloatTypes)
+    .Finalize();
+
+}  // namespace
+}  // namespace lite::kernels::host

@@ -1,0 +1,49 @@
+#include "lite/api/guard.h"
+#include "lite/api/plugin.h"
+#include "lite/api/predictor.h"
+#include "lite/core/registry.h"
+#include "lite/formats/format.h"
+#include "lite/graph/graph.h"
+#include "lite/graph/optimize.h"
+
+namespace lite {
+namespace {
+
+Graph Finish(Graph graph, const Config& config, bool optimized) {
+  graph.Validate(config.limits());
+  if (config.optimize() && !optimized) Optimize(graph, config.limits());
+  return graph;
+}
+
+Graph Load(const Config& config) {
+  for (const std::string& plugin : config.plugins()) LoadPlugin(plugin);
+  registry::Validate();
+  if (config.graph() != nullptr) return Finish(*config.graph(), config, false);
+
+  const std::string& path = config.model_file();
+  LITE_ENSURE(!path.empty() || config.model_bytes().bytes.data() != nullptr,
+              "the config names no model: call set_model_file or set_model_buffer");
+  ModelSource source;
+  if (path.empty()) {
+    source.model = config.model_bytes();
+    source.params = config.param_bytes();
+    source.limits = config.limits();
+  } else {
+    source = OpenModel(path, config.limits());
+  }
+  source.param_path = config.param_file();
+  try {
+    const ModelFormat format = FormatOf(source);
+    return Finish(format.load(source), config, format.optimized);
+  } catch (const Error& error) {
+    throw error.In(path.empty() ? "the model in memory" : path);
+  }
+}
+
+}  // namespace
+
+Graph LoadGraph(const Config& config) {
+  return Guarded([&] { return Load(config); });
+}
+
+}  // namespace lite

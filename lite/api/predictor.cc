@@ -1,0 +1,232 @@
+#include "lite/api/predictor.h"
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+
+#include "lite/api/guard.h"
+#include "lite/api/signature.h"
+#include "lite/core/names.h"
+#include "lite/runtime/denormals.h"
+#include "lite/runtime/program.h"
+
+namespace lite {
+namespace {
+
+constexpr int kMaxThreads = 1024;
+
+PickOptions PickOptionsOf(const Config& config) {
+  const std::vector<TargetType> available = AvailableTargets();
+  PickOptions options{{}, FeaturesUpTo(config.isa()), config.disabled_kernels()};
+  for (const Place& place : config.valid_places()) {
+    LITE_SUPPORTS(std::ranges::count(available, place.target) != 0, "target ", place.target,
+                  " is not available in this build on this CPU, which has ", available);
+    if (place.target != TARGET(kHost)) options.places.push_back(place);
+  }
+  if (config.valid_places().empty()) {
+    for (const TargetType target : available) options.places.push_back({target});
+  } else {
+    options.places.push_back({TARGET(kHost)});
+  }
+  return options;
+}
+
+uint64_t FreshSeed() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
+
+// What a clone is made from, besides the model.
+struct Settings {
+  std::shared_ptr<const Signature> signature;
+  int threads;
+  Limits limits;
+  std::optional<uint64_t> seed;
+  bool external_workspace;
+};
+
+}  // namespace
+
+struct Predictor::Impl {
+  Impl(std::shared_ptr<Model> model, const Settings& settings)
+      : settings(settings),
+        signature(*settings.signature),
+        environment(settings.threads, settings.limits, settings.seed.value_or(FreshSeed())),
+        program(std::move(model), environment) {
+    if (settings.external_workspace) program.arena().UseExternal({});
+    bool all_known = true;
+    for (size_t i = 0; i < signature.inputs.size(); ++i) {
+      program.input(i).set_precision(signature.inputs[i].precision);
+      all_known &= signature.ranges[i] && signature.inputs[i].precision != PRECISION(kAny);
+    }
+    ResizeInputs(&ShapeRange::opt, false);
+    if (all_known && program.CanPrepare()) PrepareAhead();
+  }
+
+  // With `ragged`, each row is a sequence of its own, which makes the most sequences.
+  void ResizeInputs(DDim ShapeRange::* which, bool ragged) {
+    for (size_t i = 0; i < signature.inputs.size(); ++i) {
+      const std::optional<ShapeRange>& range = signature.ranges[i];
+      if (!range) continue;
+      Tensor& input = program.input(i);
+      input.Resize((*range).*which);
+      environment.CheckMemory(input.bytes());
+      input.mutable_lod()->clear();
+      if (!ragged || input.rank() == 0) continue;
+      LoD::Level& offsets = input.mutable_lod()->AddLevel();
+      offsets.resize(input.dims()[0] + 1);
+      std::iota(offsets.begin(), offsets.end(), 0);
+    }
+  }
+
+  void Prepare() {
+    const DenormalFlusher flusher;
+    environment.StartRun();
+    program.Prepare();
+  }
+
+  void PrepareAt(DDim ShapeRange::* which, bool ragged) {
+    ResizeInputs(which, ragged);
+    Prepare();
+    for (size_t i = 0; i < output_ranges.size(); ++i) {
+      output_ranges[i].*which = program.output(i).dims();
+    }
+  }
+
+  void PrepareRanges(bool ragged) {
+    output_ranges.resize(signature.outputs.size());
+    PrepareAt(&ShapeRange::opt, ragged);
+    // Twice, since a kernel that does not fit the largest shape is replaced, and the plan with it.
+    for (int round = 0; round < (signature.has_stated_ranges ? 2 : 1); ++round) {
+      PrepareAt(&ShapeRange::min, ragged);
+      PrepareAt(&ShapeRange::max, ragged);
+    }
+    if (signature.has_stated_ranges) {
+      for (size_t i = 0; i < signature.inputs.size(); ++i) program.input(i).mutable_raw_data();
+      if (!settings.external_workspace) program.arena().Get();
+    }
+    ResizeInputs(&ShapeRange::opt, false);
+  }
+
+  // A model does not say which inputs need a LoD, so failing without one proves nothing yet.
+  void PrepareAhead() {
+    try {
+      PrepareRanges(false);
+    } catch (const Error& error) {
+      if (error.code() != ErrorCode::kInvalid) throw;
+      if (signature.has_stated_ranges) {
+        PrepareRanges(true);
+      } else {
+        output_ranges.clear();  // The first Run reports it, if it is real.
+      }
+    }
+  }
+
+  void CheckInputs() {
+    for (size_t i = 0; i < signature.inputs.size(); ++i) signature.CheckInput(i, program.input(i));
+  }
+
+  void Run() {
+    for (size_t i = 0; i < signature.inputs.size(); ++i) {
+      LITE_ENSURE(program.input(i).has_data(), "input \"", signature.inputs[i].name,
+                  "\" has no data for ", program.input(i), ": Resize it, then fill mutable_data");
+    }
+    CheckInputs();
+    const DenormalFlusher flusher;
+    const ThreadPool::Awake awake(environment.pool);
+    environment.StartRun();
+    program.Run();
+  }
+
+  Settings settings;
+  const Signature& signature;
+  Environment environment;
+  Program program;
+  std::vector<ShapeRange> output_ranges;
+};
+
+Predictor::Predictor(const Config& config) {
+  LITE_ENSURE(config.threads() >= 1 && config.threads() <= kMaxThreads, "threads is ",
+              config.threads(), ", but must be from 1 to ", kMaxThreads);
+  Guarded([&] {
+    PickOptions options = PickOptionsOf(config);
+    auto model =
+        std::make_shared<Model>(LoadGraph(config), std::move(options), config.preferred_kernels());
+    const Settings settings{std::make_shared<Signature>(model->graph(), config.shape_ranges()),
+                            config.threads(), config.limits(), config.seed(),
+                            config.external_workspace()};
+    impl_ = std::make_unique<Impl>(std::move(model), settings);
+  });
+}
+
+Predictor::Predictor(std::unique_ptr<Impl> impl) : impl_(std::move(impl)) {}
+
+Predictor::~Predictor() = default;
+
+std::shared_ptr<Predictor> CreatePredictor(const Config& config) {
+  return Guarded([&] { return std::make_shared<Predictor>(config); });
+}
+
+std::shared_ptr<Predictor> Predictor::Clone() const {
+  return Guarded([&] {
+    auto impl = std::make_unique<Impl>(impl_->program.model(), impl_->settings);
+    return std::shared_ptr<Predictor>(new Predictor(std::move(impl)));
+  });
+}
+
+const std::vector<TensorInfo>& Predictor::inputs() const { return impl_->signature.inputs; }
+const std::vector<TensorInfo>& Predictor::outputs() const { return impl_->signature.outputs; }
+std::vector<std::string> Predictor::GetInputNames() const { return NamesOf(inputs()); }
+std::vector<std::string> Predictor::GetOutputNames() const { return NamesOf(outputs()); }
+
+Tensor* Predictor::GetInput(size_t index) { return &impl_->program.input(index); }
+
+Tensor* Predictor::GetInputByName(std::string_view name) {
+  return GetInput(IndexOf(inputs(), name, "input"));
+}
+
+const Tensor* Predictor::GetOutput(size_t index) const { return &impl_->program.output(index); }
+
+const Tensor* Predictor::GetOutputByName(std::string_view name) const {
+  return GetOutput(IndexOf(outputs(), name, "output"));
+}
+
+void Predictor::Run() {
+  Guarded([&] { impl_->Run(); });
+}
+
+void Predictor::Prepare() {
+  Guarded([&] {
+    impl_->CheckInputs();
+    LITE_ENSURE(impl_->program.CanPrepare(), "a shape depends on an input's values: fill it first");
+    impl_->Prepare();
+  });
+}
+
+void Predictor::Cancel() { impl_->environment.cancelled.store(true, std::memory_order_relaxed); }
+
+void Predictor::set_timeout(std::chrono::nanoseconds timeout) {
+  impl_->environment.timeout = timeout;
+}
+
+ShapeRange Predictor::GetOutputRange(size_t index) const {
+  GetOutput(index);
+  LITE_ENSURE(!impl_->output_ranges.empty(),
+              "output ranges need a fixed shape or a range for every input, and shapes that do "
+              "not depend on the inputs' values");
+  LITE_ENSURE(impl_->program.IsPrepared(index), "the shape of output \"", outputs()[index].name,
+              "\" depends on data");
+  return impl_->output_ranges[index];
+}
+
+int64_t Predictor::workspace_bytes() const { return impl_->program.arena().needed(); }
+
+void Predictor::SetWorkspace(std::span<std::byte> memory) {
+  impl_->program.arena().UseExternal(memory);
+}
+
+const Graph& Predictor::graph() const { return impl_->program.model()->graph(); }
+
+std::vector<StepReport> Predictor::Explain() const { return impl_->program.Report(); }
+
+void Predictor::set_observer(StepObserver* observer) { impl_->environment.observer = observer; }
+
+}  // namespace lite

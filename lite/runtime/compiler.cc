@@ -1,0 +1,174 @@
+#include "lite/runtime/compiler.h"
+
+#include <algorithm>
+#include <mutex>
+#include <unordered_map>
+
+#include "lite/core/registry.h"
+
+namespace lite {
+namespace {
+
+using Cells = std::vector<Cell*>;
+
+class Compiler {
+ public:
+  Compiler(Model& model, Environment& environment, std::span<Cell> cells, Tick now)
+      : model_(model), environment_(environment), cells_(cells), now_(now) {}
+
+  void AddNode(int index) {
+    const Node& node = model_.graph().nodes()[index];
+    const Cells outputs = CellsOf(node.outputs);
+    Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(node.op), node.attributes,
+                                node.name, index, model_.schedule().per_shape_nodes[index]),
+         index, CellsOf(node.inputs), outputs);
+    for (const ValueId id : node.outputs) {
+      if (id == kNoValue || !cells_[id].use.is_output) continue;
+      Cell* plain = InLayout(&cells_[id], DATALAYOUT(kNCHW));
+      plain->use.is_output = true;
+      plain->use.escapes |= cells_[id].use.escapes;
+      code_.outputs.emplace_back(id, plain);
+    }
+  }
+
+  Code Finish() { return std::move(code_); }
+
+ private:
+  Cells CellsOf(const std::vector<ValueId>& ids) const {
+    Cells cells;
+    for (const ValueId id : ids) cells.push_back(id == kNoValue ? nullptr : &cells_[id]);
+    return cells;
+  }
+
+  static bool IsComputedOnce(const Cell& cell) {
+    return cell.use.per_shape || cell.tensor().is_constant();
+  }
+
+  Cell* NewCell(const Cell& like, std::string_view form) {
+    Cell& cell = *code_.temporaries.emplace_back(std::make_unique<Cell>());
+    cell.name = StrCat(like.name, " as ", form);
+    cell.use.per_shape = IsComputedOnce(like);
+    return &cell;
+  }
+
+  void Convert(const char* op, const Attributes& attributes, Cell* from, Cell* to) {
+    Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(op), attributes, to->name, -1,
+                                IsComputedOnce(*from)),
+         -1, {from}, {to});
+    to->tensor().set_constant(from->tensor().is_constant());
+  }
+
+  Cell* InLayout(Cell* cell, DataLayoutType layout) {
+    if (layout == DATALAYOUT(kAny) || cell->tensor().layout() == layout) return cell;
+    if (const auto known = other_layout_.find(cell); known != other_layout_.end()) {
+      return known->second;
+    }
+    Cell* converted = NewCell(*cell, ToString(layout));
+    Convert("layout", {{"channels_last", layout == DATALAYOUT(kNHWC)}}, cell, converted);
+    return other_layout_[cell] = converted;
+  }
+
+  std::vector<Verdict> Rank(const Step& step, int node) const {
+    Surroundings around;
+    for (Cell* cell : step.inputs()) {
+      around.converted_inputs.push_back(
+          cell != nullptr &&
+          (other_layout_.contains(cell) || (IsComputedOnce(*cell) && !step.per_shape())));
+    }
+    for (const Cell* cell : step.outputs()) {
+      around.plain_outputs.push_back(cell != nullptr && cell->use.is_output);
+    }
+    try {
+      std::vector<Verdict> verdicts = RankKernels(step.op(), model_.options(), around);
+      if (node >= 0) model_.Promote(node, verdicts);
+      return verdicts;
+    } catch (const Error& error) {
+      throw step.Blame(error);
+    }
+  }
+
+  void Emit(std::unique_ptr<Step> step, int node, Cells inputs, const Cells& outputs) {
+    for (Cell* cell : outputs) {
+      if (cell == nullptr) continue;
+      cell->tensor().ReleaseMemory();
+      cell->tensor().set_layout(DATALAYOUT(kNCHW));
+      cell->tensor().set_pitch(0);
+    }
+    step->Connect(inputs, outputs);
+    std::vector<Verdict> verdicts = Rank(*step, node);
+    if (verdicts.empty() || !verdicts[0].rejection.empty()) {
+      if (node < 0 || !EmitInFloat(step, node)) throw step->Blame(NoKernel(verdicts));
+      return;
+    }
+
+    const Operator& op = step->op();
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (inputs[i] == nullptr) continue;
+      const Slot& slot = SlotAt(op.fields().inputs(), i);
+      inputs[i] = InLayout(inputs[i], LayoutFor(verdicts[0], op, slot, false, inputs[i]->tensor()));
+    }
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] == nullptr) continue;
+      Tensor& tensor = outputs[i]->tensor();
+      tensor.set_layout(LayoutFor(verdicts[0], op, SlotAt(op.fields().outputs(), i), true, tensor));
+    }
+    step->Connect(std::move(inputs), outputs);
+    step->Adopt(std::move(verdicts), now_);
+    code_.steps.push_back(std::move(step));
+  }
+
+  // Runs a float16 node in float32, between casts. False if that is not what it lacks.
+  bool EmitInFloat(std::unique_ptr<Step>& step, int node) {
+    const auto is_half = [](const Cell* cell) {
+      return cell != nullptr && cell->tensor().precision() == PRECISION(kFP16);
+    };
+    Cells inputs = step->inputs();
+    if (step->data_dependent() || std::ranges::none_of(inputs, is_half)) return false;
+    for (Cell*& cell : inputs) {
+      if (!is_half(cell)) continue;
+      Cell* wide = NewCell(*cell, "float32");
+      Convert("cast", {{"to", "float32"}}, cell, wide);
+      cell = wide;
+    }
+    const Cells narrow = step->outputs();
+    Cells outputs = narrow;
+    for (Cell*& cell : outputs) {
+      if (is_half(cell)) cell = NewCell(*cell, "float32");
+    }
+    Emit(std::move(step), node, inputs, outputs);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      if (outputs[i] != narrow[i]) Convert("cast", {{"to", "float16"}}, outputs[i], narrow[i]);
+    }
+    return true;
+  }
+
+  static Error NoKernel(const std::vector<Verdict>& verdicts) {
+    std::string message = "this build has no kernel that can run it";
+    for (const Verdict& verdict : verdicts) {
+      message += StrCat("; ", verdict.kernel->FullName(), ": ", verdict.rejection);
+    }
+#ifdef OARLOCK_TAILOR_HEADER
+    message += "; to get one, add this model to `tools/build.sh --tailor=` and rebuild";
+#endif
+    return {ErrorCode::kUnsupported, message};
+  }
+
+  Model& model_;
+  Environment& environment_;
+  std::span<Cell> cells_;
+  Tick now_;
+  Code code_;
+  std::unordered_map<Cell*, Cell*> other_layout_;
+};
+
+}  // namespace
+
+Code CompileSegment(Model& model, Environment& environment, const Schedule::Span& span,
+                    std::span<Cell> cells, Tick now) {
+  const std::scoped_lock lock(model.mutex());
+  Compiler compiler(model, environment, cells, now);
+  for (size_t node = span.begin; node < span.end; ++node) compiler.AddNode(static_cast<int>(node));
+  return compiler.Finish();
+}
+
+}  // namespace lite

@@ -1,0 +1,208 @@
+#include "lite/runtime/memory_plan.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "lite/core/buffer.h"
+
+namespace lite {
+
+class MemoryPlan::Builder {
+ public:
+  Builder(MemoryPlan& plan, const Code& code) : plan_(plan) {
+    for (const auto& step : code.steps) {
+      if (!step->per_shape()) steps_.push_back(step.get());
+    }
+    for (size_t time = 0; time < steps_.size(); ++time) NoteUses(time);
+    // A concat's parts come before it, and every other view after its parent.
+    for (size_t time = steps_.size(); time-- > 0;) FindJoins(*steps_[time]);
+    for (Step* step : steps_) FindViews(*step);
+    ListEvents();
+  }
+
+ private:
+  struct Life {
+    bool in_arena = false;
+    bool written_strided = false;
+    bool read_strided = true;
+    size_t first = 0;
+    size_t last = 0;
+    Cell* root = nullptr;  // Of a view.
+  };
+
+  void NoteUses(size_t time) {
+    Step& step = *steps_[time];
+    const Fields& fields = step.op().fields();
+    for (size_t i = 0; i < step.inputs().size(); ++i) {
+      if (step.inputs()[i] == nullptr) continue;
+      Life& life = lives_[step.inputs()[i]];
+      life.last = time;
+      life.read_strided &= step.info().IsStrided(SlotAt(fields.inputs(), i));
+    }
+    for (size_t i = 0; i < step.outputs().size(); ++i) {
+      Cell* cell = step.outputs()[i];
+      if (cell == nullptr || step.data_dependent()) continue;
+      if (cell->use.escapes) plan_.owners_.push_back(&cell->tensor());
+      lives_[cell] = {.in_arena = !cell->use.escapes,
+                      .written_strided = step.info().IsStrided(SlotAt(fields.outputs(), i)),
+                      .read_strided = !cell->use.is_output,
+                      .first = time,
+                      .last = cell->use.is_output ? steps_.size() - 1 : time};
+    }
+  }
+
+  Cell* RootOf(Cell* cell) {
+    Cell* root = lives_[cell].root;
+    return root != nullptr ? root : cell;
+  }
+
+  bool MayBeChannels(Cell* cell) {
+    if (cell == nullptr) return false;
+    const Life& life = lives_[cell];
+    return life.in_arena && life.root == nullptr && life.written_strided && life.read_strided &&
+           cell->tensor().layout() == DATALAYOUT(kNHWC);
+  }
+
+  void AddView(Cell* cell, Cell* parent, const std::vector<Cell*>* siblings, size_t position) {
+    Cell* root = RootOf(parent);
+    Life& whole = lives_[root];
+    Life& part = lives_[cell];
+    part.root = root;
+    whole.first = std::min(whole.first, part.first);
+    whole.last = std::max(whole.last, part.last);
+    plan_.views_.push_back({&cell->tensor(), &parent->tensor(), siblings, position});
+    if (parent == root && !whole.in_arena) plan_.anchors_.push_back({&root->tensor(), nullptr});
+  }
+
+  void FindJoins(const Step& step) {
+    if (step.info().aliasing != Aliasing::kJoinsChannels) return;
+    for (size_t i = 0; i < step.inputs().size(); ++i) {
+      Cell* part = step.inputs()[i];
+      if (MayBeChannels(part)) AddView(part, step.outputs()[0], &step.inputs(), i);
+    }
+  }
+
+  void FindViews(const Step& step) {
+    if (step.info().aliasing == Aliasing::kView) {
+      Cell* source = step.inputs()[0];
+      Cell* view = step.outputs()[0];
+      // An output must not change when the caller refills an input.
+      if (lives_[view].in_arena && lives_[view].root == nullptr &&
+          (lives_[RootOf(source)].in_arena || !view->use.is_output)) {
+        AddView(view, source, nullptr, 0);
+      }
+    } else if (step.info().aliasing == Aliasing::kSplitsChannels) {
+      for (size_t i = 0; i < step.outputs().size(); ++i) {
+        Cell* part = step.outputs()[i];
+        if (MayBeChannels(part)) AddView(part, step.inputs()[0], &step.outputs(), i);
+      }
+    }
+  }
+
+  void ListEvents() {
+    std::vector<std::vector<size_t>> begin(steps_.size());
+    std::vector<std::vector<size_t>> end(steps_.size());
+    const auto add = [&](const Block& block, size_t first, size_t last) {
+      begin[first].push_back(plan_.blocks_.size());
+      end[last].push_back(plan_.blocks_.size());
+      plan_.blocks_.push_back(block);
+    };
+    for (size_t time = 0; time < steps_.size(); ++time) {
+      for (Cell* cell : steps_[time]->outputs()) {
+        const Life& life = lives_[cell];
+        if (life.in_arena && life.root == nullptr) {
+          add({.tensor = &cell->tensor()}, life.first, life.last);
+        }
+      }
+      add({.kernel = &steps_[time]->kernel()}, time, time);
+    }
+    for (size_t time = 0; time < steps_.size(); ++time) {
+      for (const size_t block : begin[time]) plan_.events_.push_back({block, true});
+      for (const size_t block : end[time]) plan_.events_.push_back({block, false});
+    }
+  }
+
+  MemoryPlan& plan_;
+  std::vector<Step*> steps_;
+  std::unordered_map<Cell*, Life> lives_;
+};
+
+MemoryPlan::MemoryPlan(const Code& code) { const Builder builder(*this, code); }
+
+bool MemoryPlan::SetPitches() {
+  bool changed = false;
+  for (const View& view : views_) {
+    if (view.siblings == nullptr) continue;
+    changed |= view.tensor->pitch() != view.parent->pitch();
+    view.tensor->set_pitch(view.parent->pitch());
+  }
+  return changed;
+}
+
+int64_t MemoryPlan::Place() {
+  bool outgrown = false;
+  for (Block& block : blocks_) {
+    const int64_t bytes =
+        block.tensor != nullptr ? block.tensor->bytes() : block.kernel->scratch_bytes();
+    if (bytes <= block.capacity) continue;
+    block.capacity = CheckedAdd(bytes, kAlignment - 1) / int64_t{kAlignment} * int64_t{kAlignment};
+    outgrown = true;
+  }
+  if (outgrown) {
+    allocator_.Reset(blocks_.size());
+    for (const Event& event : events_) {
+      Block& block = blocks_[event.block];
+      if (event.begins) {
+        block.offset = allocator_.Take(block.capacity);
+      } else {
+        allocator_.Return(block.offset, block.capacity);
+      }
+    }
+  }
+  return allocator_.peak();
+}
+
+int64_t MemoryPlan::Fit(int64_t limit) {
+  bound_ = false;
+  if (const int64_t bytes = Place(); bytes <= limit) return bytes;
+  Forget();
+  return Place();
+}
+
+void MemoryPlan::Forget() {
+  for (Block& block : blocks_) block.capacity = block.offset = 0;
+  allocator_.Reset(blocks_.size());
+}
+
+void MemoryPlan::Bind(std::byte* arena) {
+  if (!bound_) {
+    for (Tensor* owner : owners_) owner->mutable_raw_data();
+  }
+  bool moved = !bound_ || arena != arena_;
+  for (Anchor& anchor : anchors_) {
+    const void* data = anchor.tensor->raw_data();
+    moved |= data != anchor.data;
+    anchor.data = data;
+  }
+  if (!moved) return;
+
+  for (const Block& block : blocks_) {
+    if (block.tensor != nullptr) {
+      block.tensor->ShareExternalMemory(arena + block.offset, block.capacity);
+    } else {
+      block.kernel->set_scratch(arena + block.offset);
+    }
+  }
+  for (const View& view : views_) {
+    int64_t channels = 0;
+    for (size_t i = 0; i < view.position; ++i) channels += (*view.siblings)[i]->tensor().dims()[1];
+    const size_t offset =
+        view.parent->numel() == 0 ? 0 : channels * SizeOf(view.parent->precision());
+    view.tensor->ShareExternalMemory(
+        static_cast<const std::byte*>(view.parent->raw_data()) + offset, view.tensor->bytes());
+  }
+  arena_ = arena;
+  bound_ = true;
+}
+
+}  // namespace lite

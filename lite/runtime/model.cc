@@ -1,0 +1,54 @@
+#include "lite/runtime/model.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace lite {
+
+Model::Model(Graph graph, PickOptions options, std::map<int, std::string> preferred)
+    : graph_(std::move(graph)),
+      schedule_(graph_),
+      options_(std::move(options)),
+      preferred_(std::move(preferred)),
+      choices_(graph_.nodes().size()),
+      readers_(graph_.values().size()) {
+  for (const Node& node : graph_.nodes()) {
+    for (const ValueId id : node.inputs) {
+      if (id != kNoValue) ++readers_[id];
+    }
+  }
+  for (const Graph::Output& output : graph_.outputs()) ++readers_[output.value];
+}
+
+void Model::Promote(int node, std::vector<Verdict>& verdicts) const {
+  const KernelInfo* held = choices_[node].kernel;
+  const auto preferred = preferred_.find(node);
+  const auto found = std::ranges::find_if(verdicts, [&](const Verdict& verdict) {
+    if (!verdict.rejection.empty()) return false;
+    if (held != nullptr) return verdict.kernel == held;
+    return preferred != preferred_.end() && verdict.kernel->FullName() == preferred->second;
+  });
+  if (found != verdicts.end()) std::rotate(verdicts.begin(), found, found + 1);
+}
+
+void Model::ReleasePacked(int node, const Fields& fields) {
+  Choice& choice = choices_[node];
+  if (choice.released || choice.shared == nullptr) return;
+  choice.released = true;
+  const std::vector<ValueId>& inputs = graph_.nodes()[node].inputs;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (graph_.constant(inputs[i]) != nullptr &&
+        choice.kernel->IsPacked(SlotAt(fields.inputs(), i)) && --readers_[inputs[i]] == 0) {
+      graph_.value(inputs[i]).constant->ReleaseMemory();
+    }
+  }
+}
+
+std::shared_ptr<Model> Model::Submodel(const std::shared_ptr<const Graph>& graph) {
+  LITE_ENSURE(graph != nullptr, "a subgraph is missing");
+  std::shared_ptr<Model>& submodel = submodels_[graph];
+  if (submodel == nullptr) submodel = std::make_shared<Model>(*graph, options_);
+  return submodel;
+}
+
+}  // namespace lite

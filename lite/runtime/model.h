@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+#include <vector>
+
+#include "lite/graph/graph.h"
+#include "lite/runtime/picker.h"
+#include "lite/runtime/schedule.h"
+
+namespace lite {
+
+// What a predictor and its clones share: the graph, the kernels picked, and their packed weights.
+class Model {
+ public:
+  // A node keeps its kernel for as long as that can run it, since its weights may be gone.
+  struct Choice {
+    const KernelInfo* kernel = nullptr;
+    std::shared_ptr<const void> shared;
+    bool released = false;
+  };
+
+  Model(Graph graph, PickOptions options, std::map<int, std::string> preferred = {});
+
+  const Graph& graph() const { return graph_; }
+  const Schedule& schedule() const { return schedule_; }
+  const PickOptions& options() const { return options_; }
+
+  // Hold this to call anything below.
+  std::recursive_mutex& mutex() { return mutex_; }
+
+  Choice& choice(int node) { return choices_[node]; }
+  // Moves the kernel that the node has already, or was asked to have, to the front of `verdicts`.
+  void Promote(int node, std::vector<Verdict>& verdicts) const;
+  // Frees the constants that the node's kernel has packed, unless others still read them.
+  void ReleasePacked(int node, const Fields& fields);
+  std::shared_ptr<Model> Submodel(const std::shared_ptr<const Graph>& graph);
+
+ private:
+  Graph graph_;
+  Schedule schedule_;
+  PickOptions options_;
+  std::map<int, std::string> preferred_;
+  std::recursive_mutex mutex_;
+  std::vector<Choice> choices_;
+  std::vector<int64_t> readers_;
+  std::map<std::shared_ptr<const Graph>, std::shared_ptr<Model>> submodels_;
+};
+
+}  // namespace lite

@@ -1,0 +1,125 @@
+#include "lite/runtime/program.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lite/core/logging.h"
+
+namespace lite {
+
+Program::Program(std::shared_ptr<Model> model, Environment& environment)
+    : model_(std::move(model)),
+      environment_(environment),
+      cells_(model_->graph().values().size()),
+      results_(cells_.size()),
+      segments_(model_->schedule().segments.size()) {
+  for (size_t id = 0; id < cells_.size(); ++id) {
+    const Value& value = model_->graph().values()[id];
+    cells_[id].name = value.name;
+    cells_[id].use = model_->schedule().values[id];
+    if (value.constant != nullptr) cells_[id].Borrow(*value.constant);
+    results_[id] = &cells_[id];
+  }
+  for (size_t i = 0; i < segments_.size(); ++i) segments_[i].span = &model_->schedule().segments[i];
+}
+
+Program::~Program() = default;
+
+Tensor& Program::input(size_t index) {
+  const std::vector<ValueId>& inputs = model_->graph().inputs();
+  LITE_ENSURE(index < inputs.size(), "there is no input ", index, ": the model has ",
+              inputs.size());
+  return cells_[inputs[index]].tensor();
+}
+
+const Tensor& Program::output(size_t index) const {
+  const std::vector<Graph::Output>& outputs = model_->graph().outputs();
+  LITE_ENSURE(index < outputs.size(), "there is no output ", index, ": the model has ",
+              outputs.size());
+  return results_[outputs[index].value]->tensor();
+}
+
+void Program::Compile(Segment& segment) {
+  for (const auto& [id, cell] : segment.code.outputs) results_[id] = &cells_[id];
+  segment.compiled = false;
+  segment.plan = {};
+  segment.code = {};
+  segment.code = CompileSegment(*model_, environment_, *segment.span, cells_, now_);
+  segment.plan = MemoryPlan(segment.code);
+  segment.compiled = true;
+  for (const auto& [id, cell] : segment.code.outputs) results_[id] = cell;
+  if (!TraceIsOn()) return;
+  for (const auto& step : segment.code.steps) {
+    LogTrace(StrCat("\"", step->name(), "\" runs on ", step->info().FullName()));
+  }
+}
+
+void Program::Update(Segment& segment) {
+  ++now_;
+  bool stale = segment.updated == 0;
+  for (const ValueId id : segment.span->imports) {
+    Cell& cell = cells_[id];
+    cell.ObserveShape(now_);
+    if (cell.use.watched && cell.tensor().has_data()) cell.ObserveData(now_);
+    stale |= std::max(cell.shape_changed, cell.data_changed) > segment.updated;
+  }
+  if (!stale) return;
+
+  segment.updated = 0;  // So that an error below leaves it stale.
+  const auto refresh = [&](const auto& step) { return step->Refresh(now_); };
+  if (!segment.compiled || !std::ranges::all_of(segment.code.steps, refresh)) Compile(segment);
+  if (segment.plan.SetPitches()) {
+    for (const auto& step : segment.code.steps) step->ForceReInit();
+  }
+  for (const auto& step : segment.code.steps) step->ReInitIfNeeded();
+  const int64_t bytes =
+      segment.plan.Fit(std::min(environment_.limits.max_memory_bytes, arena_.ceiling()));
+  environment_.CheckMemory(bytes);
+  arena_.Expect(bytes);
+  segment.updated = now_;
+}
+
+void Program::Run() {
+  for (Segment& segment : segments_) {
+    Update(segment);
+    try {
+      segment.plan.Bind(arena_.Get());
+    } catch (const Error&) {
+      // Memory ran short, so plan afresh for the next shape, which may be smaller.
+      segment.plan.Forget();
+      segment.updated = 0;
+      throw;
+    }
+    for (const auto& step : segment.code.steps) {
+      environment_.CheckCancelled();
+      if (!step->per_shape()) step->Run();
+    }
+  }
+}
+
+bool Program::CanPrepare() const {
+  return std::ranges::none_of(segments_[0].span->imports, [&](ValueId id) {
+    return cells_[id].use.watched && !cells_[id].tensor().has_data();
+  });
+}
+
+void Program::Prepare() { Update(segments_[0]); }
+
+bool Program::IsPrepared(size_t output) const {
+  const ValueId id = model_->graph().outputs()[output].value;
+  const auto makes = [&](const auto& step) {
+    return (step->per_shape() || !step->data_dependent()) &&
+           std::ranges::count(step->outputs(), &cells_[id]) != 0;
+  };
+  return segments_.size() == 1 || std::ranges::any_of(segments_[0].code.steps, makes);
+}
+
+std::vector<StepReport> Program::Report() const {
+  std::vector<StepReport> reports;
+  for (const Segment& segment : segments_) {
+    for (const auto& step : segment.code.steps) reports.push_back(step->Report());
+  }
+  return reports;
+}
+
+}  // namespace lite

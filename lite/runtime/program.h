@@ -1,0 +1,56 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "lite/runtime/arena.h"
+#include "lite/runtime/compiler.h"
+#include "lite/runtime/memory_plan.h"
+
+namespace lite {
+
+// A model with the tensors, kernels and memory to run it. Each segment is compiled when it is
+// first reached, and brought up to date when a shape that it depends on has changed.
+class Program final : public Subprogram {
+ public:
+  Program(std::shared_ptr<Model> model, Environment& environment);
+  ~Program() override;
+
+  Tensor& input(size_t index) override;
+  const Tensor& output(size_t index) const override;
+  void Run() override;
+
+  // Whether the first segment's shapes follow from those of the inputs alone.
+  bool CanPrepare() const;
+  // Does for the first segment all but bind memory and run.
+  void Prepare();
+  // Whether Prepare has given this output its shape.
+  bool IsPrepared(size_t output) const;
+
+  Arena& arena() { return arena_; }
+  const std::shared_ptr<Model>& model() const { return model_; }
+  std::vector<StepReport> Report() const;
+
+ private:
+  struct Segment {
+    const Schedule::Span* span = nullptr;
+    Code code;
+    MemoryPlan plan;
+    bool compiled = false;
+    Tick updated = 0;
+  };
+
+  void Update(Segment& segment);
+  void Compile(Segment& segment);
+
+  std::shared_ptr<Model> model_;
+  Environment& environment_;
+  std::vector<Cell> cells_;
+  std::vector<const Cell*> results_;  // By value: where a graph output is in row-major order.
+  std::vector<Segment> segments_;
+  Arena arena_;
+  Tick now_ = 0;
+};
+
+}  // namespace lite

@@ -1,0 +1,97 @@
+#include "operators/pool.h"
+
+#include <algorithm>
+#include <array>
+#include <string_view>
+
+#include "lite/core/op_registry.h"
+
+namespace lite::operators {
+namespace {
+
+constexpr std::array<std::string_view, 3> kPoolKinds = {"max", "average", "lp"};
+
+// The plain window that tiles `input` with `output` pieces, where they are all the same size.
+Window TilingWindow(const DDim& input, const DDim& output, bool& uneven) {
+  Window window;
+  window.input = input;
+  window.output = output;
+  for (size_t axis = 0; axis < input.size(); ++axis) {
+    LITE_ENSURE(input[axis] >= 1 && output[axis] >= 1, "cannot pool ", input, " to ", output);
+    CheckedMul(input[axis], CheckedAdd(output[axis], 1));  // Kernels form this product.
+    uneven |= input[axis] % output[axis] != 0;
+    window.kernel.push_back(CeilDiv(input[axis], output[axis]));
+  }
+  window.stride = window.kernel;
+  window.dilation = DDim::Filled(input.size(), 1);
+  window.pad_begin = window.pad_end = DDim::Filled(input.size(), 0);
+  return window;
+}
+
+}  // namespace
+
+void PoolParam::Describe(Fields& f) {
+  f.Input("X", X);
+  f.Output("Out", Out);
+  f.Output("Indices", Indices).Optional().OwnType();
+  f.Attr("kind", kind, kPoolKinds);
+  attrs.Describe(f);
+  f.Attr("global", global);
+  f.Attr("adaptive", adaptive);
+  f.Attr("ceil_mode", ceil_mode);
+  f.Attr("count_include_pad", count_include_pad);
+  f.Attr("column_major_indices", column_major_indices);
+  f.Attr("p", p);
+}
+
+void PoolParam::InferShape() {
+  LITE_ENSURE(X->rank() >= 3, "the input needs a batch, a channel and at least one spatial axis");
+  LITE_ENSURE(kind != Kind::kLp || p > 0, "p is ", p, ", but must be above 0");
+  LITE_ENSURE(kind == Kind::kMax || Indices == nullptr, "only max pooling has indices");
+  const DDim input = X->dims().Slice(2);
+  const Ints& stated = attrs.kernel_shape;
+  LITE_ENSURE(global || stated.size() == input.size(), "kernel_shape ", stated, " has ",
+              stated.size(), " values, but the input has ", input.size(), " spatial axes");
+  const DDim sizes = global ? DDim::Filled(input.size(), 1) : DDim(stated);
+  uneven = false;
+  window = global || adaptive ? TilingWindow(input, sizes, uneven)
+                              : attrs.Resolve(input, sizes, ceil_mode);
+
+  DDim dims = X->dims().Slice(0, 2);
+  dims.Append(window.output);
+  Out->Resize(dims);
+  if (Indices != nullptr) {
+    Indices->Resize(dims);
+    Indices->set_precision(PRECISION(kInt64));
+  }
+}
+
+PoolParam::Span PoolParam::SpanOf(size_t axis, int64_t o) const {
+  const int64_t size = window.input[axis];
+  if (uneven) {
+    const int64_t first = o * size / window.output[axis];
+    const int64_t count = CeilDiv((o + 1) * size, window.output[axis]) - first;
+    return {first, count, count};
+  }
+  const int64_t start = window.At(axis, o, 0);
+  const auto taps_before = [&](int64_t limit) {
+    if (limit <= start) return int64_t{0};
+    return std::min(window.kernel[axis], CeilDiv(limit - start, window.dilation[axis]));
+  };
+  const int64_t count = taps_before(size) - taps_before(0);
+  return {window.At(axis, o, taps_before(0)), count,
+          count_include_pad ? taps_before(size + window.pad_end[axis]) : count};
+}
+
+double PoolParam::Flops() const {
+  auto flops = static_cast<double>(Out->numel());
+  for (const int64_t size : window.kernel) flops *= static_cast<double>(size);
+  return flops;
+}
+
+REGISTER_LITE_OP(pool, PoolParam)
+    .Doc("Max, average or Lp pooling: sliding, global or adaptive.")
+    .RowWise()
+    .Finalize();
+
+}  // namespace lite::operators
