@@ -30,6 +30,7 @@ class DDim {
   int64_t back() const { return values_[size_ - 1]; }
   int64_t& back() { return values_[size_ - 1]; }
   const int64_t* data() const { return values_.data(); }
+  int64_t* data() { return values_.data(); }
   const int64_t* begin() const { return values_.data(); }
   const int64_t* end() const { return values_.data() + size_; }
   int64_t* begin() { return values_.data(); }
