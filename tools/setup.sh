@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given jobs. The other scripts call this one.
 #
-# Usage: tools/setup.sh JOB...    (build, test, lint, arm64, armv7)
+# Usage: tools/setup.sh JOB...    (build, test, lint, python, arm64, armv7)
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -87,18 +87,23 @@ make_sysroot() {
   echo "${wanted[*]}" >"$sysroot/packages"
 }
 
-install_linters() {
-  local venv=$root/build/venv requirements=$root/tools/lint/requirements.txt
-  install_packages clang-format-19 clang-tidy-22 shellcheck git python3-venv python3-dev \
-    g++-aarch64-linux-gnu
-  install_sse2neon
-  cmp -s "$requirements" "$venv/lint-requirements.txt" && return
+# install_requirements JOB FILE: installs FILE's packages into build/venv, unless that is done.
+install_requirements() {
+  local venv=$root/build/venv requirements=$root/$2
+  install_packages python3-venv python3-dev
+  cmp -s "$requirements" "$venv/$1-requirements.txt" && return
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"
   "$venv/bin/pip" install -q --disable-pip-version-check -r "$requirements"
-  cp "$requirements" "$venv/lint-requirements.txt"
+  cp "$requirements" "$venv/$1-requirements.txt"
 }
 
-(($#)) || die "name a job: build, test, lint, arm64 or armv7"
+install_linters() {
+  install_packages clang-format-19 clang-tidy-22 shellcheck git g++-aarch64-linux-gnu
+  install_sse2neon
+  install_requirements lint tools/lint/requirements.txt
+}
+
+(($#)) || die "name a job: build, test, lint, python, arm64 or armv7"
 for job; do
   case $job in
     build)
@@ -107,12 +112,13 @@ for job; do
       ;;
     test) install_packages "${test_libraries[@]}" libbenchmark-dev ccache git pkg-config dpkg-dev file ;;
     lint) install_linters ;;
+    python) install_requirements python tests/python/requirements.txt ;;
     arm64 | armv7)
       load_preset "$job"
       install_packages "g++-$triple" qemu-user
       install_sse2neon
       make_sysroot "$job"
       ;;
-    *) die "unknown job '$job'; choose build, test, lint, arm64 or armv7" ;;
+    *) die "unknown job '$job'; choose build, test, lint, python, arm64 or armv7" ;;
   esac
 done

@@ -1,0 +1,276 @@
+// oarlock._native: the predictor, as plainly as Python can see it. The conveniences are written in
+// Python, in the package beside this file.
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <utility>
+
+#include "lite/api/plugin.h"
+#include "lite/api/predictor.h"
+#include "lite/core/cpu.h"
+#include "lite/core/version.h"
+#include "lite/runtime/report.h"
+
+namespace lite::python {
+namespace {
+
+namespace nb = nanobind;
+
+using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;
+using Offsets = std::vector<LoD::Level>;
+using Sizes = std::vector<int64_t>;
+using Code = nb::dlpack::dtype_code;
+
+struct ElementType {
+  PrecisionType precision;
+  Code code;
+
+  nb::dlpack::dtype dtype() const {
+    return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * SizeOf(precision)), 1};
+  }
+};
+
+constexpr auto kElementTypes = std::to_array<ElementType>({
+    {PRECISION(kFloat), Code::Float},
+    {PRECISION(kFP64), Code::Float},
+    {PRECISION(kFP16), Code::Float},
+    {PRECISION(kInt8), Code::Int},
+    {PRECISION(kInt16), Code::Int},
+    {PRECISION(kInt32), Code::Int},
+    {PRECISION(kInt64), Code::Int},
+    {PRECISION(kUInt8), Code::UInt},
+    {PRECISION(kUInt16), Code::UInt},
+    {PRECISION(kUInt32), Code::UInt},
+    {PRECISION(kUInt64), Code::UInt},
+    {PRECISION(kBool), Code::Bool},
+});
+
+// Names and messages hold whatever bytes the model's file did.
+nb::object Text(std::string_view bytes) {
+  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
+}
+
+std::string Path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
+
+std::span<const std::byte> Bytes(const InputArray& array) {
+  return {static_cast<const std::byte*>(array.data()), array.nbytes()};
+}
+
+// A tensor that reads the array's memory in place.
+Tensor Borrow(const InputArray& array, const Offsets& lod) {
+  const auto* type = std::ranges::find(kElementTypes, array.dtype(), &ElementType::dtype);
+  LITE_SUPPORTS(type != kElementTypes.end(), "its elements must be real numbers or booleans");
+  Tensor tensor;
+  tensor.set_precision(type->precision);
+  tensor.Resize(std::span(array.shape_ptr(), array.ndim()));
+  tensor.set_lod(LoD::FromOffsets(lod));
+  tensor.ShareExternalMemory(array.data(), array.nbytes());
+  return tensor;
+}
+
+// An array that takes over the tensor's memory.
+nb::object ToArray(const Tensor& tensor) {
+  const auto* type = std::ranges::find(kElementTypes, tensor.precision(), &ElementType::precision);
+  LITE_SUPPORTS(type != kElementTypes.end(), "NumPy cannot hold an output of ", tensor);
+  const std::vector<size_t> shape(tensor.dims().begin(), tensor.dims().end());
+  auto kept = std::make_unique<Tensor>(tensor);
+  void* data = kept->mutable_raw_data();
+  const nb::capsule owner(kept.release(), [](void* pointer) noexcept {
+    std::default_delete<Tensor>()(static_cast<Tensor*>(pointer));
+  });
+  return nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, type->dtype())
+      .cast();
+}
+
+nb::list Describe(const std::vector<TensorInfo>& tensors) {
+  nb::list descriptions;
+  for (const TensorInfo& info : tensors) {
+    nb::list names;
+    for (const std::string& name : info.dim_names) names.append(Text(name));
+    const auto dims = info.dims ? std::optional(info.dims->Vectorize()) : std::nullopt;
+    const auto type =
+        info.precision == PRECISION(kAny) ? std::nullopt : std::optional(ToString(info.precision));
+    descriptions.append(nb::make_tuple(Text(info.name), type, dims, names));
+  }
+  return descriptions;
+}
+
+// A predictor that Python's threads may share: they take turns, and wait without the GIL.
+class Session {
+ public:
+  explicit Session(std::shared_ptr<Predictor> predictor) : predictor_(std::move(predictor)) {}
+
+  // Only for what a predictor allows while another thread runs it.
+  Predictor& predictor() const { return *predictor_; }
+
+  template <class Work>
+  auto Exclusively(const Work& work) {
+    const nb::gil_scoped_release release;
+    const std::scoped_lock lock(mutex_);
+    return work(*predictor_);
+  }
+
+  nb::list Run(const std::vector<InputArray>& arrays, const std::vector<Offsets>& lods,
+               const std::vector<size_t>& wanted, double timeout_seconds) {
+    const std::vector<TensorInfo>& infos = predictor_->inputs();
+    LITE_ENSURE(arrays.size() == infos.size() && lods.size() == infos.size(), "the model has ",
+                infos.size(), " inputs");
+    const std::vector<Tensor> outputs = Exclusively([&](Predictor& predictor) {
+      // The inputs point into these arrays until the next run replaces them all.
+      for (size_t i = 0; i < arrays.size(); ++i) {
+        try {
+          *predictor.GetInput(i) = Borrow(arrays[i], lods[i]);
+        } catch (const Error& error) {
+          throw error.In(StrCat("input \"", infos[i].name, "\""));
+        }
+      }
+      predictor.set_timeout(std::chrono::ceil<std::chrono::nanoseconds>(
+          std::chrono::duration<double>(timeout_seconds)));
+      predictor.Run();
+      std::vector<Tensor> copies;
+      copies.reserve(wanted.size());
+      for (const size_t index : wanted) copies.push_back(predictor.GetOutput(index)->Clone());
+      return copies;
+    });
+    nb::list results;
+    for (const Tensor& output : outputs) {
+      const Offsets lod(output.lod().begin(), output.lod().end());
+      results.append(nb::make_tuple(ToArray(output), lod));
+    }
+    return results;
+  }
+
+  nb::list Explain() {
+    nb::list steps;
+    for (const StepReport& step : Exclusively([](Predictor& p) { return p.Explain(); })) {
+      nb::dict rejected;
+      for (const auto& [kernel, reason] : step.rejected) {
+        rejected[Text(kernel->FullName())] = Text(reason);
+      }
+      const std::string kernel = step.kernel != nullptr ? step.kernel->FullName() : "";
+      steps.append(nb::make_tuple(Text(step.name), Text(step.op), Text(kernel), rejected));
+    }
+    return steps;
+  }
+
+ private:
+  std::shared_ptr<Predictor> predictor_;
+  std::mutex mutex_;
+};
+
+const char* ClassName(ErrorCode code) {
+  switch (code) {
+    case ErrorCode::kInvalid:
+      return "InvalidError";
+    case ErrorCode::kUnsupported:
+      return "UnsupportedError";
+    case ErrorCode::kIo:
+      return "FileError";
+    case ErrorCode::kLimit:
+      return "LimitError";
+    case ErrorCode::kCancelled:
+      return "CancelledError";
+  }
+  return "Error";
+}
+
+void Translate(const std::exception_ptr& exception, void* /*payload*/) {
+  try {
+    std::rethrow_exception(exception);
+  } catch (const Error& error) {
+    const nb::object type = nb::module_::import_("oarlock.errors").attr(ClassName(error.code()));
+    PyErr_SetObject(type.ptr(), Text(error.what()).ptr());
+  }
+}
+
+void BindConfig(const nb::module_& module) {
+  nb::class_<Config>(module, "Config")
+      .def(nb::init<>())
+      .def("set_model_file", [](Config& c, const nb::bytes& path) { c.set_model_file(Path(path)); })
+      .def("set_param_file", [](Config& c, const nb::bytes& path) { c.set_param_file(Path(path)); })
+      .def("set_tuning_file",
+           [](Config& c, const nb::bytes& path) { c.set_tuning_file(Path(path)); })
+      .def("set_model_buffer",
+           [](Config& c, const InputArray& model, const InputArray& params) {
+             c.set_model_buffer(Bytes(model), Bytes(params));
+           })
+      .def("set_valid_targets",
+           [](Config& c, const std::vector<std::string>& names) {
+             std::vector<Place> places;
+             places.reserve(names.size());
+             for (const std::string& name : names) places.push_back({.target = ParseTarget(name)});
+             c.set_valid_places(std::move(places));
+           })
+      .def("set_shape_range",
+           [](Config& c, const std::string& input, const Sizes& min, const Sizes& opt,
+              const Sizes& max) { c.set_shape_range(input, {.min = min, .opt = opt, .max = max}); })
+      .def("set_limits",
+           [](Config& c, int64_t file_bytes, int64_t memory_bytes, int64_t nodes, int nesting,
+              int rank) { c.set_limits({file_bytes, memory_bytes, nodes, nesting, rank}); })
+      .def("limits",
+           [](const Config& c) {
+             const auto& [file_bytes, memory_bytes, nodes, nesting, rank] = c.limits();
+             return Sizes{file_bytes, memory_bytes, nodes, nesting, rank};
+           })
+      .def("set_threads", &Config::set_threads)
+      .def("set_isa", &Config::set_isa)
+      .def("disable_kernels", &Config::disable_kernels)
+      .def("set_optimize", &Config::set_optimize)
+      .def("set_seed", &Config::set_seed);
+}
+
+void BindSession(const nb::module_& module) {
+  nb::class_<Session>(module, "Session")
+      .def(nb::new_([](const Config& config) {
+        const nb::gil_scoped_release release;
+        return std::make_unique<Session>(CreatePredictor(config)).release();
+      }))
+      .def("clone",
+           [](Session& s) {
+             return std::make_unique<Session>(s.Exclusively([](Predictor& p) { return p.Clone(); }))
+                 .release();
+           })
+      .def("inputs", [](const Session& s) { return Describe(s.predictor().inputs()); })
+      .def("outputs", [](const Session& s) { return Describe(s.predictor().outputs()); })
+      .def("run", &Session::Run)
+      .def("cancel", [](const Session& s) { s.predictor().Cancel(); })
+      .def("explain", &Session::Explain)
+      .def("workspace_bytes",
+           [](Session& s) {
+             return s.Exclusively([](const Predictor& p) { return p.workspace_bytes(); });
+           })
+      .def("output_range", [](Session& s, size_t index) {
+        const auto range = s.Exclusively([=](Predictor& p) { return p.GetOutputRange(index); });
+        return nb::make_tuple(range.min.Vectorize(), range.opt.Vectorize(), range.max.Vectorize());
+      });
+}
+
+void Bind(nb::module_& module) {
+  // A daemon thread may hold a session at exit, which is no fault.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(Translate);
+  BindConfig(module);
+  BindSession(module);
+  module.def("version", &Version);
+  module.def("load_plugin", [](const nb::bytes& path) { LoadPlugin(Path(path)); });
+  module.def("available_targets", [] {
+    nb::list names;
+    for (const TargetType target : AvailableTargets()) names.append(ToString(target));
+    return names;
+  });
+}
+
+}  // namespace
+}  // namespace lite::python
+
+NB_MODULE(_native, module) { lite::python::Bind(module); }  // NOLINT: nanobind's entry point.

@@ -1,0 +1,31 @@
+"""Neural network inference on CPUs.
+
+import oarlock
+
+session = oarlock.InferenceSession("model.onnx", threads=2)
+(scores,) = session.run(None, {"input": image})
+"""
+
+from ._native import available_targets
+from ._native import version as _version
+from .errors import CancelledError, Error, FileError, InvalidError, LimitError, UnsupportedError
+from .lod import LoDTensor
+from .session import InferenceSession, Limits, NodeArg, SessionOptions, Step, load_plugin
+
+__version__ = _version()
+__all__ = [
+    "CancelledError",
+    "Error",
+    "FileError",
+    "InferenceSession",
+    "InvalidError",
+    "LimitError",
+    "Limits",
+    "LoDTensor",
+    "NodeArg",
+    "SessionOptions",
+    "Step",
+    "UnsupportedError",
+    "available_targets",
+    "load_plugin",
+]

@@ -1,0 +1,264 @@
+"""InferenceSession, with the methods that ONNX Runtime's users know."""
+
+import copy
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import astuple, dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _native
+from .errors import InvalidError, UnsupportedError
+from .lod import LoDTensor
+
+FilePath: TypeAlias = str | os.PathLike[str]
+Buffer: TypeAlias = bytes | bytearray | memoryview
+ShapeRange: TypeAlias = tuple[Sequence[int], Sequence[int], Sequence[int]]
+
+_PROVIDER = "CPUExecutionProvider"
+_ONNX_TYPE_NAMES = {"float32": "float", "float64": "double"}
+# Few models have work for more threads in one operator.
+_MAX_DEFAULT_THREADS = 8
+_MAX_TIMEOUT_SECONDS = 1e9
+
+
+@dataclass(frozen=True)
+class NodeArg:
+    """An input or output as the model declares it. What it leaves open is None."""
+
+    name: str
+    dtype: np.dtype[Any] | None
+    # For each axis: its size, or the name of a size that is not fixed.
+    shape: list[int | str | None] | None
+
+    @property
+    def type(self) -> str | None:
+        """The element type in ONNX's spelling, such as "tensor(float)"."""
+        if self.dtype is None:
+            return None
+        return f"tensor({_ONNX_TYPE_NAMES.get(self.dtype.name, self.dtype.name)})"
+
+
+class Step(NamedTuple):
+    """A node or an inserted conversion, the kernel picked for it, and why the others were not."""
+
+    name: str
+    op: str
+    kernel: str
+    rejected: dict[str, str]
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a model may ask for. None keeps the library's default."""
+
+    max_file_bytes: int | None = None
+    max_memory_bytes: int | None = None
+    max_nodes: int | None = None
+    max_nesting: int | None = None
+    max_rank: int | None = None
+
+
+@dataclass
+class SessionOptions:
+    """For code written against ONNX Runtime. Only the thread count has an effect."""
+
+    intra_op_num_threads: int = 0
+
+
+def load_plugin(path: FilePath) -> None:
+    """Adds a shared library's kernels, operators and passes to every later session."""
+    _native.load_plugin(_encode(path))
+
+
+def _encode(path: FilePath) -> bytes:
+    encoded = os.fsencode(path)
+    if b"\0" in encoded:
+        raise InvalidError(f"the path {path!r} holds a null character")
+    return encoded
+
+
+def _listed(items: Any) -> list[Any]:
+    """Takes one name or path as a list of one, not as its letters."""
+    return [items] if isinstance(items, str | os.PathLike) else list(items)
+
+
+def _node_arg(name: str, dtype: str | None, sizes: list[int] | None, names: list[str]) -> NodeArg:
+    shape: list[int | str | None] | None = None
+    if sizes is not None:
+        labels = names or [""] * len(sizes)
+        shape = [n if n >= 0 else label or None for n, label in zip(sizes, labels, strict=True)]
+    return NodeArg(name, np.dtype(dtype) if dtype else None, shape)
+
+
+def _set_model(
+    config: _native.Config, model: FilePath | Buffer, params: FilePath | Buffer | None
+) -> None:
+    if isinstance(model, Buffer) and isinstance(params, Buffer | None):
+        config.set_model_buffer(*(np.frombuffer(part or b"", np.uint8) for part in (model, params)))
+    elif isinstance(model, Buffer) or isinstance(params, Buffer):
+        raise InvalidError("give the model and its params both as paths, or both as bytes")
+    else:
+        config.set_model_file(_encode(model))
+        if params is not None:
+            config.set_param_file(_encode(params))
+
+
+def _as_input(value: ArrayLike, declared: NodeArg) -> NDArray[Any]:
+    """Copies only what is not contiguous, aligned and in this machine's byte order."""
+    try:
+        array = np.asarray(value)
+        # Python's own numbers have no width, so they take the input's.
+        is_plain = isinstance(value, list | tuple) or type(value) in (bool, int, float)
+        if is_plain and declared.dtype is not None:
+            if array.size and array.dtype.kind == "f" and declared.dtype.kind != "f":
+                raise ValueError(f"it needs {declared.dtype}, but was given fractions")
+            array = np.asarray(value, declared.dtype)
+    except (ValueError, TypeError, OverflowError) as error:
+        raise InvalidError(f'input "{declared.name}": {error}') from error
+    if array.dtype.kind not in "biuf" or array.itemsize > 8:
+        raise UnsupportedError(
+            f'input "{declared.name}" holds {array.dtype}; give it an array of '
+            f"{declared.dtype or 'real numbers or booleans'}"
+        )
+    if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
+        return array
+    return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+class InferenceSession:
+    """A model that is ready to run. Threads that share a session take turns; see `clone`."""
+
+    def __init__(
+        self,
+        path_or_bytes: FilePath | Buffer,
+        sess_options: SessionOptions | None = None,
+        providers: Sequence[Any] | None = None,
+        *,
+        threads: int | None = None,
+        params: FilePath | Buffer | None = None,
+        valid_targets: Iterable[str] = (),
+        isa: str = "",
+        disabled_kernels: Iterable[str] = (),
+        plugins: Iterable[FilePath] = (),
+        shape_ranges: Mapping[str, ShapeRange] | None = None,
+        tuning_file: FilePath | None = None,
+        optimize: bool = True,
+        seed: int | None = None,
+        limits: Limits | None = None,
+    ) -> None:
+        """Loads a model.
+
+        Args:
+            path_or_bytes: An ONNX, .oar or Paddle file, a Paddle folder, or a file's bytes.
+            sess_options: ONNX Runtime's way to give the thread count.
+            providers: Ignored: everything runs on the CPU.
+            threads: By default one for each core that the process may use, up to 8.
+            params: Paddle's combined weights, where they do not lie beside the program.
+            valid_targets: Where to take kernels from, best first, such as ["x86", "host"].
+            isa: The newest instruction set to use, such as "sse2".
+            disabled_kernels: Kernels whose full name holds one of these texts are passed over.
+            plugins: Shared libraries to load first; they stay for the rest of the process.
+            shape_ranges: For an input's name, its smallest, optimal and largest shape.
+            tuning_file: Choices of kernels that `oarlock tune` saved.
+            optimize: Whether to fold and fuse the graph.
+            seed: Makes random operators repeat from one session to the next.
+            limits: Bounds on what the model may ask for.
+        """
+        config = _native.Config()
+        _set_model(config, path_or_bytes, params)
+        if threads is None:
+            cores = min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_THREADS)
+            threads = (sess_options and sess_options.intra_op_num_threads) or cores
+        config.set_threads(threads)
+        config.set_valid_targets(_listed(valid_targets))
+        config.set_isa(isa)
+        config.set_optimize(optimize)
+        for text in _listed(disabled_kernels):
+            config.disable_kernels(text)
+        for name, (low, best, high) in (shape_ranges or {}).items():
+            config.set_shape_range(name, low, best, high)
+        if tuning_file is not None:
+            config.set_tuning_file(_encode(tuning_file))
+        if seed is not None:
+            config.set_seed(seed)
+        if limits is not None:
+            pairs = zip(astuple(limits), config.limits(), strict=True)
+            config.set_limits(*(default if given is None else given for given, default in pairs))
+        for plugin in _listed(plugins):
+            load_plugin(plugin)
+
+        self._session = _native.Session(config)
+        self._inputs = [_node_arg(*info) for info in self._session.inputs()]
+        self._outputs = [_node_arg(*info) for info in self._session.outputs()]
+        self._input_names = {arg.name for arg in self._inputs}
+        self._output_indices = {arg.name: index for index, arg in enumerate(self._outputs)}
+
+    def get_inputs(self) -> list[NodeArg]:
+        return list(self._inputs)
+
+    def get_outputs(self) -> list[NodeArg]:
+        return list(self._outputs)
+
+    def get_providers(self) -> list[str]:
+        return [_PROVIDER]
+
+    def run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        run_options: None = None,
+        *,
+        timeout: float | None = None,
+    ) -> list[NDArray[Any]]:
+        """Runs the model without the GIL, and returns the named outputs, or all for None.
+
+        The caller owns the results. One that has a LoD is a LoDTensor. After `timeout` seconds
+        the run ends with CancelledError.
+        """
+        if input_feed.keys() != self._input_names:
+            raise InvalidError(
+                f"the model's inputs are {[arg.name for arg in self._inputs]}, "
+                f"but it was given {list(input_feed)}"
+            )
+        if timeout is not None and not timeout > 0:
+            raise InvalidError(f"timeout is {timeout}; give a positive number of seconds, or None")
+        values = [input_feed[arg.name] for arg in self._inputs]
+        names = _listed(output_names or ())
+        results = self._session.run(
+            list(map(_as_input, values, self._inputs)),
+            [value.lod if isinstance(value, LoDTensor) else () for value in values],
+            list(map(self._output_index, names) if names else range(len(self._outputs))),
+            min(timeout or 0.0, _MAX_TIMEOUT_SECONDS),
+        )
+        return [LoDTensor(array, lod) if lod else array for array, lod in results]
+
+    def clone(self) -> "InferenceSession":
+        """Another session that shares this one's weights, and may run at the same time."""
+        other = copy.copy(self)
+        other._session = self._session.clone()
+        return other
+
+    def cancel(self) -> None:
+        """Ends the run that another thread has under way, with CancelledError."""
+        self._session.cancel()
+
+    def explain(self) -> list[Step]:
+        """The steps prepared so far. With input shapes that are not fixed, run the model first."""
+        return [Step(*step) for step in self._session.explain()]
+
+    def get_output_range(self, name: str) -> ShapeRange:
+        """An output's smallest, optimal and largest shape. Every input must be fixed or bounded."""
+        return self._session.output_range(self._output_index(name))
+
+    @property
+    def workspace_bytes(self) -> int:
+        """The memory for activations and scratch, over all shapes so far or in range."""
+        return self._session.workspace_bytes()
+
+    def _output_index(self, name: str) -> int:
+        if name not in self._output_indices:
+            raise InvalidError(f'no output is named "{name}"; use {list(self._output_indices)}')
+        return self._output_indices[name]

@@ -1,0 +1,15 @@
+#!/usr/bin/env bash
+# Builds the Python package inside the release build and runs its tests.
+#
+# Usage: tools/test_python.sh [PYTEST_ARGUMENT...]    (default: all of tests/python)
+
+# shellcheck source=tools/common.sh
+source "$(dirname "$0")/common.sh"
+
+cd "$root" || exit
+tools/setup.sh build python
+python=$root/build/venv/bin/python
+cmake --preset release --log-level=WARNING -DOARLOCK_BUILD_PYTHON=ON \
+  -DPython_EXECUTABLE="$python" >/dev/null
+build build/release oarlock_python oarlock
+PYTHONPATH=$root/build/release/python "$python" -m pytest -q "$@"
