@@ -203,6 +203,18 @@ void LodResetParam::InferShape() {
   RequireSequences(*Out, "Out");
 }
 
+void SequenceCountParam::Describe(Fields& f) {
+  f.Input("X", X).DataUnused();
+  f.Output("Out", Out).OwnType();
+}
+
+void SequenceCountParam::InferShape() {
+  LITE_ENSURE(X->rank() > 0, "X is a scalar, but needs rows to count");
+  count = X->lod().empty() ? X->dims()[0] : RequireSequences(*X, "X").size();
+  Out->set_precision(PRECISION(kInt64));
+  Out->Resize({1});
+}
+
 void LookupTableParam::Describe(Fields& f) {
   f.Input("W", W);
   f.Input("Ids", Ids).OwnType();
@@ -253,6 +265,9 @@ REGISTER_LITE_OP(sequence_reshape, SequenceReshapeParam)
     .Doc("Regroups the values of each sequence into rows of another width.")
     .Finalize();
 REGISTER_LITE_OP(lod_reset, LodResetParam).Doc("Gives a tensor another LoD.").Finalize();
+REGISTER_LITE_OP(sequence_count, SequenceCountParam)
+    .Doc("The number of sequences in a batch.")
+    .Finalize();
 REGISTER_LITE_OP(lookup_table, LookupTableParam)
     .Doc("Looks up a row of an embedding table for each id.")
     .Finalize();

@@ -112,6 +112,17 @@ struct LodResetParam {
   bool append = false;  // The offsets go below X's levels, rather than in their place.
 };
 
+// How many sequences X holds, or how many rows if it has no LoD.
+struct SequenceCountParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* X = nullptr;  // Only its shape and LoD are read.
+  Tensor* Out = nullptr;      // int64 [1]
+
+  int64_t count = 0;  // Set by shape inference.
+};
+
 // Rows of W, by number. Out takes the LoD of Ids.
 struct LookupTableParam {
   void Describe(Fields& f);

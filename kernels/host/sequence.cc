@@ -231,6 +231,14 @@ class SequenceView : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   }
 };
 
+class SequenceCount : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
+ public:
+  void Run() override {
+    auto& param = Param<operators::SequenceCountParam>();
+    *param.Out->mutable_data<int64_t>() = param.count;
+  }
+};
+
 class LookupTable : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
  public:
   void Run() override {
@@ -272,6 +280,7 @@ REGISTER_LITE_KERNEL(sequence_reshape, kHost, kAny, kNCHW, SequenceReshape, def)
 REGISTER_LITE_KERNEL(lod_reset, kHost, kAny, kNCHW, LodReset, def)
     .Aliases(Aliasing::kView)
     .Finalize();
+REGISTER_LITE_KERNEL(sequence_count, kHost, kAny, kNCHW, SequenceCount, def).Finalize();
 REGISTER_LITE_KERNEL(lookup_table, kHost, kAny, kNCHW, LookupTable, def).Finalize();
 
 }  // namespace lite::kernels::host

@@ -1,0 +1,272 @@
+// Operators that make, reshape, cut and index tensors.
+
+#include <algorithm>
+#include <charconv>
+#include <limits>
+#include <string>
+
+#include "lite/formats/paddle/mapping.h"
+
+namespace lite::paddle {
+namespace {
+
+constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
+
+// str_value exists because the float attribute `value` cannot hold every integer.
+ValueId FillValue(Op& op, PrecisionType precision) {
+  const std::string text = op.Text("str_value");
+  if (op.Has("ValueTensor") || text.empty()) {
+    return op.ScalarTensor("ValueTensor value", 0, precision);
+  }
+  op.Ignore("value");
+  const char* const end = text.data() + text.size();
+  if (int64_t integer = 0; std::from_chars(text.data(), end, integer).ptr == end) {
+    return op.Cast(op.graph().AddConstant(Tensor::Scalar(integer)), precision);
+  }
+  double real = 0;
+  LITE_ENSURE(std::from_chars(text.data(), end, real).ptr == end, "str_value \"", text,
+              "\" is not a number");
+  return op.Scalar(real, precision);
+}
+
+void ReturnFilled(Op& op, ValueId shape, PrecisionType precision) {
+  const ValueId value = FillValue(op, precision);
+  const Tensor* known = op.graph().constant(value);
+  if (known == nullptr) return op.Emit("expand", {value, shape});
+  // PIR makes axes, factors and the like this way, and mappings need to know them.
+  const Tensor* sizes = op.graph().constant(shape);
+  if (sizes != nullptr && sizes->ToDims() == DDim::Filled(sizes->ToDims().size(), 1)) {
+    return op.Return(op.graph().AddConstant(Converted(*known, precision, sizes->ToDims())));
+  }
+  op.Emit("constant_of_shape", {shape}, {{"value", *known}});
+}
+
+ValueId SizeAlong(Op& op, ValueId x, int64_t axis) {
+  return op.Add("gather", {op.Add("shape", {x}), op.Constant({axis})});
+}
+
+}  // namespace
+
+REGISTER_PADDLE_OP(assign, "assign share_data memcpy memcpy_d2h memcpy_h2d", "X > Out") {
+  op.Ignore("dst_place_type");
+  op.Return(op.Input("X"));
+}
+
+REGISTER_PADDLE_OP(fill, "fill_constant full full_with_tensor", "ValueTensor ShapeTensor > Out") {
+  ReturnFilled(op, op.IntTensor("ShapeTensor ShapeTensorList shape"),
+               op.Precision("dtype", PRECISION(kFloat)));
+}
+
+REGISTER_PADDLE_OP(fill_like, "fill_any_like fill_zeros_like full_like", "X ValueTensor > Out") {
+  ReturnFilled(op, op.Add("shape", {op.Input("X")}),
+               op.Precision("dtype", op.DeclaredPrecision("X")));
+}
+
+REGISTER_PADDLE_OP(fill_batch, "fill_constant_batch_size_like full_batch_size_like",
+                   "Input > Out") {
+  const Ints shape = op.IntList("shape");
+  const int64_t from = op.Int("input_dim_idx", 0);
+  const auto to = shape.begin() +
+                  NormalizeAxis(op.Int("output_dim_idx", 0), static_cast<int>(DDim(shape).size()));
+  // A ragged batch counts its sequences, not its rows.
+  const ValueId size = from == 0 ? op.Add("sequence_count", {op.Input("Input")})
+                                 : SizeAlong(op, op.Input("Input"), from);
+  const ValueId sizes = op.Add("concat", {op.Constant(Ints(shape.begin(), to)), size,
+                                          op.Constant(Ints(to + 1, shape.end()))});
+  ReturnFilled(op, sizes, op.Precision("dtype", PRECISION(kFloat)));
+}
+
+REGISTER_PADDLE_OP(assign_value, "assign_value full_int_array", "Target > Out") {
+  constexpr std::string_view kValues =
+      "values value fp32_values fp64_values int32_values int64_values bool_values";
+  op.Ignore("Target");
+  const PrecisionType precision = op.Precision("dtype", PRECISION(kFloat));
+  const Ints integers = op.IntList(kValues);
+  const DDim flat = {std::ssize(integers)};
+  const Tensor values = (SetOf(precision) & kIntegerTypes) != 0
+                            ? Tensor::From(flat, integers)
+                            : Tensor::From(flat, op.RealList(kValues));
+  const DDim dims = op.type() == "full_int_array" ? flat : DDim(op.IntList("shape"));
+  op.Return(op.graph().AddConstant(Converted(values, precision, dims)));
+}
+
+REGISTER_PADDLE_OP(range, "range arange", "Start End Step > Out") {
+  const PrecisionType precision = op.Precision("dtype", op.DeclaredPrecision("Start"));
+  op.Emit("range", {op.ScalarTensor("Start", 0, precision), op.ScalarTensor("End", 0, precision),
+                    op.ScalarTensor("Step", 1, precision)});
+}
+
+REGISTER_PADDLE_OP(one_hot, "one_hot_v2 pd_op.one_hot", "X depth_tensor > Out") {
+  op.Ignore("allow_out_of_range");
+  const ValueId values = op.Cast(op.Constant({0, 1}), op.Precision("dtype", PRECISION(kFloat)));
+  op.Emit("one_hot", {op.Input("X"), op.IntTensor("depth_tensor depth"), values});
+}
+
+REGISTER_PADDLE_OP(shape, "shape shape64", "Input > Out") {
+  const ValueId shape = op.Add("shape", {op.Input("Input")});
+  op.Return(op.type() == "shape" ? op.Cast(shape, PRECISION(kInt32)) : shape);
+}
+
+REGISTER_PADDLE_OP(size, "size numel", "Input > Out") {
+  op.ReturnReduced(op.Add("size", {op.Input("Input")}));
+}
+
+REGISTER_PADDLE_OP(reshape, "reshape reshape2", "X Shape > Out") {
+  op.Emit("reshape", {op.Input("X"), op.IntTensor("ShapeTensor Shape shape")});
+}
+
+REGISTER_PADDLE_OP(flatten, "flatten flatten2", "X > Out") {
+  op.Emit("flatten", {op.Input("X")}, {{"axis", op.Int("axis", 1)}});
+}
+
+REGISTER_PADDLE_OP(merge_axes, "flatten_contiguous_range pd_op.flatten", "X > Out") {
+  op.Emit("merge_axes", {op.Input("X")},
+          {{"start", op.Int("start_axis", 1)}, {"stop", op.Int("stop_axis", 1)}});
+}
+
+REGISTER_PADDLE_OP(squeeze, "squeeze squeeze2", "X axes > Out") {
+  const bool all = op.IsKnown("axes") && op.IntList("axes").empty();
+  op.ReturnReduced(op.Add("squeeze", {op.Input("X"), all ? kNoValue : op.IntTensor("axes")},
+                          {{"lenient", true}}));
+}
+
+// Paddle inserts the axes one after another.
+REGISTER_PADDLE_OP(unsqueeze, "unsqueeze unsqueeze2", "X axes > Out") {
+  ValueId x = op.Input("X");
+  for (const int64_t axis : DDim(op.IntList("AxesTensorList AxesTensor axes"))) {
+    x = op.Add("unsqueeze", {x, op.Constant({axis})});
+  }
+  op.Return(x);
+}
+
+REGISTER_PADDLE_OP(transpose, "transpose transpose2", "X > Out") {
+  op.Ignore("data_format");
+  op.Emit("transpose", {op.Input("X")}, {{"perm", op.IntList("axis perm")}});
+}
+
+REGISTER_PADDLE_OP(concat, "concat", "X AxisTensor > Out") {
+  op.Emit("concat", op.Inputs("X"), {{"axis", op.Int("AxisTensor axis", 0)}});
+}
+
+REGISTER_PADDLE_OP(stack, "stack", "X > Y") {
+  const int64_t axis = op.Int("axis", 0);
+  std::vector<ValueId> parts = op.Inputs("X");
+  for (ValueId& part : parts) part = op.Add("unsqueeze", {part, op.Constant({axis})});
+  op.Emit("concat", parts, {{"axis", axis}});
+}
+
+REGISTER_PADDLE_OP(split, "split", "X SectionsTensorList AxisTensor > Out") {
+  constexpr std::string_view kSections = "SectionsTensorList sections";
+  op.Ignore("num");
+  const ValueId sizes = op.Has(kSections) ? op.IntTensor(kSections) : kNoValue;
+  op.Output("Out", op.AddMulti("split", {op.Input("X"), sizes}, op.OutputCount("Out"),
+                               {{"axis", op.Int("AxisTensor axis", 0)}}));
+}
+
+REGISTER_PADDLE_OP(split_evenly, "split_with_num", "X AxisTensor > Out") { MapPaddle_split(op); }
+
+REGISTER_PADDLE_OP(unstack, "unstack unbind", "X > Out") {
+  op.Ignore("num");
+  const std::string_view slot = op.OutputCount("Y") > 0 ? "Y" : "Out";
+  const int64_t axis = op.Int("axis", 0);
+  std::vector<ValueId> parts =
+      op.AddMulti("split", {op.Input("X")}, op.OutputCount(slot), {{"axis", axis}});
+  for (ValueId& part : parts) part = op.Add("squeeze", {part, op.Constant({axis})});
+  op.Output(slot, parts);
+}
+
+REGISTER_PADDLE_OP(slice, "slice strided_slice", "Input starts ends strides > Out") {
+  constexpr std::string_view kSteps = "StridesTensor StridesTensorList strides";
+  op.Ignore("infer_flags");
+  const ValueId part =
+      op.Add("slice", {op.Input("Input"), op.IntTensor("StartsTensor StartsTensorList starts"),
+                       op.IntTensor("EndsTensor EndsTensorList ends"), op.IntTensor("axes"),
+                       op.Has(kSteps) ? op.IntTensor(kSteps) : kNoValue});
+  if (!op.Has("decrease_axis")) return op.Return(part);
+  op.ReturnReduced(op.Add("squeeze", {part, op.IntTensor("decrease_axis")}));
+}
+
+REGISTER_PADDLE_OP(flip, "flip reverse", "X axis > Out") {
+  const Ints axes = op.IntList("axis");
+  const ValueId backwards = op.Constant(Ints(axes.size(), -1));
+  op.Emit("slice", {op.Input("X"), backwards, op.Constant(Ints(axes.size(), -kToTheEnd)),
+                    op.Constant(axes), backwards});
+}
+
+REGISTER_PADDLE_OP(roll, "roll", "X ShiftsTensor > Out") {
+  const DDim given = op.IntList("axis");
+  const ValueId shifts = op.Add("neg", {op.IntTensor("ShiftsTensor shifts")});
+  ValueId x = given.empty() ? op.Reshape(op.Input("X"), {-1}) : op.Input("X");
+  const DDim axes = given.empty() ? DDim{0} : given;
+  for (int i = 0; i < axes.rank(); ++i) {
+    const ValueId axis = op.Constant({axes[i]});
+    const ValueId cut = op.Add("mod", {op.Slice(shifts, 0, i, i + 1), SizeAlong(op, x, axes[i])});
+    x = op.Add("concat",
+               {op.Add("slice", {x, cut, op.Constant({kToTheEnd}), axis}),
+                op.Add("slice", {x, op.Constant({0}), cut, axis})},
+               {{"axis", axes[i]}});
+  }
+  op.Return(given.empty() ? op.Add("reshape", {x, op.Add("shape", {op.Input("X")})}) : x);
+}
+
+// A size of -1 keeps the input's, as broadcasting against 1 does.
+REGISTER_PADDLE_OP(expand, "expand_v2 pd_op.expand", "X Shape > Out") {
+  op.Emit("expand",
+          {op.Input("X"), op.Add("abs", {op.IntTensor("Shape expand_shapes_tensor shape")})});
+}
+
+REGISTER_PADDLE_OP(expand_as, "expand_as_v2 pd_op.expand_as", "X Y > Out") {
+  const ValueId declared = op.IntTensor("target_shape");
+  op.Emit("expand", {op.Input("X"), op.Has("Y") ? op.Add("shape", {op.Input("Y")}) : declared});
+}
+
+REGISTER_PADDLE_OP(tile, "tile expand", "X RepeatTimes > Out") {
+  op.Emit("tile", {op.Input("X"), op.IntTensor("RepeatTimes repeat_times_tensor repeat_times "
+                                               "ExpandTimes expand_times_tensor expand_times")});
+}
+
+REGISTER_PADDLE_OP(meshgrid, "meshgrid", "X > Out") {
+  std::vector<ValueId> lines = op.Inputs("X");
+  LITE_SUPPORTS(lines.size() <= kMaxRank, "more than ", kMaxRank, " inputs are not supported");
+  std::vector<ValueId> sizes;
+  for (size_t i = 0; i < lines.size(); ++i) {
+    sizes.push_back(op.Reshape(op.Add("size", {lines[i]}), {1}));
+    Ints along(lines.size(), 1);
+    along[i] = -1;
+    lines[i] = op.Reshape(lines[i], along);
+  }
+  const ValueId shape = op.Add("concat", sizes);
+  for (ValueId& line : lines) line = op.Add("expand", {line, shape});
+  op.Output("Out", lines);
+}
+
+// A column of indices counts as a vector.
+REGISTER_PADDLE_OP(gather, "gather index_select", "X Index Axis > Out") {
+  op.Ignore("overwrite");
+  const bool column = op.Declared("Index").dims.value_or(DDim()).size() == 2;
+  op.Emit("gather",
+          {op.Input("X"), column ? op.Reshape(op.Input("Index"), {-1}) : op.Input("Index")},
+          {{"axis", op.Int("Axis axis dim", 0)}});
+}
+
+REGISTER_PADDLE_OP(gather_nd, "gather_nd", "X Index > Out") {
+  op.Emit("gather_nd", {op.Input("X"), op.Input("Index")});
+}
+
+REGISTER_PADDLE_OP(take_along_axis, "take_along_axis index_sample", "Input Index > Result") {
+  const ValueId out = op.Add("gather_elements", {op.Input("Input X"), op.Input("Index")},
+                             {{"axis", op.Int("Axis axis", 1)}});
+  op.Return(out);
+  op.Output("Out", {out});
+}
+
+REGISTER_PADDLE_OP(nonzero, "where_index nonzero", "Condition > Out") {
+  op.Emit("transpose", {op.Add("nonzero", {op.Input("Condition")})});
+}
+
+REGISTER_PADDLE_OP(triangle, "tril_triu tril triu", "X > Out") {
+  op.Emit("trilu", {op.Input("X"), op.ScalarTensor("diagonal", 0, PRECISION(kInt64))},
+          {{"upper", !op.Flag("lower", op.type() == "tril")}});
+}
+
+}  // namespace lite::paddle

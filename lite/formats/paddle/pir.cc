@@ -1,0 +1,235 @@
+// Paddle 3's JSON. Its values are numbered; here each becomes a variable, and its list operators
+// (combine, split, slice) become lists of variables.
+
+#include <algorithm>
+#include <limits>
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "lite/formats/paddle/program.h"
+
+namespace lite::paddle {
+namespace {
+
+using Json = nlohmann::json;
+
+// Lists are shared by number in the file but spelled out here, so their use must be bounded.
+constexpr int64_t kOperandsPerNode = 8;
+
+const std::string& TextOf(const Json& json) { return json.get_ref<const std::string&>(); }
+const Json::array_t& ItemsOf(const Json& json) { return json.get_ref<const Json::array_t&>(); }
+
+int64_t IntegerOf(const Json& json) {
+  LITE_ENSURE(json.is_number_integer(), "the PIR program has a ", json.type_name(),
+              " where an integer belongs");
+  return json.get<int64_t>();
+}
+
+// "1.conv2d" without its dialect's number.
+std::string_view TagOf(const Json& json) {
+  const std::string_view tag = TextOf(json.at("#"));
+  return tag.substr(tag.find('.') + 1);
+}
+
+Variable DeclarationOf(const Json& type) {
+  constexpr std::pair<std::string_view, PrecisionType> kTypes[] = {
+      {"t_f32", PRECISION(kFloat)}, {"t_f64", PRECISION(kFP64)},  {"t_f16", PRECISION(kFP16)},
+      {"t_i8", PRECISION(kInt8)},   {"t_i16", PRECISION(kInt16)}, {"t_i32", PRECISION(kInt32)},
+      {"t_i64", PRECISION(kInt64)}, {"t_ui8", PRECISION(kUInt8)}, {"t_bool", PRECISION(kBool)}};
+  Variable variable;
+  if (TagOf(type) != "t_dtensor") return variable;
+  const Json& parts = type.at("D");
+  for (const auto& [tag, precision] : kTypes) {
+    if (TagOf(parts.at(0)) == tag) variable.precision = precision;
+  }
+  variable.dims.emplace();
+  for (const Json& size : ItemsOf(parts.at(1))) variable.dims->push_back(IntegerOf(size));
+  return variable;
+}
+
+// An attribute's value is a number, a text, or lists and {"D": ...} wrappers of those.
+void Collect(const Json& json, int depth, std::string& text, std::vector<int64_t>& integers,
+             std::vector<double>& reals) {
+  LITE_ENSURE(depth < 8, "an attribute of the PIR program is nested too deeply");
+  if (json.is_array()) {
+    for (const Json& item : ItemsOf(json)) Collect(item, depth + 1, text, integers, reals);
+  } else if (json.is_object() && json.contains("VD")) {  // What JSON has no number for.
+    const std::string& name = TextOf(json.at("VD"));
+    constexpr double kInfinity = std::numeric_limits<double>::infinity();
+    reals.push_back(name == "INF"    ? kInfinity
+                    : name == "-INF" ? -kInfinity
+                                     : std::numeric_limits<double>::quiet_NaN());
+  } else if (json.is_object() && json.contains("D")) {
+    Collect(json.at("D"), depth + 1, text, integers, reals);
+  } else if (json.is_string()) {
+    text = TextOf(json);
+  } else if (json.is_boolean()) {
+    integers.push_back(json.get<bool>() ? 1 : 0);
+  } else if (json.is_number_integer()) {
+    integers.push_back(IntegerOf(json));
+    // A tool that rewrote the file may have turned 2.0 into 2, amid reals.
+    if (!reals.empty()) reals.push_back(static_cast<double>(integers.back()));
+  } else if (json.is_number_float()) {
+    if (reals.empty()) reals.assign(integers.begin(), integers.end());
+    reals.push_back(json.get<double>());
+  }
+}
+
+Argument AttributeOf(const Json& json) {
+  Argument attribute;
+  attribute.name = TextOf(json.at("N"));
+  std::vector<int64_t> integers;
+  std::vector<double> reals;
+  Collect(json.at("AT"), 0, attribute.text, integers, reals);
+  attribute.numbers = NumberList(integers, reals);
+  return attribute;
+}
+
+const Argument& Required(const Operation& operation, std::string_view name) {
+  const auto found = std::ranges::find(operation.attributes, name, &Argument::name);
+  LITE_ENSURE(found != operation.attributes.end() && !found->empty(), "a ", operation.type,
+              " operator lacks the attribute ", name);
+  return *found;
+}
+
+int64_t RequiredInt(const Operation& operation, std::string_view name) {
+  return Required(operation, name).numbers.value_or(Tensor()).IntAt(0);
+}
+
+class PirReader {
+ public:
+  explicit PirReader(const Limits& limits) : limits_(limits) { program_.is_pir = true; }
+
+  Program Read(const Json& file) && {
+    LITE_ENSURE(file.contains("base_code") && file.contains("program"),
+                "this JSON is not a Paddle PIR program: it lacks \"base_code\" or \"program\"");
+    const Json& block = file.at("program").at("regions").at(0).at("blocks").at(0);
+    for (const Json& op : ItemsOf(block.at("ops"))) {
+      if (TagOf(op) == "p") {
+        LITE_ENSURE(!ItemsOf(op.at("A")).empty(), "a weight of the PIR program has no name");
+        AddWeight(TextOf(op.at("A").back()), op.at("O"));
+      } else {
+        ReadOperation(op);
+      }
+    }
+    return std::move(program_);
+  }
+
+ private:
+  void Bind(const Json& result, const Strings& variables) {
+    const int64_t id = IntegerOf(result.at("%"));
+    LITE_ENSURE(id == 0 || values_.emplace(id, variables).second, "value %", id,
+                " is defined twice");
+  }
+
+  void AddWeight(const std::string& name, const Json& result) {
+    Variable& variable = program_.variables[name] = DeclarationOf(result.at("TT"));
+    variable.is_weight = true;
+    Bind(result, {name});
+  }
+
+  Strings Operand(const Json& operand) {
+    const int64_t id = IntegerOf(operand.at("%"));
+    if (id == 0) return {};
+    const auto found = values_.find(id);
+    LITE_ENSURE(found != values_.end(), "value %", id, " is read before it is defined");
+    operands_ += std::ssize(found->second);
+    if (operands_ / kOperandsPerNode > limits_.max_nodes) {
+      LITE_THROW(kLimit, "the program has too many operands for the limit max_nodes of ",
+                 limits_.max_nodes);
+    }
+    return found->second;
+  }
+
+  Strings Declare(const Json& result) {
+    const std::string name = StrCat("%", IntegerOf(result.at("%")));
+    const Json& type = result.at("TT");
+    Strings variables;
+    if (TagOf(type) == "t_vec") {
+      for (const Json& item : ItemsOf(type.at("D"))) {
+        variables.push_back(StrCat(name, ".", variables.size()));
+        program_.variables[variables.back()] = DeclarationOf(item);
+      }
+    } else {
+      variables.push_back(name);
+      program_.variables[name] = DeclarationOf(type);
+    }
+    Bind(result, variables);
+    return variables;
+  }
+
+  void ReadOperation(const Json& op) {
+    Operation operation;
+    operation.type = TagOf(op);
+    for (const Json& attribute : ItemsOf(op.at("A"))) {
+      operation.attributes.push_back(AttributeOf(attribute));
+      if (operation.attributes.back().name == "struct_name") {
+        operation.name = operation.attributes.back().text;
+      }
+    }
+    Strings all;
+    for (const Json& operand : ItemsOf(op.at("I"))) {
+      const Strings& variables = operation.inputs.emplace_back().variables = Operand(operand);
+      all.insert(all.end(), variables.begin(), variables.end());
+    }
+    const Json& results = op.at("O");
+    if (TextOf(op.at("#")).starts_with("0.") && ReadBuiltin(operation, all, results)) return;
+
+    for (const Json& result : ItemsOf(results)) {
+      operation.outputs.emplace_back().variables = Declare(result);
+    }
+    if (operation.type == "data" || operation.type == "feed") {
+      LITE_ENSURE(operation.outputs.size() == 1, "an input must have one result");
+      AddPort(operation, operation.outputs[0].variables, program_.inputs);
+    } else if (operation.type == "fetch") {
+      AddPort(operation, all, program_.outputs);
+    } else {
+      AddOperation(std::move(operation), limits_, program_);
+    }
+  }
+
+  bool ReadBuiltin(const Operation& operation, const Strings& operands, const Json& results) {
+    if (operation.type == "parameter") {
+      AddWeight(Required(operation, "parameter_name").text, results.at(0));
+    } else if (operation.type == "combine") {
+      Bind(results.at(0), operands);
+    } else if (operation.type == "split") {
+      LITE_ENSURE(results.size() == operands.size(), "a list of ", operands.size(),
+                  " is split into ", results.size());
+      for (size_t i = 0; i < operands.size(); ++i) Bind(results.at(i), {operands[i]});
+    } else if (operation.type == "slice") {
+      const int64_t index = RequiredInt(operation, "index");
+      LITE_ENSURE(index >= 0 && index < std::ssize(operands), "a list of ", operands.size(),
+                  " has no item ", index);
+      Bind(results.at(0), {operands[index]});
+    } else {
+      return operation.type == "shadow_output";  // It only names a value.
+    }
+    return true;
+  }
+
+  static void AddPort(const Operation& operation, const Strings& variables,
+                      std::multimap<int64_t, Program::Port>& ports) {
+    LITE_ENSURE(variables.size() == 1, "a ", operation.type, " operator must name one tensor");
+    ports.emplace(operation.type == "data" ? std::ssize(ports) : RequiredInt(operation, "col"),
+                  Program::Port{Required(operation, "name").text, variables[0]});
+  }
+
+  const Limits& limits_;
+  Program program_;
+  std::map<int64_t, Strings> values_;
+  int64_t operands_ = 0;
+};
+
+}  // namespace
+
+Program ReadPir(std::span<const std::byte> bytes, const Limits& limits) {
+  const auto* text = reinterpret_cast<const char*>(bytes.data());
+  try {
+    return PirReader(limits).Read(Json::parse(text, text + bytes.size()));
+  } catch (const Json::exception& error) {
+    LITE_THROW(kInvalid, "this is not a sound Paddle PIR program: ", error.what());
+  }
+}
+
+}  // namespace lite::paddle

@@ -1,0 +1,73 @@
+#pragma once
+
+// A Paddle network as its file states it, in one form for both of Paddle's formats.
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lite/core/attribute.h"
+#include "lite/core/limits.h"
+#include "lite/core/tensor.h"
+#include "lite/formats/proto_reader.h"
+
+namespace lite::paddle {
+
+// What the file declares. Only for weights is it binding.
+struct Variable {
+  PrecisionType precision = PRECISION(kAny);
+  std::optional<DDim> dims;
+  bool is_weight = false;
+};
+
+// An input, output or attribute. Paddle gives many settings now as an attribute and now as a
+// tensor, so they are one thing here. PIR's operands and results have no name.
+struct Argument {
+  bool empty() const { return variables.empty() && text.empty() && !numbers.has_value(); }
+
+  std::string name;
+  Strings variables;
+  std::string text;
+  std::optional<Tensor> numbers;  // A vector of int64 or float64, never an empty one.
+};
+
+struct Operation {
+  std::string type;
+  std::string name;  // For messages.
+  std::vector<Argument> inputs;
+  std::vector<Argument> attributes;
+  std::vector<Argument> outputs;
+};
+
+struct Program {
+  struct Port {
+    std::string name;
+    std::string variable;
+  };
+
+  bool is_pir = false;
+  std::map<std::string, Variable> variables;  // In byte order, which is that of combined weights.
+  std::vector<Operation> operations;          // They may assign a variable more than once.
+  std::multimap<int64_t, Port> inputs;        // By column.
+  std::multimap<int64_t, Port> outputs;
+};
+
+// Reads a .pdmodel or __model__ file.
+Program ReadProgramDesc(std::span<const std::byte> bytes, const Limits& limits);
+// Reads the JSON that Paddle 3 writes.
+Program ReadPir(std::span<const std::byte> bytes, const Limits& limits);
+
+// For the readers and mappings.
+Variable ReadTensorDesc(ProtoReader reader);
+PrecisionType PrecisionOfCode(int64_t code);
+// Null for no values. If there are reals, the integers are dropped.
+std::optional<Tensor> NumberList(const std::vector<int64_t>& integers,
+                                 const std::vector<double>& reals);
+void AddOperation(Operation operation, const Limits& limits, Program& program);
+
+}  // namespace lite::paddle

@@ -1,0 +1,116 @@
+#include "lite/formats/paddle/weights.h"
+
+#include <algorithm>
+#include <cstring>
+
+namespace lite::paddle {
+namespace {
+
+// Takes tensor records off the front of a file.
+class RecordReader {
+ public:
+  explicit RecordReader(const SharedBytes& file) : file_(file), rest_(file.bytes) {}
+
+  Tensor Read(const std::string& name, const Variable& declared) {
+    try {
+      return ReadRecord(declared);
+    } catch (const Error& error) {
+      throw error.In(StrCat("the weights do not match the program at \"", name, "\""));
+    }
+  }
+
+  void ExpectEnd() const {
+    LITE_ENSURE(rest_.empty(), "the weights do not match the program: ", rest_.size(),
+                " bytes are left over");
+  }
+
+ private:
+  std::span<const std::byte> Take(uint64_t size) {
+    LITE_ENSURE(size <= rest_.size(), "the file ends ", size - rest_.size(), " bytes too early");
+    const std::span<const std::byte> taken = rest_.first(size);
+    rest_ = rest_.subspan(size);
+    return taken;
+  }
+
+  template <class T>
+  T TakeNumber() {
+    T number;
+    std::memcpy(&number, Take(sizeof(T)).data(), sizeof(T));
+    return number;
+  }
+
+  void TakeVersion() {
+    LITE_ENSURE(TakeNumber<uint32_t>() == 0,
+                "this is not a tensor as Paddle saves it for inference (a .pdparams checkpoint "
+                "must be exported first)");
+  }
+
+  Tensor ReadRecord(const Variable& declared) {
+    TakeVersion();
+    // A weight's LoD is left over from training, and means nothing.
+    for (auto levels = TakeNumber<uint64_t>(); levels > 0; --levels) Take(TakeNumber<uint64_t>());
+    TakeVersion();
+    const Variable stored = ReadTensorDesc(ProtoReader(Take(TakeNumber<uint32_t>())));
+    LITE_SUPPORTS(stored.precision != PRECISION(kAny) && stored.dims,
+                  "its element type or rank is not supported");
+    const DDim& dims = *stored.dims;
+    const DDim wanted = declared.dims.value_or(dims);
+    const auto fits = [](int64_t size, int64_t other) { return size == other || other < 0; };
+    // Paddle 2.5 turned scalars of shape [1] into rank 0.
+    const bool scalars =
+        dims.size() + wanted.size() == 1 && dims.production() == wanted.production();
+    LITE_ENSURE(stored.precision == declared.precision &&
+                    (scalars || std::ranges::equal(dims, wanted, fits)),
+                "the file holds ", stored.precision, dims, ", but the program declares ",
+                declared.precision, wanted);
+
+    Tensor layout;
+    layout.set_precision(stored.precision);
+    layout.Resize(dims);
+    const std::span<const std::byte> bytes = Take(layout.bytes());
+    LITE_ENSURE(stored.precision != PRECISION(kBool) ||
+                    std::ranges::all_of(bytes, [](std::byte b) { return b <= std::byte{1}; }),
+                "a bool is neither 0 nor 1");
+    // Records are not padded, so few are aligned. The file's pages go as soon as they are copied.
+    const auto pages = HoldPart(file_, bytes);
+    return Tensor::FromBytes(stored.precision, dims, bytes);
+  }
+
+  const SharedBytes& file_;
+  std::span<const std::byte> rest_;
+};
+
+}  // namespace
+
+Weights ReadCombinedWeights(const Program& program, const SharedBytes& file) {
+  Weights weights;
+  RecordReader reader(file);
+  for (const auto& [name, variable] : program.variables) {
+    if (variable.is_weight) weights[name] = reader.Read(name, variable);
+  }
+  reader.ExpectEnd();
+  return weights;
+}
+
+Weights ReadSeparateWeights(const Program& program, const std::string& folder,
+                            const Limits& limits) {
+  Weights weights;
+  for (const auto& [name, variable] : program.variables) {
+    if (!variable.is_weight) continue;
+    const bool escapes = name.starts_with('/') || name.find('\0') != std::string::npos ||
+                         ("/" + name + "/").find("/../") != std::string::npos;
+    LITE_ENSURE(!escapes, "weight \"", name, "\" names a file outside the model's folder");
+    SharedBytes file;
+    try {
+      file = MapFile(folder + name, limits);
+    } catch (const Error& error) {
+      throw error.In(StrCat("weight \"", name, "\" is missing"));
+    }
+    RecordReader reader(file);
+    weights[name] = reader.Read(name, variable);
+    reader.ExpectEnd();
+  }
+  return weights;
+}
+
+}  // namespace lite::paddle
