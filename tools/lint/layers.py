@@ -17,7 +17,7 @@ MAY_INCLUDE = {
     "lite/api/": ("lite/core/", "lite/graph/", "lite/runtime/", "lite/formats/"),
     "lite/check/": ("lite/",),
     "operators/": ("lite/core/",),
-    "backends/": (),
+    "backends/": ("lite/core/",),
     "kernels/": ("lite/core/", "operators/", "backends/"),
     "tools/": ("lite/", "operators/", "backends/"),
 }

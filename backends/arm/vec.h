@@ -1,0 +1,73 @@
+#pragma once
+
+// Vec for NEON, on AArch64 and ARMv7. See backends/simd/vec.h for the contract.
+
+#include <arm_neon.h>
+
+#include "backends/simd/isa.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+// The GEMM tile that is n vectors wide has kTileRows[n] rows; a panel is kPanelVectors wide.
+#ifdef __aarch64__
+inline constexpr int kTileRows[] = {0, 8, 8, 6, 5};
+inline constexpr int kPanelVectors = 4;
+#else
+inline constexpr int kTileRows[] = {0, 4, 4, 3};
+inline constexpr int kPanelVectors = 2;
+#endif
+
+struct Vec {
+  float32x4_t v;
+};
+
+inline Vec Splat(float x) { return {vdupq_n_f32(x)}; }
+inline Vec operator+(Vec a, Vec b) { return {vaddq_f32(a.v, b.v)}; }
+inline Vec operator-(Vec a, Vec b) { return {vsubq_f32(a.v, b.v)}; }
+inline Vec operator*(Vec a, Vec b) { return {vmulq_f32(a.v, b.v)}; }
+inline Vec Min(Vec a, Vec b) { return {vminq_f32(a.v, b.v)}; }
+inline Vec Max(Vec a, Vec b) { return {vmaxq_f32(a.v, b.v)}; }
+inline Vec IfLess(Vec a, Vec b, Vec yes, Vec no) {
+  return {vbslq_f32(vcltq_f32(a.v, b.v), yes.v, no.v)};
+}
+
+// Computes `a` here, in a register. Without it GCC reorders a tile's sums, and runs out of them.
+inline void Pin([[maybe_unused]] Vec& a) {
+#ifndef __clang__
+  asm("" : "+w"(a.v));
+#endif
+}
+
+// Four neighbouring floats, each of which multiplies whole vectors.
+using Quad = Vec;
+inline Quad LoadQuad(const float* at) { return {vld1q_f32(at)}; }
+
+#ifdef __aarch64__
+
+inline Vec operator/(Vec a, Vec b) { return {vdivq_f32(a.v, b.v)}; }
+inline Vec Sqrt(Vec a) { return {vsqrtq_f32(a.v)}; }
+inline Vec MaxSkippingNan(Vec a, Vec b) { return {vmaxnmq_f32(a.v, b.v)}; }
+inline Vec Fma(Vec a, Vec b, Vec c) { return {vfmaq_f32(c.v, a.v, b.v)}; }
+template <int kLane>
+Vec FmaLane(Quad a, Vec b, Vec c) {
+  return {vfmaq_laneq_f32(c.v, b.v, a.v, kLane)};
+}
+
+#else
+
+// ARMv7's NEON only estimates quotients and roots, so these go lane by lane through VFP.
+inline Vec operator/(Vec a, Vec b) { return {a.v / b.v}; }
+inline Vec Sqrt(Vec a) {
+  for (int i = 0; i < kLanes; ++i) a.v[i] = __builtin_sqrtf(a.v[i]);
+  return a;
+}
+inline Vec MaxSkippingNan(Vec a, Vec b) { return IfLess(b, a, a, b); }
+inline Vec Fma(Vec a, Vec b, Vec c) { return {vmlaq_f32(c.v, a.v, b.v)}; }
+template <int kLane>
+Vec FmaLane(Quad a, Vec b, Vec c) {
+  return {vmlaq_lane_f32(c.v, b.v, kLane < 2 ? vget_low_f32(a.v) : vget_high_f32(a.v), kLane % 2)};
+}
+
+#endif
+
+}  // namespace lite::simd::inline LITE_ISA

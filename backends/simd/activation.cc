@@ -1,0 +1,82 @@
+#include "backends/simd/activation.h"
+
+#include <limits>
+
+#include "backends/simd/vec_math.h"
+
+LITE_VECTOR_CODE_BEGIN
+namespace lite::simd::inline LITE_ISA {
+namespace {
+
+struct ActivationJob {
+  ConstRows in;
+  Rows out;
+  int64_t rows;
+  int64_t width;
+  float scale;
+  float shift;
+};
+
+template <class Function>
+[[gnu::noinline, gnu::flatten]] void MapRows(const ActivationJob job, const Function f) {
+  const Vec scale = Splat(job.scale);
+  const Vec shift = Splat(job.shift);
+  const auto scaled = [&](Vec x) { return Fma(f(x), scale, shift); };
+  for (int64_t row = 0; row < job.rows; ++row) Map(job.width, job.out[row], scaled, job.in[row]);
+}
+
+}  // namespace
+
+TileActivation::TileActivation(const Activation& act) {
+  const bool is_relu = act.kind == Activation::Kind::kRelu;
+  clamps = (is_relu || act.kind == Activation::Kind::kClip) && act.scale == 1 && act.shift == 0;
+  follows = !clamps && !act.IsIdentity();
+  low = is_relu ? 0 : act.alpha;
+  high = is_relu ? std::numeric_limits<float>::infinity() : act.beta;
+}
+
+void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64_t width) {
+  if (in.pitch == width && out.pitch == width) {
+    width *= rows;
+    rows = 1;
+  }
+  // Adding -0 changes nothing, where adding 0 would turn -0 into 0.
+  const ActivationJob job{in, out, rows, width, act.scale, act.shift == 0 ? -0.0F : act.shift};
+  const Vec alpha = Splat(act.alpha);
+  const Vec beta = Splat(act.beta);
+  const auto gate = [=](Vec x) { return Clamp(Fma(x, alpha, beta), Splat(0), Splat(1)); };
+  switch (act.kind) {
+    using enum Activation::Kind;
+    case kNone:
+      return MapRows(job, [](Vec x) { return x; });
+    case kRelu:
+      return MapRows(job, [](Vec x) { return Max(Splat(0), x); });
+    case kClip:
+      return MapRows(job, [=](Vec x) { return Clamp(x, alpha, beta); });
+    case kLeakyRelu:
+      return MapRows(job, [=](Vec x) { return IfLess(x, Splat(0), x * alpha, x); });
+    case kHardSigmoid:
+      return MapRows(job, gate);
+    case kHardSwish:
+      return MapRows(job, [=](Vec x) { return x * gate(x); });
+    case kSigmoid:
+      return MapRows(job, [](Vec x) { return Sigmoid(x); });
+    case kSwish:
+      return MapRows(job, [=](Vec x) { return OverOnePlusExp(x, x * alpha); });
+    case kTanh:
+      return MapRows(job, [](Vec x) { return Tanh(x); });
+    case kGelu:
+      return MapRows(job, [](Vec x) { return Gelu(x); });
+    case kGeluTanh:
+      return MapRows(job, [](Vec x) {
+        return OverOnePlusExp(x, x * Polynomial(x * x, 0.0713548163F, 1.59576912F));
+      });
+  }
+}
+
+double ActivationCycles(const Activation& act) {
+  return act.kind >= Activation::Kind::kSigmoid ? 10 : 2;
+}
+
+}  // namespace lite::simd::inline LITE_ISA
+LITE_VECTOR_CODE_END

@@ -1,0 +1,245 @@
+#include "backends/simd/gemm.h"
+
+#include <algorithm>
+#include <array>
+#include <iterator>
+
+#include "backends/simd/activation.h"
+#include "backends/simd/gemm_tile.h"
+#include "backends/simd/transpose.h"
+
+LITE_VECTOR_CODE_BEGIN
+namespace lite::simd::inline LITE_ISA {
+namespace {
+
+constexpr int kWidestPanel = std::size(kTileRows) - 1;
+constexpr int kMostTileRows = kTileRows[1];
+// Rows whose pointers Gemm lays out at a time. A multiple of every tile's height.
+constexpr int64_t kMostBlockRows = 240;
+
+struct Panel {
+  int64_t column;
+  int64_t width;  // In columns. Its last vector may overlap the one before.
+  int vectors;
+};
+
+// Columns that are left over widen the last panel where a tile is that wide, and else form a panel
+// of their own. That has two vectors at least, so that an overlap never crosses panels.
+struct PanelPlan {
+  explicit PanelPlan(int64_t columns) : columns(columns) {
+    const int64_t vectors = CeilDiv(columns, kLanes);
+    const int64_t spare = vectors % kPanelVectors;
+    count = CeilDiv(vectors, kPanelVectors);
+    last_start = (count - 1) * kPanelVectors;
+    if (count < 2 || spare == 0) return;
+    if (kPanelVectors + spare <= kWidestPanel) {
+      --count;
+      last_start -= kPanelVectors;
+    } else if (spare == 1) {
+      --last_start;
+    }
+  }
+
+  Panel operator[](int64_t i) const {
+    const auto start = [&](int64_t j) {
+      return j == count ? columns : (j == count - 1 ? last_start : j * kPanelVectors) * kLanes;
+    };
+    const int64_t width = start(i + 1) - start(i);
+    return {start(i), width, static_cast<int>(CeilDiv(width, kLanes))};
+  }
+
+  int64_t columns;
+  int64_t count;
+  int64_t last_start;  // In vectors.
+};
+
+using TileFunction = void (*)(Strip&, const GemmRow*, int64_t);
+
+template <int kRows, int kVectors>
+constexpr TileFunction TileIfItFits() {
+  if constexpr (kRows <= kTileRows[kVectors]) return &GemmTile<kRows, kVectors>;
+  return nullptr;
+}
+
+template <int... kIndex>
+constexpr auto MakeTileTable(std::integer_sequence<int, kIndex...> /*indices*/) {
+  return std::array{TileIfItFits<kIndex % kMostTileRows + 1, kIndex / kMostTileRows + 1>()...};
+}
+
+constexpr auto kTileTable =
+    MakeTileTable(std::make_integer_sequence<int, kMostTileRows * kWidestPanel>());
+
+// Rows shared out evenly among tiles, since a tile of one or two rows waits on its own sums.
+struct RowSplit {
+  RowSplit() = default;
+  RowSplit(int64_t rows, int vectors) : vectors(vectors) {
+    const auto count = static_cast<uint32_t>(rows);
+    tiles = (count + kTileRows[vectors] - 1) / kTileRows[vectors];
+    height = count / tiles;
+    taller = count % tiles;
+  }
+
+  void Run(Strip& strip, const GemmRow* rows) const {
+    const TileFunction* tile = &kTileTable[(vectors - 1) * kMostTileRows + height - 1];
+    if (taller != 0) tile[1](strip, rows, taller);
+    tile[0](strip, rows + taller * (height + 1), tiles - taller);
+  }
+
+  int vectors = 0;
+  uint32_t tiles = 0;
+  uint32_t height = 0;
+  uint32_t taller = 0;
+};
+
+// One row of `panel`'s columns, as whole vectors.
+inline void SpreadOverVectors(const float* from, const Panel& panel, float* to) {
+  if (panel.width < kLanes) return Store(to, LoadPartial(from, panel.width));
+  for (int v = 0; v < panel.vectors; ++v) {
+    Store(to + v * kLanes, Load(from + Overlapped(v * kLanes, panel.width)));
+  }
+}
+
+void PackPanel(const MatrixView& matrix, const Panel& panel, float* packed) {
+  const Rows out{packed, panel.vectors * kLanes};
+  const float* in = matrix.data + panel.column * matrix.column_stride;
+  const auto row = [&](int64_t k) {
+    return matrix.depth_offsets != nullptr ? matrix.depth_offsets[k] : k * matrix.depth_stride;
+  };
+  if (matrix.column_stride == 1) {
+    for (int64_t k = 0; k < matrix.depth; ++k) SpreadOverVectors(in + row(k), panel, out[k]);
+    return;
+  }
+  const int64_t lanes = std::min<int64_t>(kLanes, panel.width);
+  if (lanes < kLanes) std::fill_n(packed, matrix.depth * kLanes, 0.0F);
+  for (int v = 0; v < panel.vectors; ++v) {
+    const int64_t first = lanes < kLanes ? 0 : Overlapped(v * kLanes, panel.width);
+    const ConstRows columns{in + first * matrix.column_stride, matrix.column_stride};
+    if (matrix.depth_stride == 1 && matrix.depth_offsets == nullptr) {
+      Transpose(columns, out.From(0, v * kLanes), lanes, matrix.depth);
+      continue;
+    }
+    for (int64_t k = 0; k < matrix.depth; ++k) {
+      for (int64_t lane = 0; lane < lanes; ++lane)
+        out[k][v * kLanes + lane] = columns[lane][row(k)];
+    }
+  }
+}
+
+// The rest of the activation, on each stretch of rows that are evenly spaced in the sink.
+void ActivateGemmRows(const Sink& sink, std::span<const GemmRow> rows, int64_t column,
+                      int64_t width) {
+  for (size_t first = 0, end = 0; first < rows.size(); first = end) {
+    end = first + 1;
+    const ptrdiff_t step = end < rows.size() ? rows[end].index - rows[first].index : 1;
+    while (end < rows.size() && rows[end].index - rows[end - 1].index == step) ++end;
+    Activate(sink.act, {sink.out[rows[first].index] + column, sink.out.pitch * step},
+             static_cast<int64_t>(end - first), width);
+  }
+}
+
+// How many rows pass over all the panels together.
+int64_t BlockRows(int64_t depth, int64_t columns) {
+  static const int64_t l2_floats = ThisCpu().l2_bytes / int64_t{sizeof(float)};
+  // With the panels in the second-level cache, a short block keeps its rows and sums in the first.
+  if (depth * columns <= l2_floats / 2) return 48;
+  return std::clamp<int64_t>(l2_floats / 2 / depth / 24 * 24, 72, kMostBlockRows);
+}
+
+}  // namespace
+
+int64_t PanelCount(int64_t columns) { return PanelPlan(columns).count; }
+
+PackedMatrix Pack(const MatrixView& matrix, float* packed) {
+  const PanelPlan panels(matrix.columns);
+  for (int64_t i = 0; i < panels.count; ++i) {
+    PackPanel(matrix, panels[i], packed + panels[i].column * matrix.depth);
+  }
+  if (matrix.scale != 1) {
+    Activate({.scale = matrix.scale}, {packed, 0}, 1, PackedFloats(matrix.depth, matrix.columns));
+  }
+  return {packed, matrix.depth, matrix.columns};
+}
+
+void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int64_t part,
+              int64_t parts) {
+  if (left.rows.empty() || b.columns == 0) return;
+  const PanelPlan panels(b.columns);
+  const int64_t first = parts == 1 ? 0 : panels.count * part / parts;
+  const int64_t end = parts == 1 ? panels.count : panels.count * (part + 1) / parts;
+  if (first == end) return;
+  const TileActivation act(sink.act);
+  alignas(64) float bias[kWidestPanel * kLanes] = {};
+  Strip strip{};
+  strip.taps = left.taps.data();
+  strip.taps_end = strip.taps + left.taps.size();
+  strip.run = left.run;
+  strip.bias = bias;
+  strip.clamps = act.clamps;
+  strip.low = act.low;
+  strip.high = act.high;
+
+  const int64_t block_rows = BlockRows(b.depth, b.columns);
+  for (std::span<const GemmRow> rest = left.rows; !rest.empty();) {
+    // A short remainder joins the block before it.
+    const auto rows = std::ssize(rest) < block_rows * 3 / 2 ? rest : rest.first(block_rows);
+    rest = rest.subspan(rows.size());
+    RowSplit split;
+    for (int64_t i = first; i < end; ++i) {
+      const Panel panel = panels[i];
+      const int64_t row_floats = panel.vectors * kLanes;
+      if (split.vectors != panel.vectors) {
+        split = RowSplit(std::ssize(rows), panel.vectors);
+        const auto bytes = static_cast<uint32_t>(4 * row_floats * sizeof(float));
+        strip.prefetch_step = std::min(64U, (bytes + split.tiles - 1) / split.tiles);
+      }
+      strip.panel = b.data + panel.column * b.depth;
+      strip.prefetch = reinterpret_cast<const char*>(strip.panel + row_floats * b.depth);
+      strip.last = panel.width - kLanes;
+      strip.out = sink.out.From(0, panel.column);
+      if (sink.residual.data != nullptr) strip.residual = sink.residual.From(0, panel.column);
+      if (sink.bias != nullptr) SpreadOverVectors(sink.bias + panel.column, panel, bias);
+      split.Run(strip, rows.data());
+    }
+    if (act.follows) {
+      const int64_t column = panels[first].column;
+      ActivateGemmRows(sink, rows, column, panels[end - 1].column + panels[end - 1].width - column);
+    }
+  }
+}
+
+void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink, Workers& workers) {
+  if (rows == 0 || b.columns == 0) return;
+  // Threads split the larger operand, so that each reads only its share of it.
+  constexpr double kCyclesPerTask = 6000;
+  const int64_t threads = workers.size();
+  const double worth = threads == 1 ? 0 : GemmCycles(rows, b.depth, b.columns) / kCyclesPerTask;
+  const int64_t tasks =
+      worth < 2 ? 1 : threads * static_cast<int64_t>(std::clamp<double>(worth / threads, 1, 4));
+  const int64_t parts = b.columns > 2 * rows ? std::min(tasks, PanelCount(b.columns)) : 1;
+  const int64_t bands =
+      parts > 1 ? 1 : std::clamp<int64_t>(rows / 48, std::min(tasks, threads), tasks);
+
+  workers.For(parts * bands, [&](int64_t task, int /*worker*/) {
+    constexpr ptrdiff_t kOneTap = 0;
+    const int64_t band = parts > 1 ? 0 : task;
+    const int64_t end = rows * (band + 1) / bands;
+    std::array<GemmRow, kMostBlockRows * 3 / 2> block;
+    for (int64_t row = rows * band / bands; row < end;) {
+      const int64_t count = end - row <= std::ssize(block) ? end - row : kMostBlockRows;
+      for (int64_t i = 0; i < count; ++i, ++row) block[i] = {a[row], static_cast<ptrdiff_t>(row)};
+      GemmRows({std::span(block).first(count), {&kOneTap, 1}, b.depth}, b, sink, task - band,
+               parts);
+    }
+  });
+}
+
+double GemmCycles(double rows, int64_t depth, int64_t columns) {
+  // Two multiply-adds a cycle at about 90%, the tile's own overhead, and the weights from memory.
+  const auto vectors = static_cast<double>(CeilDiv(columns, kLanes));
+  const double arithmetic = rows * vectors * (0.55 * static_cast<double>(depth) + 2);
+  const double streaming = static_cast<double>(depth) * static_cast<double>(columns) * 0.8;
+  return std::max(arithmetic, streaming) + 0.2 * std::min(arithmetic, streaming) + 100;
+}
+
+}  // namespace lite::simd::inline LITE_ISA
+LITE_VECTOR_CODE_END

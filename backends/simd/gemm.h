@@ -1,0 +1,71 @@
+#pragma once
+
+// Matrix products. The right operand is packed into panels of a few vectors' width; the left one is
+// read where it lies, through a pointer for each row. So one register tile serves matmul, every
+// convolution, Winograd and recurrent gates.
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "backends/simd/rows.h"
+#include "lite/core/dims.h"
+#include "lite/core/workers.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+// A packed [depth, columns] matrix, which does not own its floats.
+struct PackedMatrix {
+  const float* data = nullptr;
+  int64_t depth = 0;
+  int64_t columns = 0;
+};
+
+constexpr int64_t PackedFloats(int64_t depth, int64_t columns) {
+  return depth * RoundUp(columns, kLanes);
+}
+
+// A matrix to pack: element (k, n) is scale * data[k * depth_stride + n * column_stride]. With
+// `depth_offsets`, entry k of that stands for k * depth_stride.
+struct MatrixView {
+  const float* data = nullptr;
+  int64_t depth = 0;
+  int64_t columns = 0;
+  ptrdiff_t depth_stride = 0;
+  ptrdiff_t column_stride = 1;
+  float scale = 1;
+  const ptrdiff_t* depth_offsets = nullptr;
+};
+
+// Writes PackedFloats(depth, columns) floats.
+PackedMatrix Pack(const MatrixView& matrix, float* packed);
+
+// sink = a times b, for `rows` rows of b.depth floats.
+void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink,
+          Workers& workers = Workers::Inline());
+
+// An estimate of the cycles that Gemm takes.
+double GemmCycles(double rows, int64_t depth, int64_t columns);
+
+// A row of the left operand, and the row of the sink that its product goes to.
+struct GemmRow {
+  const float* a;
+  ptrdiff_t index;
+};
+
+// A left operand whose row is pieced together from runs of `run` floats, at each of the offsets
+// `taps` from the row's pointer. Together they are as long as the packed matrix is deep.
+struct GemmLeft {
+  std::span<const GemmRow> rows;
+  std::span<const ptrdiff_t> taps;
+  int64_t run = 0;
+};
+
+// Part `part` of `parts` of the product's columns, on this thread.
+void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int64_t part = 0,
+              int64_t parts = 1);
+
+// The most parts that `columns` columns can be split into.
+int64_t PanelCount(int64_t columns);
+
+}  // namespace lite::simd::inline LITE_ISA

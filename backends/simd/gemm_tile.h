@@ -1,0 +1,120 @@
+#pragma once
+
+#include <cstddef>
+
+#include "backends/simd/gemm.h"
+#include "backends/simd/vec.h"
+
+LITE_VECTOR_CODE_BEGIN
+namespace lite::simd::inline LITE_ISA {
+
+// What all the tiles over one panel share. Pointers are at the panel's first column.
+struct Strip {
+  const ptrdiff_t* taps;
+  const ptrdiff_t* taps_end;
+  ptrdiff_t run;
+  const float* panel;
+  // Where the last vector starts, as by Overlapped. Below 0, the row is that short of one vector.
+  ptrdiff_t last;
+  const float* bias;  // Whole vectors, laid out like a row of the panel.
+  ConstRows residual;
+  Rows out;
+  bool clamps;
+  float low;
+  float high;
+  // The tiles take turns to fetch the next panel, so many bytes for every four steps in depth.
+  const char* prefetch;
+  ptrdiff_t prefetch_step;
+};
+
+// FinishTile for a matrix that is narrower than a vector.
+[[gnu::noinline]] inline void FinishNarrowRows(const Strip& strip, const GemmRow* rows, int count,
+                                               const float* sums) {
+  const ptrdiff_t width = kLanes + strip.last;
+  for (int r = 0; r < count; ++r) {
+    Vec sum = Load(sums + r * kLanes);
+    if (strip.residual.data != nullptr)
+      sum = sum + LoadPartial(strip.residual[rows[r].index], width);
+    if (strip.clamps) sum = Clamp(sum, Splat(strip.low), Splat(strip.high));
+    StorePartial(strip.out[rows[r].index], sum, width);
+  }
+}
+
+// All of the residual is read before anything is written, since it may be the output.
+template <int kRows, int kVectors>
+void FinishTile(const Strip& strip, const GemmRow* rows, Vec (&sum)[kRows][kVectors]) {
+  const ptrdiff_t last = kVectors > 1 ? strip.last : 0;
+  const auto column = [&](int v) { return v == kVectors - 1 ? last : v * kLanes; };
+  const auto each = [&](const auto& body) {
+    Unroll<kRows>([&](auto r) { Unroll<kVectors>([&](auto v) { body(r, v); }); });
+  };
+  if (const ConstRows residual = strip.residual; residual.data != nullptr) {
+    each(
+        [&](auto r, auto v) { sum[r][v] = sum[r][v] + Load(residual[rows[r].index] + column(v)); });
+  }
+  if (strip.clamps) {
+    const Vec low = Splat(strip.low);
+    const Vec high = Splat(strip.high);
+    each([&](auto r, auto v) { sum[r][v] = Clamp(sum[r][v], low, high); });
+  }
+  const Rows out = strip.out;
+  each([&](auto r, auto v) { Store(out[rows[r].index] + column(v), sum[r][v]); });
+}
+
+// `tiles` tiles of kRows rows by kVectors vectors, one below the other.
+template <int kRows, int kVectors>
+[[gnu::noinline, gnu::flatten]] void GemmTile(Strip& strip, const GemmRow* rows, int64_t tiles) {
+  const char* prefetch = strip.prefetch;
+  const ptrdiff_t prefetch_step = strip.prefetch_step;
+  for (; tiles > 0; --tiles, rows += kRows) {
+    Vec sum[kRows][kVectors];
+    const float* a[kRows];
+    Unroll<kVectors>([&](auto v) {
+      const Vec bias = Load(strip.bias + v * kLanes);
+      Unroll<kRows>([&](auto r) { sum[r][v] = bias; });
+    });
+    Unroll<kRows>([&](auto r) { a[r] = rows[r].a; });
+
+    const float* b = strip.panel;
+    for (const ptrdiff_t* tap = strip.taps; tap != strip.taps_end; ++tap) {
+      ptrdiff_t k = *tap;
+      for (const ptrdiff_t end = k + (strip.run & ~3); k != end; k += 4) {
+        __builtin_prefetch(prefetch, 0, 2);
+        prefetch += prefetch_step;
+        Quad x[kRows];
+        Unroll<kRows>([&](auto r) { x[r] = LoadQuad(a[r] + k); });
+        Unroll<4>([&](auto lane) {
+          Vec w[kVectors];
+          Unroll<kVectors>([&](auto v) { w[v] = Load(b + (lane * kVectors + v) * kLanes); });
+          Unroll<kRows>([&](auto r) {
+            Unroll<kVectors>([&](auto v) {
+              sum[r][v] = FmaLane<decltype(lane)::value>(x[r], w[v], sum[r][v]);
+              Pin(sum[r][v]);
+            });
+          });
+        });
+        b += 4 * kVectors * kLanes;
+      }
+      for (const ptrdiff_t end = k + (strip.run & 3); k != end; ++k, b += kVectors * kLanes) {
+        Unroll<kRows>([&](auto r) {
+          const Vec x = Splat(a[r][k]);
+          Unroll<kVectors>([&](auto v) { sum[r][v] = Fma(x, Load(b + v * kLanes), sum[r][v]); });
+        });
+      }
+    }
+
+    if constexpr (kVectors == 1) {
+      if (strip.last < 0) {
+        float narrow[kRows * kLanes];
+        Unroll<kRows>([&](auto r) { Store(narrow + r * kLanes, sum[r][0]); });
+        FinishNarrowRows(strip, rows, kRows, narrow);
+        continue;
+      }
+    }
+    FinishTile(strip, rows, sum);
+  }
+  strip.prefetch = prefetch;
+}
+
+}  // namespace lite::simd::inline LITE_ISA
+LITE_VECTOR_CODE_END

@@ -1,0 +1,116 @@
+#pragma once
+
+// Elementary functions of a Vec. The errors are against the exact result, for results that are
+// normal floats; tests/backends/vec_math_test.cc holds them. NaN gives NaN. The polynomials are
+// weighted minimax fits over the ranges named.
+
+#include <limits>
+
+#include "backends/simd/vec.h"
+
+LITE_VECTOR_CODE_BEGIN
+namespace lite::simd::inline LITE_ISA {
+
+// The highest power comes first.
+template <class... Rest>
+inline Vec Polynomial(Vec x, float first, Rest... rest) {
+  Vec sum = Splat(first);
+  ((sum = Fma(sum, x, Splat(rest))), ...);
+  return sum;
+}
+
+// Adding this rounds a float to an integer, and leaves that, plus 127, in its lowest bits.
+inline constexpr float kExponentMagic = 0x1.8p23F + 127;
+
+// e^r, where x = r + n ln 2 and `rounded` is n + kExponentMagic.
+inline Vec ExpOfRemainder(Vec x, Vec rounded) {
+  const Vec n = rounded - Splat(kExponentMagic);
+  // ln 2 in two parts, of which the first is short enough to multiply exactly.
+  const Vec r = Fma(n, Splat(-0x1.7f7d1cp-20F), Fma(n, Splat(-0x1.62e4p-1F), x));
+  return Polynomial(r, 0.00138146023F, 0.00836871564F, 0.041668389F, 0.166665211F, 0.49999994F,
+                    1.0F, 1.0F);  // |r| <= ln 2 / 2
+}
+
+inline Vec RoundedLog2(Vec x) { return Fma(x, Splat(0x1.715476p0F), Splat(kExponentMagic)); }
+
+// e^x for x <= 88, within 2 ULP. It is 0 from about -87.7 down.
+inline Vec ExpBounded(Vec x) {
+  x = Max(Splat(-88), x);
+  const Vec rounded = RoundedLog2(x);
+  return ExpOfRemainder(x, rounded) * FromBits(Bits(rounded) << 23);
+}
+
+// Within 2 ULP.
+inline Vec Exp(Vec x) {
+  x = Clamp(x, Splat(-104), Splat(89));
+  const Vec rounded = RoundedLog2(x);
+  // 2^n in two factors, since it may itself be out of range.
+  const IntVec n = (Bits(rounded) & 0x7fffff) - (0x400000 + 127);
+  const IntVec half = n >> 1;
+  return ExpOfRemainder(x, rounded) * FromBits((half + 127) << 23) *
+         FromBits((n - half + 127) << 23);
+}
+
+// Within 3 ULP. Denormal numbers count as 0.
+inline Vec Log(Vec x) {
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  // x = m 2^n with m in [sqrt(1/2), sqrt(2)), and log m = 2 atanh((m - 1) / (m + 1)).
+  const IntVec n = (Bits(Abs(x)) - 0x3f3504f3) >> 23;
+  const Vec m = FromBits(Bits(Abs(x)) - n * (1 << 23));
+  const Vec s = (m - Splat(1)) / (m + Splat(1));
+  const Vec series = Polynomial(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
+  const Vec exponent = {__builtin_convertvector(n, NativeVec)};
+  Vec y = Fma(exponent, Splat(0x1.62e43p-1F), Fma(s * s * s, series, s + s));
+  y = IfLess(x, Splat(kInfinity), y, x);
+  y = IfLess(x, Splat(std::numeric_limits<float>::min()), Splat(-kInfinity), y);
+  return IfLess(x, Splat(0), Splat(std::numeric_limits<float>::quiet_NaN()), y);
+}
+
+// numerator / (1 + e^-x). Below -87 it is 0.
+inline Vec OverOnePlusExp(Vec numerator, Vec x) {
+  // At 88.5 the power of two overflows to infinity, which is what is wanted.
+  return numerator / (Splat(1) + ExpBounded(Min(Splat(88.5F), -x)));
+}
+
+// Within 4 ULP.
+inline Vec Sigmoid(Vec x) { return OverOnePlusExp(Splat(1), x); }
+
+// Within 3 ULP.
+inline Vec Tanh(Vec x) {
+  const Vec a = Abs(x);
+  const Vec square = a * a;
+  const Vec small = Fma(a * square,
+                        Polynomial(square, -0.0057170447F, 0.0206505861F, -0.0537434965F,
+                                   0.133314908F, -0.333332837F),
+                        a);
+  const Vec e = ExpBounded(a * Splat(-2));
+  return WithSign(IfLess(a, Splat(0.625F), small, (Splat(1) - e) / (Splat(1) + e)), x);
+}
+
+// Within 3 ULP.
+inline Vec Erf(Vec x) {
+  const Vec a = Min(Splat(4), Abs(x));
+  const Vec small = Fma(a,
+                        Polynomial(a * a, 7.88912294e-05F, -0.000802084222F, 0.00518953567F,
+                                   -0.0268544443F, 0.112836003F, -0.37612626F, 0.128379166F),
+                        a);
+  const Vec log_erfc = Polynomial(a, 0.00018557407F, -0.00293960795F, 0.0218053199F, -0.103037372F,
+                                  -0.638225675F, -1.12704003F, -0.000353718759F);  // 1 <= a <= 4
+  return WithSign(IfLess(a, Splat(1), small, Splat(1) - ExpBounded(log_erfc)), x);
+}
+
+// Within 4e-7 times the larger of 1 and |x|.
+inline Vec Gelu(Vec x) {
+  // GELU is max(x, 0) - |x| Q(|x|), where Q is the tail of the normal distribution.
+  const Vec a = Min(Splat(6.5F), Abs(x));
+  const Vec log2_tail = Polynomial(a, 2.50348548e-05F, -0.000699172262F, 0.00785383396F,
+                                   -0.0530703701F, -0.459014028F, -1.15112889F, -0.999999523F);
+  const Vec rounded = log2_tail + Splat(kExponentMagic);
+  const Vec r = log2_tail - (rounded - Splat(kExponentMagic));
+  const Vec power = Polynomial(r, 0.00132764713F, 0.00967554096F, 0.0555071309F, 0.240221202F,
+                               0.693146944F, 1.00000012F);  // 2^r, |r| <= 1/2
+  return Fma(a * FromBits(Bits(rounded) << 23), -power, Max(Splat(0), x));
+}
+
+}  // namespace lite::simd::inline LITE_ISA
+LITE_VECTOR_CODE_END

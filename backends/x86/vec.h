@@ -1,0 +1,76 @@
+#pragma once
+
+// Vec for SSE2, AVX2 and AVX-512. See backends/simd/vec.h for the contract.
+
+#include "backends/simd/isa.h"
+
+#if LITE_ISA_LANES == 4
+#include <emmintrin.h>
+#define LITE_MM(name) _mm_##name
+#elif LITE_ISA_LANES == 8
+#include <immintrin.h>
+#define LITE_MM(name) _mm256_##name
+#elif defined(OARLOCK_EMULATE_AVX512)
+#include <simde/x86/avx512.h>
+#define LITE_MM(name) simde_mm512_##name
+#else
+#include <immintrin.h>
+#define LITE_MM(name) _mm512_##name
+#endif
+
+LITE_VECTOR_CODE_BEGIN
+namespace lite::simd::inline LITE_ISA {
+
+// The GEMM tile that is n vectors wide has kTileRows[n] rows; a panel is kPanelVectors wide.
+#if LITE_ISA_LANES == 16
+inline constexpr int kTileRows[] = {0, 8, 8, 8, 6};
+inline constexpr int kPanelVectors = 4;
+#else
+inline constexpr int kTileRows[] = {0, 8, 6, 4};
+inline constexpr int kPanelVectors = 2;
+#endif
+
+struct Vec {
+  float v __attribute__((vector_size(4 * kLanes)));
+};
+
+inline Vec Splat(float x) { return {LITE_MM(set1_ps)(x)}; }
+inline Vec operator+(Vec a, Vec b) { return {a.v + b.v}; }
+inline Vec operator-(Vec a, Vec b) { return {a.v - b.v}; }
+inline Vec operator*(Vec a, Vec b) { return {a.v * b.v}; }
+inline Vec operator/(Vec a, Vec b) { return {a.v / b.v}; }
+inline Vec Sqrt(Vec a) { return {LITE_MM(sqrt_ps)(a.v)}; }
+inline Vec Min(Vec a, Vec b) { return {LITE_MM(min_ps)(a.v, b.v)}; }
+inline Vec Max(Vec a, Vec b) { return {LITE_MM(max_ps)(a.v, b.v)}; }
+inline Vec MaxSkippingNan(Vec a, Vec b) { return Max(a, b); }
+inline Vec IfLess(Vec a, Vec b, Vec yes, Vec no) { return {a.v < b.v ? yes.v : no.v}; }
+
+inline Vec Fma(Vec a, Vec b, Vec c) {
+#if LITE_ISA_LANES == 4
+  return a * b + c;
+#else
+  return {LITE_MM(fmadd_ps)(a.v, b.v, c.v)};
+#endif
+}
+
+// Computes `a` here, in a register. Without it GCC reorders a tile's sums, and runs out of them.
+inline void Pin([[maybe_unused]] Vec& a) {
+#if !defined(__clang__) && !(LITE_ISA_LANES == 16 && defined(OARLOCK_EMULATE_AVX512))
+  asm("" : "+v"(a.v));
+#endif
+}
+
+// Four neighbouring floats, each of which multiplies whole vectors.
+struct Quad {
+  const float* at;
+};
+inline Quad LoadQuad(const float* at) { return {at}; }
+template <int kLane>
+Vec FmaLane(Quad a, Vec b, Vec c) {
+  return Fma(Splat(a.at[kLane]), b, c);
+}
+
+}  // namespace lite::simd::inline LITE_ISA
+LITE_VECTOR_CODE_END
+
+#undef LITE_MM

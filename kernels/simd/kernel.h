@@ -1,0 +1,40 @@
+#pragma once
+
+// What the kernels of this folder share. They are compiled once for each instruction set, but hold
+// no vector code themselves: that is in backends/simd.
+
+#include <cstdint>
+
+#include "backends/simd/isa.h"
+#include "backends/simd/rows.h"
+#include "lite/core/op_registry.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+template <DataLayoutType kLayout = DATALAYOUT(kNCHW), PrecisionType kPrecision = PRECISION(kFloat)>
+using SimdKernel = KernelLite<TARGET(LITE_ISA_TARGET), kPrecision, kLayout>;
+
+// For BindInput and BindOutput.
+inline constexpr Place kPlainFloats = LiteType::GetTensorTy(TARGET(LITE_ISA_TARGET));
+inline constexpr Place kChannelsLastFloats =
+    LiteType::GetTensorTy(TARGET(LITE_ISA_TARGET), PRECISION(kFloat), DATALAYOUT(kNHWC));
+
+// The pixels of a channels-last tensor.
+inline ConstRows PixelsOf(const Tensor& t) {
+  return {t.data<float>(), static_cast<ptrdiff_t>(t.pitch())};
+}
+inline Rows MutablePixelsOf(Tensor& t) {
+  return {t.mutable_data<float>(), static_cast<ptrdiff_t>(t.pitch())};
+}
+inline int64_t PixelCount(const Tensor& t) { return t.dims()[0] * t.dims().count(2); }
+
+}  // namespace lite::simd::inline LITE_ISA
+
+// REGISTER_LITE_KERNEL for the instruction set being built, whose name ends the alias:
+// REGISTER_SIMD_KERNEL(softmax, kFloat, kNCHW, Softmax, rows) gives softmax/x86/.../rows_avx2.
+#define REGISTER_SIMD_KERNEL(op, precision, layout, KernelClass, name) \
+  LITE_SIMD_EXPAND(op, LITE_ISA_TARGET, precision, layout, KernelClass, name, LITE_ISA)
+#define LITE_SIMD_EXPAND(...) LITE_SIMD_REGISTER(__VA_ARGS__)
+#define LITE_SIMD_REGISTER(op, target, precision, layout, KernelClass, name, isa) \
+  REGISTER_LITE_KERNEL(op, target, precision, layout, KernelClass, name##_##isa)  \
+      .Requires(::lite::simd::kFeatures)
