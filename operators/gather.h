@@ -40,6 +40,21 @@ struct ScatterParam : GatherParam {
   Reduction reduction = Reduction::kNone;
 };
 
+// cache_update: X, with Update written along `axis` from each batch entry's position in Starts.
+struct CacheUpdateParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* X = nullptr;
+  const Tensor* Update = nullptr;
+  const Tensor* Starts = nullptr;  // Optional: by default 0.
+  Tensor* Out = nullptr;
+  int64_t axis = -2;
+  bool circular = false;  // Positions past the end wrap round.
+
+  int dim = 0;  // Set by shape inference: `axis`, counted from the front.
+};
+
 // reverse_sequence: for each batch entry b, the first Lengths[b] time steps are reversed.
 struct ReverseSequenceParam {
   void Describe(Fields& f);

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstdint>
+#include <type_traits>
+
+// Arithmetic that is defined for all values of every element type: integers wrap round, and NaN
+// wins a maximum or a minimum.
+namespace lite::kernels::host {
+
+template <class T>
+using Wrapping = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+
+template <class T>
+bool IsNegative(T x) {
+  if constexpr (std::is_signed_v<T>) return x < 0;
+  return false;
+}
+
+inline constexpr auto kPlus = []<class T>(T x, T y) {
+  return static_cast<T>(static_cast<Wrapping<T>>(x) + static_cast<Wrapping<T>>(y));
+};
+inline constexpr auto kMinus = []<class T>(T x, T y) {
+  return static_cast<T>(static_cast<Wrapping<T>>(x) - static_cast<Wrapping<T>>(y));
+};
+inline constexpr auto kTimes = []<class T>(T x, T y) {
+  return static_cast<T>(static_cast<Wrapping<T>>(x) * static_cast<Wrapping<T>>(y));
+};
+inline constexpr auto kGreatest = []<class T>(T x, T y) { return x < y || y != y ? y : x; };
+inline constexpr auto kLeast = []<class T>(T x, T y) { return y < x || y != y ? y : x; };
+
+}  // namespace lite::kernels::host

@@ -1,0 +1,61 @@
+#include "operators/cast.h"
+
+#include <algorithm>
+#include <cstring>
+#include <type_traits>
+
+#include "kernels/host/elements.h"
+#include "kernels/host/epilogue.h"
+#include "lite/core/op_registry.h"
+#include "lite/core/visit_type.h"
+
+namespace lite::kernels::host {
+namespace {
+
+template <class To, class From>
+To Converted(From value) {
+  if constexpr (std::is_same_v<From, Float16>) {
+    return Converted<To>(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<To, Float16>) {
+    return Float16(static_cast<float>(value));
+  } else if constexpr (std::is_floating_point_v<From> && !std::is_same_v<To, bool>) {
+    return Narrow<To>(value);
+  } else {
+    return static_cast<To>(value);
+  }
+}
+
+class HostCast : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::CastParam>();
+    const Destination out = MutableElementsOf(*p.Out);
+    const Source x = ElementsOf(*p.X);
+    const PrecisionType from = p.keeps_bits ? p.Out->precision() : p.X->precision();
+    workers().ForRanges(p.X->numel(), 1, [&](int64_t begin, int64_t end, int) {
+      CastElements((out + begin).data, p.Out->precision(), (x + begin).data, from, end - begin);
+    });
+  }
+};
+
+REGISTER_LITE_KERNEL(cast, kHost, kAny, kNCHW, HostCast, def).Finalize();
+REGISTER_LITE_KERNEL(bit_cast, kHost, kAny, kNCHW, HostCast, def).Finalize();
+
+}  // namespace
+
+void CastElements(void* to, PrecisionType to_type, const void* from, PrecisionType from_type,
+                  int64_t count) {
+  if (to_type == from_type) {
+    std::memcpy(to, from, count * SizeOf(to_type));
+    return;
+  }
+  VisitType<kAllTypes>(from_type, [&]<class From>() {
+    VisitType<kAllTypes & ~SetOf(kPrecisionOf<From>)>(to_type, [&]<class To>() {
+      const auto* first = static_cast<const From*>(from);
+      std::transform(first, first + count, static_cast<To*>(to),
+                     [](From value) { return Converted<To>(value); });
+    });
+  });
+}
+
+}  // namespace lite::kernels::host

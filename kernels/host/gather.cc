@@ -1,0 +1,176 @@
+#include "operators/gather.h"
+
+#include "kernels/host/arithmetic.h"
+#include "kernels/host/elements.h"
+#include "lite/core/op_registry.h"
+#include "lite/core/visit_type.h"
+
+namespace lite::kernels::host {
+namespace {
+
+using operators::GatherParam;
+using operators::Indexing;
+using operators::ScatterParam;
+
+// Reads a list of indices, of int32 or int64.
+class IndexList {
+ public:
+  explicit IndexList(const Tensor& indices)
+      : data_(indices.raw_data()), wide_(indices.precision() == PRECISION(kInt64)) {}
+
+  // Entry `i`, as a position in [0, size).
+  int64_t At(int64_t i, int64_t size) const {
+    const int64_t index =
+        wide_ ? static_cast<const int64_t*>(data_)[i] : static_cast<const int32_t*>(data_)[i];
+    LITE_ENSURE(index >= -size && index < size, "index ", index,
+                " is out of range for an axis of size ", size);
+    return index < 0 ? index + size : index;
+  }
+
+ private:
+  const void* data_;
+  bool wide_;
+};
+
+// Calls visit(in_x, in_other, count) for each run of elements that the indices address, where the
+// other tensor is a gather's output or a scatter's updates.
+template <class Visit>
+void ForEachAddressed(const GatherParam& p, Visit visit) {
+  const IndexList indices(*p.Indices);
+  const DDim& dims = p.X->dims();
+  DDim strides = p.X->strides();
+  const int64_t size = dims[p.dim];
+  const int64_t stride = strides[p.dim];
+  const int64_t outer = dims.count(0, p.dim);
+  int64_t other = 0;
+  if (p.indexing == Indexing::kSlices) {
+    for (int64_t o = 0; o < outer; ++o) {
+      for (int64_t i = 0; i < p.Indices->numel(); ++i, other += stride) {
+        visit((o * size + indices.At(i, size)) * stride, other, stride);
+      }
+    }
+  } else if (p.indexing == Indexing::kElements) {
+    strides[p.dim] = 0;
+    const StridedLoop loop(p.Indices->dims(), {strides});
+    for (StridedLoop::Rows row(loop); row.Next();) {
+      for (int64_t i = 0; i < row.size(); ++i, ++other) {
+        visit(row.offset(0) + i * loop.step(0) + indices.At(other, size) * stride, other, 1);
+      }
+    }
+  } else {
+    const int64_t coordinates = p.Indices->dims().back();
+    const int64_t tuples = p.Indices->dims().count(p.dim, p.Indices->rank() - 1);
+    const int64_t slice = dims.count(p.dim + coordinates);
+    for (int64_t tuple = 0; tuple < outer * tuples; ++tuple, other += slice) {
+      int64_t offset = tuple / tuples * size * stride;
+      for (int64_t c = 0; c < coordinates; ++c) {
+        offset += indices.At(tuple * coordinates + c, dims[p.dim + c]) * strides[p.dim + c];
+      }
+      visit(offset, other, slice);
+    }
+  }
+}
+
+class HostGather : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<GatherParam>();
+    const Destination out = MutableElementsOf(*p.Out);
+    const Source x = ElementsOf(*p.X);
+    ForEachAddressed(p, [&](int64_t from, int64_t to, int64_t count) {
+      CopyElements(out + to, x + from, count);
+    });
+  }
+};
+
+class HostScatter : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<ScatterParam>();
+    const Destination out = MutableElementsOf(*p.Out);
+    const Source updates = ElementsOf(*p.Updates);
+    CopyElements(out, ElementsOf(*p.X), p.X->numel());
+    void (*combine)(Reduction, void*, const void*, int64_t) = nullptr;
+    if (p.reduction != Reduction::kNone) {
+      VisitType<kCombinable>(p.X->precision(), [&]<class T>() { combine = Combine<T>; });
+    }
+    ForEachAddressed(p, [&](int64_t to, int64_t from, int64_t count) {
+      if (combine == nullptr) return CopyElements(out + to, updates + from, count);
+      combine(p.reduction, (out + to).data, (updates + from).data, count);
+    });
+  }
+
+  static constexpr PrecisionSet kCombinable = kNumberTypes | SetOf(PRECISION(kBool));
+
+ private:
+  using Reduction = ScatterParam::Reduction;
+
+  template <class T>
+  static void Combine(Reduction reduction, void* out, const void* updates, int64_t count) {
+    for (int64_t i = 0; i < count; ++i) {
+      T& value = static_cast<T*>(out)[i];
+      const T update = static_cast<const T*>(updates)[i];
+      if (reduction == Reduction::kAdd) value = kPlus(value, update);
+      if (reduction == Reduction::kMul) value = kTimes(value, update);
+      if (reduction == Reduction::kMax) value = kGreatest(value, update);
+      if (reduction == Reduction::kMin) value = kLeast(value, update);
+    }
+  }
+};
+
+class HostCacheUpdate : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::CacheUpdateParam>();
+    const Destination out = MutableElementsOf(*p.Out);
+    CopyElements(out, ElementsOf(*p.X), p.X->numel());
+    const DDim& dims = p.X->dims();
+    const int64_t capacity = dims[p.dim];
+    const int64_t steps = p.Update->dims()[p.dim];
+    const int64_t block = dims.count(p.dim + 1);
+    for (int64_t row = 0; row < dims.count(0, p.dim); ++row) {
+      const int64_t start = p.Starts != nullptr ? p.Starts->IntAt(row / dims.count(1, p.dim)) : 0;
+      LITE_ENSURE(start >= 0 && (p.circular || start <= capacity - steps), steps,
+                  " steps from position ", start, " do not fit a cache of ", capacity);
+      for (int64_t step = 0; step < steps; ++step) {
+        CopyElements(out + (row * capacity + (start % capacity + step) % capacity) * block,
+                     ElementsOf(*p.Update) + (row * steps + step) * block, block);
+      }
+    }
+  }
+};
+
+class HostReverseSequence : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::ReverseSequenceParam>();
+    const DDim strides = p.X->strides();
+    const int64_t steps = p.X->dims()[p.time_axis];
+    for (int64_t b = 0; b < p.Lengths->numel(); ++b) {
+      const int64_t length = p.Lengths->IntAt(b);
+      LITE_ENSURE(length >= 0 && length <= steps, "length ", length, " is not within 0 to ", steps);
+      const auto at = [&](int64_t t) {
+        return b * strides[p.batch_axis] + t * strides[p.time_axis];
+      };
+      for (int64_t t = 0; t < steps; ++t) {
+        CopyElements(MutableElementsOf(*p.Out) + at(t),
+                     ElementsOf(*p.X) + at(t < length ? length - 1 - t : t), strides[1]);
+      }
+    }
+  }
+};
+
+REGISTER_LITE_KERNEL(gather, kHost, kAny, kNCHW, HostGather, def).Finalize();
+REGISTER_LITE_KERNEL(gather_elements, kHost, kAny, kNCHW, HostGather, def).Finalize();
+REGISTER_LITE_KERNEL(gather_nd, kHost, kAny, kNCHW, HostGather, def).Finalize();
+REGISTER_LITE_KERNEL(scatter_elements, kHost, kAny, kNCHW, HostScatter, def)
+    .Precisions(HostScatter::kCombinable)
+    .Finalize();
+REGISTER_LITE_KERNEL(scatter_nd, kHost, kAny, kNCHW, HostScatter, def)
+    .Precisions(HostScatter::kCombinable)
+    .Finalize();
+REGISTER_LITE_KERNEL(cache_update, kHost, kAny, kNCHW, HostCacheUpdate, def).Finalize();
+REGISTER_LITE_KERNEL(reverse_sequence, kHost, kAny, kNCHW, HostReverseSequence, def).Finalize();
+
+}  // namespace
+}  // namespace lite::kernels::host

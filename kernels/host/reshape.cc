@@ -1,0 +1,45 @@
+#include "operators/reshape.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/host/elements.h"
+#include "lite/core/op_registry.h"
+
+namespace lite::kernels::host {
+namespace {
+
+template <class P>
+class HostReshape : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const P& p = Param<P>();
+    void* out = p.Out->mutable_raw_data();
+    if (out != p.X->raw_data()) std::memcpy(out, p.X->raw_data(), p.X->bytes());
+  }
+};
+
+class HostShape : public AnyTypeKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::ShapeParam>();
+    std::ranges::copy(p.sizes, p.Out->mutable_data<int64_t>());
+  }
+};
+
+#define LITE_HOST_RESHAPE(op, ParamType)                                               \
+  REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostReshape<operators::ParamType>, def) \
+      .Aliases(Aliasing::kView)                                                        \
+      .Finalize()
+
+LITE_HOST_RESHAPE(identity, IdentityParam);
+LITE_HOST_RESHAPE(reshape, ReshapeParam);
+LITE_HOST_RESHAPE(flatten, FlattenParam);
+LITE_HOST_RESHAPE(merge_axes, MergeAxesParam);
+LITE_HOST_RESHAPE(squeeze, SqueezeParam);
+LITE_HOST_RESHAPE(unsqueeze, UnsqueezeParam);
+REGISTER_LITE_KERNEL(shape, kHost, kAny, kNCHW, HostShape, def).Finalize();
+REGISTER_LITE_KERNEL(size, kHost, kAny, kNCHW, HostShape, def).Finalize();
+
+}  // namespace
+}  // namespace lite::kernels::host

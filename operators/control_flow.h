@@ -1,0 +1,61 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "lite/core/fields.h"
+#include "lite/core/tensor.h"
+
+namespace lite::operators {
+
+// A subgraph sees only its inputs, so each of these ends its Args with the values that the
+// subgraph reads from outside. The outputs get their types and shapes as it runs.
+
+// if: the outputs of one of two graphs, which both take Args.
+struct IfParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* Condition = nullptr;
+  std::vector<const Tensor*> Args;
+  std::vector<Tensor*> Out;
+  std::shared_ptr<const Graph> then_branch;
+  std::shared_ptr<const Graph> else_branch;
+};
+
+// loop: the body takes (iteration, condition, Args...) and gives (condition, states..., items...).
+// The first `states` of Args are replaced on each turn. Out holds their last values, and then each
+// item's values stacked on a new first axis.
+struct LoopParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* TripCount = nullptr;  // Optional.
+  const Tensor* Condition = nullptr;  // Optional; without it, the body's condition is ignored.
+  std::vector<const Tensor*> Args;
+  std::vector<Tensor*> Out;
+  std::shared_ptr<const Graph> body;
+  std::shared_ptr<const Graph> empty_stacks;  // Gives the stacks if the body never runs.
+  int states = 0;
+};
+
+// scan: a loop over the slices of the `scanned` tensors that follow the states in Args. The body
+// takes Args, with a slice in place of each of those, and gives (states..., items...).
+struct ScanParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  std::vector<const Tensor*> Args;
+  std::vector<Tensor*> Out;
+  std::shared_ptr<const Graph> body;
+  std::shared_ptr<const Graph> empty_stacks;  // Gives the stacks if the body never runs.
+  int states = 0;
+  int scanned = 1;
+  Ints scan_input_axes;  // All four lists are zeros by default. Direction 1 is backwards.
+  Ints scan_input_directions;
+  Ints scan_output_axes;
+  Ints scan_output_directions;
+};
+
+}  // namespace lite::operators
