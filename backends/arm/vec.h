@@ -31,13 +31,6 @@ inline Vec IfLess(Vec a, Vec b, Vec yes, Vec no) {
   return {vbslq_f32(vcltq_f32(a.v, b.v), yes.v, no.v)};
 }
 
-// Computes `a` here, in a register. Without it GCC reorders a tile's sums, and runs out of them.
-inline void Pin([[maybe_unused]] Vec& a) {
-#ifndef __clang__
-  asm("" : "+w"(a.v));
-#endif
-}
-
 // Four neighbouring floats, each of which multiplies whole vectors.
 using Quad = Vec;
 inline Quad LoadQuad(const float* at) { return {vld1q_f32(at)}; }
@@ -49,8 +42,8 @@ inline Vec Sqrt(Vec a) { return {vsqrtq_f32(a.v)}; }
 inline Vec MaxSkippingNan(Vec a, Vec b) { return {vmaxnmq_f32(a.v, b.v)}; }
 inline Vec Fma(Vec a, Vec b, Vec c) { return {vfmaq_f32(c.v, a.v, b.v)}; }
 template <int kLane>
-Vec FmaLane(Quad a, Vec b, Vec c) {
-  return {vfmaq_laneq_f32(c.v, b.v, a.v, kLane)};
+void AccumulateLane(Vec& sum, Quad a, Vec b) {
+  sum.v = vfmaq_laneq_f32(sum.v, b.v, a.v, kLane);
 }
 
 #else
@@ -64,10 +57,12 @@ inline Vec Sqrt(Vec a) {
 inline Vec MaxSkippingNan(Vec a, Vec b) { return IfLess(b, a, a, b); }
 inline Vec Fma(Vec a, Vec b, Vec c) { return {vmlaq_f32(c.v, a.v, b.v)}; }
 template <int kLane>
-Vec FmaLane(Quad a, Vec b, Vec c) {
-  return {vmlaq_lane_f32(c.v, b.v, kLane < 2 ? vget_low_f32(a.v) : vget_high_f32(a.v), kLane % 2)};
+void AccumulateLane(Vec& sum, Quad a, Vec b) {
+  sum.v = vmlaq_lane_f32(sum.v, b.v, kLane < 2 ? vget_low_f32(a.v) : vget_high_f32(a.v), kLane % 2);
 }
 
 #endif
+
+inline void Accumulate(Vec& sum, Vec a, Vec b) { sum = Fma(a, b, sum); }
 
 }  // namespace lite::simd::inline LITE_ISA

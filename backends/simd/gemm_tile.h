@@ -87,10 +87,8 @@ template <int kRows, int kVectors>
           Vec w[kVectors];
           Unroll<kVectors>([&](auto v) { w[v] = Load(b + (lane * kVectors + v) * kLanes); });
           Unroll<kRows>([&](auto r) {
-            Unroll<kVectors>([&](auto v) {
-              sum[r][v] = FmaLane<decltype(lane)::value>(x[r], w[v], sum[r][v]);
-              Pin(sum[r][v]);
-            });
+            Unroll<kVectors>(
+                [&](auto v) { AccumulateLane<decltype(lane)::value>(sum[r][v], x[r], w[v]); });
           });
         });
         b += 4 * kVectors * kLanes;
@@ -98,7 +96,7 @@ template <int kRows, int kVectors>
       for (const ptrdiff_t end = k + (strip.run & 3); k != end; ++k, b += kVectors * kLanes) {
         Unroll<kRows>([&](auto r) {
           const Vec x = Splat(a[r][k]);
-          Unroll<kVectors>([&](auto v) { sum[r][v] = Fma(x, Load(b + v * kLanes), sum[r][v]); });
+          Unroll<kVectors>([&](auto v) { Accumulate(sum[r][v], x, Load(b + v * kLanes)); });
         });
       }
     }

@@ -7,7 +7,7 @@
 //   Min(a, b), Max(a, b)     a NaN in b comes through; `a` must not be NaN
 //   MaxSkippingNan(a, b)     a NaN in a gives b
 //   IfLess(a, b, yes, no)    a < b ? yes : no, lane by lane
-//   Quad, LoadQuad, FmaLane and Pin, for register tiles
+//   Accumulate, and AccumulateLane over a Quad, for register tiles
 //
 // The rest is built on those here. Nothing needs alignment, and nothing reads or writes past the
 // floats that it is given.

@@ -53,10 +53,16 @@ inline Vec Fma(Vec a, Vec b, Vec c) {
 #endif
 }
 
-// Computes `a` here, in a register. Without it GCC reorders a tile's sums, and runs out of them.
-inline void Pin([[maybe_unused]] Vec& a) {
-#if !defined(__clang__) && !(LITE_ISA_LANES == 16 && defined(OARLOCK_EMULATE_AVX512))
-  asm("" : "+v"(a.v));
+// sum += a * b. Left to itself, GCC moves a tile's sums from register to register.
+inline void Accumulate(Vec& sum, Vec a, Vec b) {
+#if defined(LITE_ISA_EXTENSIONS) && !defined(__clang__)
+  auto result = sum.v;  // An operand that is a member would be kept in memory.
+  const auto x = a.v;
+  const auto y = b.v;
+  asm("vfmadd231ps %2, %1, %0" : "+v"(result) : "v"(x), "v"(y));
+  sum.v = result;
+#else
+  sum = Fma(a, b, sum);
 #endif
 }
 
@@ -66,8 +72,8 @@ struct Quad {
 };
 inline Quad LoadQuad(const float* at) { return {at}; }
 template <int kLane>
-Vec FmaLane(Quad a, Vec b, Vec c) {
-  return Fma(Splat(a.at[kLane]), b, c);
+void AccumulateLane(Vec& sum, Quad a, Vec b) {
+  Accumulate(sum, Splat(a.at[kLane]), b);
 }
 
 }  // namespace lite::simd::inline LITE_ISA
