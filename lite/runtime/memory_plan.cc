@@ -36,7 +36,7 @@ class MemoryPlan::Builder {
     for (size_t i = 0; i < step.inputs().size(); ++i) {
       if (step.inputs()[i] == nullptr) continue;
       Life& life = lives_[step.inputs()[i]];
-      life.last = time;
+      life.last = std::max(life.last, time);  // A graph output lives to the end.
       life.read_strided &= step.info().IsStrided(SlotAt(fields.inputs(), i));
     }
     for (size_t i = 0; i < step.outputs().size(); ++i) {
