@@ -1,0 +1,151 @@
+#include <gflags/gflags.h>
+
+#include <algorithm>
+#include <functional>
+#include <nlohmann/json.hpp>
+
+#include "tools/oarlock/command.h"
+#include "tools/oarlock/inputs.h"
+#include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/text.h"
+#include "tools/oarlock/timing.h"
+
+DEFINE_int32(warmup, 3, "Runs before the timed ones.");
+DEFINE_int32(repeats, 20, "Timed runs.");
+DEFINE_bool(profile, false, "Also times each node, in runs of their own.");
+DEFINE_string(trace, "", "Writes one profiled run to this file, for chrome://tracing or Perfetto.");
+DEFINE_bool(json, false, "Prints one JSON object.");
+
+namespace lite::cli {
+namespace {
+
+using Json = nlohmann::json;
+
+// A model's names need not be valid UTF-8.
+std::string JsonLine(const Json& json) {
+  return json.dump(-1, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+double GigaFlops(double flops, double milliseconds) {
+  return milliseconds > 0 ? flops / milliseconds * 1e-6 : 0;
+}
+
+Json ChromeTrace(const Profile& profile) {
+  Json events = Json::array();
+  for (const StepCall& call : profile.last_run) {
+    const StepProfile& step = profile.steps[call.step];
+    Json& event = events.emplace_back();
+    event["name"] = step.name;
+    event["cat"] = step.kernel->op;
+    event["ph"] = "X";
+    event["pid"] = event["tid"] = 1;
+    event["ts"] = call.begin * 1000;
+    event["dur"] = call.duration * 1000;
+    event["args"]["kernel"] = step.kernel->FullName();
+    event["args"]["shapes"] = step.shapes;
+  }
+  Json trace;
+  trace["traceEvents"] = events;
+  return trace;
+}
+
+Json ProfileAsJson(const Profile& profile) {
+  Json nodes = Json::array();
+  for (const StepProfile& step : profile.steps) {
+    Json& node = nodes.emplace_back();
+    node["name"] = step.name;
+    node["kernel"] = step.kernel->FullName();
+    node["shapes"] = step.shapes;
+    node["median_ms"] = step.median;
+    node["gflops"] = GigaFlops(step.flops, step.median);
+  }
+  return nodes;
+}
+
+void PrintProfile(const Profile& profile) {
+  struct Sum {
+    const KernelInfo* kernel = nullptr;
+    int nodes = 0;
+    double time = 0;
+    double flops = 0;
+  };
+  std::vector<Sum> sums;
+  double total = 0;
+  for (const StepProfile& step : profile.steps) {
+    auto sum = std::ranges::find(sums, step.kernel, &Sum::kernel);
+    if (sum == sums.end()) sum = sums.insert(sum, {step.kernel});
+    ++sum->nodes;
+    sum->time += step.median;
+    sum->flops += step.flops;
+    total += step.median;
+  }
+  std::ranges::sort(sums, std::greater(), &Sum::time);
+  const auto share = [&](double time) { return Fixed(total > 0 ? 100 * time / total : 0, 1); };
+
+  Table nodes(3);
+  nodes.Add({"ms", "%", "GFLOP/s", "kernel", "shapes", "node"});
+  for (const StepProfile& step : profile.steps) {
+    nodes.Add({Fixed(step.median, 4), share(step.median),
+               Fixed(GigaFlops(step.flops, step.median), 1), step.kernel->FullName(), step.shapes,
+               step.name});
+  }
+  Table kernels(4);
+  kernels.Add({"ms", "%", "GFLOP/s", "nodes", "kernel"});
+  for (const Sum& sum : sums) {
+    kernels.Add({Fixed(sum.time, 4), share(sum.time), Fixed(GigaFlops(sum.flops, sum.time), 1),
+                 StrCat(sum.nodes), sum.kernel->FullName()});
+  }
+  Print(nodes, "\n", kernels, "\n");
+}
+
+void Bench(const Arguments& arguments) {
+  LITE_ENSURE(!arguments.empty(), "name a model: oarlock bench MODEL");
+  LITE_ENSURE(FLAGS_warmup >= 0, "--warmup may not be negative");
+  LITE_ENSURE(FLAGS_repeats >= 1, "--repeats must be at least 1");
+  const Config config = MakeConfig(arguments[0]);
+  const Stopwatch loading;
+  Predictor predictor(config);
+  double load = loading.Milliseconds();
+  load += FeedSamples(predictor, config, std::span(arguments).subspan(1));
+
+  for (int i = 0; i < FLAGS_warmup; ++i) predictor.Run();
+  std::vector<double> times;
+  for (int i = 0; i < FLAGS_repeats; ++i) {
+    const Stopwatch stopwatch;
+    predictor.Run();
+    times.push_back(stopwatch.Milliseconds());
+  }
+  Profile profile;
+  if (FLAGS_profile || !FLAGS_trace.empty()) profile = ProfileRuns(predictor, FLAGS_repeats);
+  if (!FLAGS_trace.empty()) WriteFile(FLAGS_trace, JsonLine(ChromeTrace(profile)));
+
+  if (FLAGS_json) {
+    Json result;
+    result["median_ms"] = Quantile(times, 0.5);
+    result["min_ms"] = Quantile(times, 0);
+    result["p90_ms"] = Quantile(times, 0.9);
+    result["load_ms"] = load;
+    result["arena_bytes"] = predictor.workspace_bytes();
+    result["threads"] = config.threads();
+    result["repeats"] = FLAGS_repeats;
+    result["inputs"] = DescribeInputs(predictor);
+    if (FLAGS_profile) result["profile"] = ProfileAsJson(profile);
+    return Print(JsonLine(result));
+  }
+  if (FLAGS_profile) PrintProfile(profile);
+  Print(DescribeInputs(predictor), "; threads ", config.threads(), ", runs ", FLAGS_repeats, "\n");
+  Print("median ", Fixed(Quantile(times, 0.5), 3), " ms, min ", Fixed(Quantile(times, 0), 3),
+        " ms, p90 ", Fixed(Quantile(times, 0.9), 3), " ms; load ", Fixed(load, 1), " ms; arena ",
+        predictor.workspace_bytes(), " bytes\n");
+}
+
+[[maybe_unused]] const bool bench_registered = RegisterCommand({
+    .name = "bench",
+    .usage = "MODEL [[NAME=]FILE...]",
+    .summary = "Times a model, on made-up inputs where no file is given.",
+    .flags = StrCat("input_shape warmup repeats profile trace json ", kModelFlags, " ", kInputFlags),
+    .run = Bench,
+});
+
+}  // namespace
+}  // namespace lite::cli

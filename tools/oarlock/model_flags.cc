@@ -1,0 +1,85 @@
+#include "tools/oarlock/model_flags.h"
+
+#include <gflags/gflags.h>
+
+#include <algorithm>
+
+#include "lite/api/plugin.h"
+#include "lite/core/cpu.h"
+#include "lite/core/registry.h"
+#include "tools/oarlock/text.h"
+
+DEFINE_int32(threads, 1, "Threads to work on.");
+DEFINE_string(valid_targets, "", "Targets to take kernels from, best first: x86,host.");
+DEFINE_string(isa, "", "The newest instruction set to use: sse2, avx2, neon...");
+DEFINE_string(plugin, "", "Libraries of kernels and operators to load: A.so,B.so.");
+DEFINE_string(disable_kernels, "", "Passes over kernels whose names hold these texts: winograd.");
+DEFINE_string(tuning, "", "A file of kernel choices from `oarlock tune`.");
+DEFINE_string(shape_range, "", "Bounds shapes: NAME:MIN/OPT/MAX, with inputs joined by ';'.");
+DEFINE_string(param_file, "", "A Paddle model's weights, if they lie under an unusual name.");
+DEFINE_bool(optimize, true, "Folds and fuses nodes.");
+
+namespace lite::cli {
+
+Config MakeConfig(const std::string& model) {
+  LITE_ENSURE(FLAGS_threads >= 1, "--threads must be at least 1, but is ", FLAGS_threads);
+  Config config;
+  config.set_model_file(model);
+  config.set_param_file(FLAGS_param_file);
+  config.set_threads(FLAGS_threads);
+  config.set_isa(FLAGS_isa);
+  config.set_tuning_file(FLAGS_tuning);
+  config.set_optimize(FLAGS_optimize);
+  for (const std::string& path : Split(FLAGS_plugin, ',')) config.add_plugin(path);
+  for (const std::string& text : Split(FLAGS_disable_kernels, ',')) {
+    LITE_ENSURE(!text.empty(), "--disable_kernels has an empty item");
+    config.disable_kernels(text);
+  }
+
+  std::vector<Place> places;
+  for (const std::string& name : Split(FLAGS_valid_targets, ',')) {
+    places.push_back({ParseTarget(name)});
+  }
+  config.set_valid_places(places);
+
+  for (const auto& [name, value] : ParseNamedValues(FLAGS_shape_range)) {
+    const std::vector<std::string> shapes = Split(value, '/');
+    LITE_ENSURE(!name.empty() && shapes.size() == 3,
+                "--shape_range takes NAME:MIN/OPT/MAX, such as x:1,8/4,64/16,512");
+    const auto shape = [&](size_t i) { return DDim(ParseSizes(shapes[i], "--shape_range")); };
+    config.set_shape_range(name, {shape(0), shape(1), shape(2)});
+  }
+  return config;
+}
+
+void LoadPlugins() {
+  for (const std::string& path : Split(FLAGS_plugin, ',')) LoadPlugin(path);
+  registry::Validate();
+}
+
+std::vector<TargetType> ValidTargets() {
+  std::vector<TargetType> available = AvailableTargets();
+  if (FLAGS_valid_targets.empty()) return available;
+  std::vector<TargetType> targets;
+  for (const std::string& name : Split(FLAGS_valid_targets, ',')) {
+    targets.push_back(ParseTarget(name));
+    LITE_SUPPORTS(std::ranges::count(available, targets.back()) != 0, "target ", name,
+                  " is not among those of this build and CPU: ", available);
+  }
+  return targets;
+}
+
+std::vector<NamedValue> ParseNamedValues(std::string_view text) {
+  std::vector<NamedValue> items;
+  for (const std::string& item : Split(text, ';')) {
+    const size_t colon = item.rfind(':');
+    if (colon != std::string::npos) {
+      items.push_back({item.substr(0, colon), item.substr(colon + 1)});
+    } else if (!item.empty()) {
+      items.push_back({"", item});
+    }
+  }
+  return items;
+}
+
+}  // namespace lite::cli

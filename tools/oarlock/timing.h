@@ -1,0 +1,51 @@
+#pragma once
+
+#include <chrono>
+#include <string>
+#include <vector>
+
+#include "lite/api/predictor.h"
+#include "lite/runtime/report.h"
+
+namespace lite::cli {
+
+class Stopwatch {
+ public:
+  double Milliseconds() const {
+    return std::chrono::duration<double, std::milli>(Clock::now() - start_).count();
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  Clock::time_point start_ = Clock::now();
+};
+
+// Interpolates between the two nearest of the samples, of which there must be some.
+double Quantile(std::vector<double> samples, double fraction);
+
+// One kernel of one node, over all the profiled runs.
+struct StepProfile {
+  std::string name;
+  int node = -1;
+  const KernelInfo* kernel = nullptr;
+  std::string shapes;
+  double flops = 0;           // In one run of the model, as are the times.
+  std::vector<double> times;  // Milliseconds, without the steps of its subgraphs.
+  double median = 0;
+};
+
+// One call of a kernel.
+struct StepCall {
+  size_t step = 0;
+  double begin = 0;  // Milliseconds from the start of its run.
+  double duration = 0;
+};
+
+struct Profile {
+  std::vector<StepProfile> steps;  // In the order in which they first ran.
+  std::vector<StepCall> last_run;
+};
+
+Profile ProfileRuns(Predictor& predictor, int runs);
+
+}  // namespace lite::cli
