@@ -143,7 +143,8 @@ void Bench(const Arguments& arguments) {
     .name = "bench",
     .usage = "MODEL [[NAME=]FILE...]",
     .summary = "Times a model, on made-up inputs where no file is given.",
-    .flags = StrCat("input_shape warmup repeats profile trace json ", kModelFlags, " ", kInputFlags),
+    .flags =
+        StrCat("input_shape warmup repeats profile trace json ", kModelFlags, " ", kInputFlags),
     .run = Bench,
 });
 

@@ -14,7 +14,8 @@
 #include "tools/oarlock/text.h"
 #include "tools/oarlock/timing.h"
 
-DEFINE_string(lod, "", "Sequence offsets: NAME:0,2,5, with levels joined by '/' and inputs by ';'.");
+DEFINE_string(lod, "",
+              "Sequence offsets: NAME:0,2,5, with levels joined by '/' and inputs by ';'.");
 DEFINE_string(input_shape, "", "Shapes of made-up inputs: 1,3,224,224, with inputs joined by ':'.");
 
 namespace lite::cli {

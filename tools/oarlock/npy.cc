@@ -94,8 +94,9 @@ Tensor ParseNpy(std::string_view file) {
 }
 
 std::string SerializeNpy(const Tensor& tensor) {
-  std::string header = StrCat("{'descr': '", SizeOf(tensor.precision()) == 1 ? "|" : "<",
-                              TypeCode(tensor.precision()), "', 'fortran_order': False, 'shape': (");
+  std::string header =
+      StrCat("{'descr': '", SizeOf(tensor.precision()) == 1 ? "|" : "<",
+             TypeCode(tensor.precision()), "', 'fortran_order': False, 'shape': (");
   for (const int64_t size : tensor.dims()) header += StrCat(size, ",");
   header += ")}";
   constexpr int64_t kPreamble = 10;

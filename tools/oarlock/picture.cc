@@ -11,7 +11,8 @@
 
 #include "tools/oarlock/text.h"
 
-DEFINE_string(resize, "", "Scales a picture to H,W, or its short side to N. Default: to the model.");
+DEFINE_string(resize, "",
+              "Scales a picture to H,W, or its short side to N. Default: to the model.");
 DEFINE_string(crop, "", "Then keeps the middle H,W. Default: the model's size, if that is fixed.");
 DEFINE_string(mean, "0", "Subtracted from each channel: one number, or one for each.");
 DEFINE_string(std, "1", "Then divides each channel.");

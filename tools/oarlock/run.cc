@@ -16,8 +16,10 @@
 
 DEFINE_string(output_dir, "", "Writes output_K.npy here, and output_K.lod.json for a LoD.");
 DEFINE_int32(top, 0, "Lists the N highest scores of the first output. With --labels, 0 means 5.");
-DEFINE_string(labels, "", "A UTF-8 file that names one class on each line, in the order of scores.");
-DEFINE_bool(compare_with_host, false, "Fails at the first node that departs from the host kernels.");
+DEFINE_string(labels, "",
+              "A UTF-8 file that names one class on each line, in the order of scores.");
+DEFINE_bool(compare_with_host, false,
+            "Fails at the first node that departs from the host kernels.");
 DEFINE_uint64(seed, 0, "Makes random numbers repeat. 0 leaves a model's own to chance.");
 
 namespace lite::cli {
@@ -66,14 +68,15 @@ std::string TopScores(const Tensor& scores, int64_t top) {
     const auto score = [&](int64_t i) { return scores.RealAt(row * classes + i); };
     std::vector<int64_t> order(classes);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(order, {},
-                             [&](int64_t i) { return std::isnan(score(i)) ? HUGE_VAL : -score(i); });
+    std::ranges::stable_sort(
+        order, {}, [&](int64_t i) { return std::isnan(score(i)) ? HUGE_VAL : -score(i); });
     order.resize(std::min(top, classes));
     for (const int64_t i : order) {
       table.Add({StrCat(i), Fixed(score(i), 4), labels.empty() ? "" : labels[i]});
     }
   }
-  return StrCat(table, rows > kRowsRanked ? StrCat("and ", rows - kRowsRanked, " more rows\n") : "");
+  return StrCat(table,
+                rows > kRowsRanked ? StrCat("and ", rows - kRowsRanked, " more rows\n") : "");
 }
 
 void WriteOutputs(const Predictor& predictor, const std::string& folder) {
@@ -119,7 +122,8 @@ void RunModel(const Arguments& arguments) {
     .name = "run",
     .usage = "MODEL [NAME=]FILE...",
     .summary = "Runs a model on .npy, .pb, PNG or JPEG files.",
-    .flags = StrCat("output_dir top labels compare_with_host rtol atol seed ", kInputFlags, " ", kModelFlags),
+    .flags = StrCat("output_dir top labels compare_with_host rtol atol seed ", kInputFlags, " ",
+                    kModelFlags),
     .run = RunModel,
 });
 

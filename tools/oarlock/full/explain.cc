@@ -16,14 +16,16 @@ namespace lite::cli {
 namespace {
 
 std::string TypeOf(const StepReport::Operand& operand) {
-  return StrCat(operand.precision, operand.dims, operand.layout == DATALAYOUT(kNHWC) ? " NHWC" : "");
+  return StrCat(operand.precision, operand.dims,
+                operand.layout == DATALAYOUT(kNHWC) ? " NHWC" : "");
 }
 
 std::string ListOperands(const std::vector<StepReport::Operand>& operands) {
   std::vector<std::string> parts;
   parts.reserve(operands.size());
   for (const StepReport::Operand& operand : operands) {
-    parts.push_back(StrCat(operand.slot, " ", TypeOf(operand), operand.constant ? " constant" : ""));
+    parts.push_back(
+        StrCat(operand.slot, " ", TypeOf(operand), operand.constant ? " constant" : ""));
   }
   return Join(parts, ", ");
 }

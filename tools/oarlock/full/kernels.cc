@@ -74,8 +74,9 @@ std::string PortableKernelNames(const OpInfo& op) {
       if (alias.ends_with(isa)) alias.remove_suffix(std::min(isa.size() + 1, alias.size()));
     }
     const bool host = kernel->place.target == TARGET(kHost);
-    const std::string name = StrCat(host ? "host" : "vector", alias.empty() || alias == "def" ? "" : " ",
-                                    alias == "def" ? "" : alias);
+    const std::string name =
+        StrCat(host ? "host" : "vector", alias.empty() || alias == "def" ? "" : " ",
+               alias == "def" ? "" : alias);
     if (std::ranges::count(names, name) == 0) names.push_back(name);
   }
   std::ranges::sort(names);
@@ -89,8 +90,10 @@ void PrintMarkdown(const std::vector<const OpInfo*>& ops) {
       "importers both translate to these ",
       ops.size(),
       " operators.\n\n"
-      "A node gives its inputs and outputs in the order shown: `?` marks an optional one, and `...`\n"
-      "a list. Attributes stand with their defaults, and an enumeration with its other values after\n"
+      "A node gives its inputs and outputs in the order shown: `?` marks an optional one, and "
+      "`...`\n"
+      "a list. Attributes stand with their defaults, and an enumeration with its other values "
+      "after\n"
       "slashes. A vector kernel is built for x86 and for Arm. `oarlock kernels OP` gives each\n"
       "kernel's element type, layout and conditions.\n\n"
       "| Operator | Does | Inputs → outputs | Attributes | Kernels |\n|---|---|---|---|---|\n");
@@ -112,7 +115,8 @@ void PrintSignature(const OpInfo& op) {
 
 void Kernels(const Arguments& arguments) {
   LoadPlugins();
-  std::vector<const OpInfo*> ops = arguments.empty() ? registry::Ops() : std::vector<const OpInfo*>();
+  std::vector<const OpInfo*> ops =
+      arguments.empty() ? registry::Ops() : std::vector<const OpInfo*>();
   for (const std::string& name : arguments) ops.push_back(&registry::GetOp(name));
   if (FLAGS_markdown) return PrintMarkdown(ops);
 

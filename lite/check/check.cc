@@ -1,0 +1,264 @@
+#include "lite/check/check.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "lite/check/isolate.h"
+#include "lite/check/rig.h"
+#include "lite/core/registry.h"
+
+namespace lite::check {
+namespace {
+
+// The reference is slow, so most cases are kept small, and every tenth may be large.
+constexpr double kSmallFlops = 6e5;
+constexpr double kLargeFlops = 3e7;
+constexpr int kAttemptsPerCase = 300;
+constexpr int kShrinkAttempts = 800;
+
+// The host kernels of the operator, the most trusted first.
+std::vector<const KernelInfo*> References(const KernelInfo& kernel) {
+  std::vector<const KernelInfo*> hosts = registry::KernelsOf(kernel.op);
+  std::erase_if(hosts, [](const KernelInfo* k) { return k->place.target != TARGET(kHost); });
+  std::ranges::stable_sort(
+      hosts, {}, [](const KernelInfo* k) { return std::pair(!k->builtin, k->alias != "def"); });
+  return hosts;
+}
+
+Tensor Converted(const Tensor& tensor, PrecisionType precision) {
+  Tensor result(precision, tensor.dims());
+  result.set_lod(tensor.lod());
+  result.set_constant(tensor.is_constant());
+  for (int64_t i = 0; i < tensor.numel(); ++i) {
+    const auto value = static_cast<float>(tensor.RealAt(i));
+    if (precision == PRECISION(kFP16)) {
+      result.mutable_data<Float16>()[i] = Float16(value);
+    } else {
+      result.mutable_data<float>()[i] = value;
+    }
+  }
+  return result;
+}
+
+// The host computes float16 in float.
+Sample Widened(Sample sample) {
+  for (size_t i = 0; i < sample.inputs.size(); ++i) {
+    if (sample.inputs[i].tensor.precision() != PRECISION(kFP16)) continue;
+    sample.inputs[i].tensor = Converted(sample.Values(i), PRECISION(kFloat));
+  }
+  return sample;
+}
+
+// Runs one trial of one kernel, and notes in `progress` how it goes.
+class Examiner {
+ public:
+  Examiner(const KernelInfo& kernel, const Options& options, Progress& progress)
+      : kernel_(kernel), references_(References(kernel)), options_(options), progress_(progress) {}
+
+  void Examine(Recipe recipe, Random* random, double max_flops) {
+    progress_.stage.Set("the generator ");
+    progress_.description.Set({});
+    progress_.recipe.Set({});
+    Trial trial = MakeTrial(kernel_, recipe, random);
+    if (options_.threads > 0) trial.staging.threads = options_.threads;
+    RotatingWorkers workers(trial.staging.threads);
+    Rig rig(kernel_, trial.runs[0], trial.staging, workers);
+
+    bool exercised = false;
+    for (size_t run = 0; run < trial.runs.size() && !failed(); ++run) {
+      Sample& sample = trial.runs[run];
+      progress_.stage.Set(StrCat("on ", DescribeInputs(kernel_, sample), ", choosing the kernel "));
+      std::string refusal = rig.Infer(sample);
+      if (refusal.empty()) refusal = rig.Rejects(sample);
+      if (!refusal.empty()) {
+        progress_.refusal.Set(refusal);
+        if (run == 0) return;
+        continue;
+      }
+      // Skipping only this run would make the trial differ from its replay, which allows more.
+      if (rig.op().Flops() > max_flops) break;
+      if (run == 0) {
+        RestartWatchdog();
+        progress_.recipe.Set(ToString(recipe));
+        progress_.description.Set(Describe(kernel_, trial));
+      }
+      exercised |= CompareRun(rig, sample, run + 1);
+    }
+    if (exercised) ++progress_.cases;
+  }
+
+  bool failed() const { return !progress_.failure.view().empty(); }
+
+ private:
+  // The reference's outputs; none if it refuses the case.
+  std::vector<Tensor> Expect(Sample& sample) {
+    for (const KernelInfo* reference : references_) {
+      Rig rig(*reference, sample, PlainStaging(*reference, sample), Workers::Inline(),
+              Poison::kReferenceOutput);
+      if (!rig.Infer(sample).empty() || !rig.Rejects(sample).empty()) continue;
+      try {
+        rig.Load(sample);
+        rig.Run();
+      } catch (const Error& error) {  // Such as an index out of range.
+        progress_.refusal.Set(error.what());
+        return {};
+      }
+      progress_.failure.Set(rig.Misuse());
+      std::vector<Tensor> outputs(sample.outputs);
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = rig.Output(i);
+      return outputs;
+    }
+    progress_.refusal.Set("no host kernel takes it, so there is no reference");
+    return {};
+  }
+
+  bool CompareRun(Rig& rig, Sample& sample, size_t run) {
+    progress_.stage.Set(StrCat("in run ", run, ", the host kernel "));
+    std::vector<Tensor> expected = Expect(sample);
+    if (expected.empty() && kernel_.place.precision == PRECISION(kFP16)) {
+      Sample widened = Widened(sample);
+      expected = Expect(widened);
+    }
+    if (expected.empty() || failed()) return false;
+
+    progress_.stage.Set(StrCat("in run ", run, ", the kernel "));
+    rig.Load(sample);
+    const bool ran = rig.Run();
+    progress_.failure.Set(rig.Misuse());
+    for (size_t i = 0; i < expected.size() && !failed(); ++i) {
+      const Tensor actual = rig.Output(i);
+      if (actual.precision() == PRECISION(kFP16) && expected[i].precision() == PRECISION(kFloat)) {
+        expected[i] = Converted(expected[i], PRECISION(kFP16));
+      }
+      const std::string difference = Difference(actual, expected[i], sample.tolerance);
+      if (difference.empty()) continue;
+      progress_.stage.Set(StrCat("in run ", run, ", ", rig.OutputName(i), " "));
+      progress_.failure.Set(difference);
+    }
+    return ran;
+  }
+
+  const KernelInfo& kernel_;
+  std::vector<const KernelInfo*> references_;
+  const Options& options_;
+  Progress& progress_;
+};
+
+void Search(const KernelInfo& kernel, const Options& options, Progress& progress) {
+  Examiner examiner(kernel, options, progress);
+  Random random(options.seed);
+  // Attempts are counted from the last case, so that a kernel which takes none is given up early.
+  for (int attempt = 0; progress.cases < options.cases && !examiner.failed(); ++attempt) {
+    const int before = progress.cases;
+    if (attempt == kAttemptsPerCase * 20) return;
+    const bool large = before % 10 == 9 || attempt > kAttemptsPerCase;
+    examiner.Examine({random.Below(1000), {}}, &random, large ? kLargeFlops : kSmallFlops);
+    if (progress.cases > before) attempt = 0;
+  }
+}
+
+// Lowers the draws one at a time, for as long as the case still fails.
+Progress Shrink(const KernelInfo& kernel, const Options& options, Progress failure) {
+  Recipe best = ParseRecipe(failure.recipe.view());
+  int attempts = 0;
+  const auto still_fails = [&](const Recipe& candidate) {
+    if (failure.hung || ++attempts > kShrinkAttempts) return false;
+    const Progress outcome = Isolate([&](Progress& progress) {
+      Examiner(kernel, options, progress).Examine(candidate, nullptr, kLargeFlops);
+    });
+    if (outcome.failure.view().empty() || outcome.recipe.view().empty()) return false;
+    failure = outcome;
+    best = candidate;
+    return true;
+  };
+  const auto lower = [&](size_t stream, size_t i) {
+    const int64_t original = best.streams[stream][i];
+    Recipe candidate = best;
+    int64_t& value = candidate.streams[stream][i];
+    // Steps of every size, since a failure that needs a remainder comes and goes as a size falls.
+    for (int64_t step = original; step > 0; step /= 2) {
+      while (best.streams[stream][i] >= step) {
+        value = best.streams[stream][i] - step;
+        if (!still_fails(candidate)) break;
+      }
+    }
+    return best.streams[stream][i] < original;
+  };
+  const auto drop = [&](size_t stream, size_t i) {
+    Recipe candidate = best;
+    auto& draws = candidate.streams[stream];
+    draws.erase(draws.begin() + static_cast<std::ptrdiff_t>(i));
+    return still_fails(candidate);
+  };
+  // What fails in a later run mostly fails in the first as well.
+  for (size_t later = kFirstSizes + 1; later < best.streams.size(); ++later) {
+    Recipe candidate = best;
+    candidate.streams[kFirstSizes] = best.streams[later];
+    candidate.streams[kStaging].resize(std::max<size_t>(candidate.streams[kStaging].size(), 1));
+    candidate.streams[kStaging][0] = 0;
+    if (still_fails(candidate)) break;
+  }
+  for (bool shrunk = true; shrunk;) {
+    shrunk = false;
+    for (size_t stream = 0; stream < best.streams.size(); ++stream) {
+      for (size_t i = 0; i < best.streams[stream].size(); ++i) shrunk |= lower(stream, i);
+    }
+    // Dropping a draw lets a later sequence or axis take an earlier one's place.
+    for (size_t i = 0; best.streams.size() > kFirstSizes && i < best.streams[kFirstSizes].size();
+         ++i) {
+      shrunk |= drop(kFirstSizes, i);
+    }
+  }
+  return failure;
+}
+
+Result Conclude(const Progress& progress, int cases) {
+  if (!progress.failure.view().empty()) {
+    return {Result::Status::kFailed, cases,
+            StrCat(progress.stage.view(), progress.failure.view(), "\n", progress.description.view()),
+            std::string(progress.recipe.view())};
+  }
+  if (cases > 0) return {Result::Status::kPassed, cases, {}, {}};
+  return {Result::Status::kUnexercised,
+          0,
+          StrCat("no case exercised it; add a generator with REGISTER_LITE_CASES. The last was "
+                 "refused: ",
+                 progress.refusal.view(), "\n"),
+          {}};
+}
+
+// Why this CPU cannot run the kernel; empty if it can.
+std::string CannotRun(const KernelInfo& kernel) {
+  if (std::ranges::count(AvailableTargets(), kernel.place.target) == 0) {
+    return StrCat("needs target ", kernel.place.target);
+  }
+  const CpuFeatures missing = kernel.features & ~ThisCpu().features;
+  return missing != 0 ? "needs " + FeatureNames(missing) : "";
+}
+
+}  // namespace
+
+Result CheckKernel(const KernelInfo& kernel, const Options& options) {
+  if (!CannotRun(kernel).empty()) return {Result::Status::kSkipped, 0, CannotRun(kernel), {}};
+  const Progress progress = Isolate([&](Progress& shared) { Search(kernel, options, shared); });
+  const bool shrinkable = !progress.failure.view().empty() && !progress.recipe.view().empty();
+  return Conclude(shrinkable ? Shrink(kernel, options, progress) : progress, progress.cases);
+}
+
+Result Replay(const KernelInfo& kernel, std::string_view recipe, const Options& options,
+              bool isolate) {
+  if (!CannotRun(kernel).empty()) return {Result::Status::kSkipped, 0, CannotRun(kernel), {}};
+  const Recipe parsed = ParseRecipe(recipe);
+  const auto work = [&](Progress& progress) {
+    Examiner(kernel, options, progress).Examine(parsed, nullptr, kLargeFlops);
+  };
+  Progress progress;
+  if (isolate) {
+    progress = Isolate(work);
+  } else {
+    work(progress);
+  }
+  return Conclude(progress, progress.cases);
+}
+
+}  // namespace lite::check
