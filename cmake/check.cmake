@@ -2,7 +2,6 @@
 # its cases. It is shared, so that every generator is there whichever a program names.
 
 oarlock_glob(sources lite/check)
-list(FILTER sources EXCLUDE REGEX "/lite/check/gtest/")
 add_library(oarlock_check SHARED ${sources})
 oarlock_optimize(oarlock_check -O1)
 target_link_libraries(oarlock_check PUBLIC oarlock_shared PRIVATE Threads::Threads)

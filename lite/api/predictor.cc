@@ -7,6 +7,7 @@
 
 #include "lite/api/guard.h"
 #include "lite/api/signature.h"
+#include "lite/api/tuning.h"
 #include "lite/core/names.h"
 #include "lite/runtime/denormals.h"
 #include "lite/runtime/program.h"
@@ -148,8 +149,10 @@ Predictor::Predictor(const Config& config) {
               config.threads(), ", but must be from 1 to ", kMaxThreads);
   Guarded([&] {
     PickOptions options = PickOptionsOf(config);
-    auto model =
-        std::make_shared<Model>(LoadGraph(config), std::move(options), config.preferred_kernels());
+    Graph graph = LoadGraph(config);
+    std::map<int, std::string> preferred = config.preferred_kernels();
+    if (!config.tuning_file().empty()) preferred.merge(ReadTuning(config.tuning_file(), graph));
+    auto model = std::make_shared<Model>(std::move(graph), std::move(options), preferred);
     const Settings settings{std::make_shared<Signature>(model->graph(), config.shape_ranges()),
                             config.threads(), config.limits(), config.seed(),
                             config.external_workspace()};

@@ -6,6 +6,7 @@
 #include "lite/check/isolate.h"
 #include "lite/check/rig.h"
 #include "lite/core/registry.h"
+#include "lite/runtime/denormals.h"
 
 namespace lite::check {
 namespace {
@@ -56,6 +57,7 @@ class Examiner {
       : kernel_(kernel), references_(References(kernel)), options_(options), progress_(progress) {}
 
   void Examine(Recipe recipe, Random* random, double max_flops) {
+    const DenormalFlusher flusher;
     progress_.stage.Set("the generator ");
     progress_.description.Set({});
     progress_.recipe.Set({});
@@ -214,9 +216,10 @@ Progress Shrink(const KernelInfo& kernel, const Options& options, Progress failu
 
 Result Conclude(const Progress& progress, int cases) {
   if (!progress.failure.view().empty()) {
-    return {Result::Status::kFailed, cases,
-            StrCat(progress.stage.view(), progress.failure.view(), "\n", progress.description.view()),
-            std::string(progress.recipe.view())};
+    return {
+        Result::Status::kFailed, cases,
+        StrCat(progress.stage.view(), progress.failure.view(), "\n", progress.description.view()),
+        std::string(progress.recipe.view())};
   }
   if (cases > 0) return {Result::Status::kPassed, cases, {}, {}};
   return {Result::Status::kUnexercised,

@@ -13,7 +13,7 @@ namespace lite::check {
 
 struct Options {
   int cases = 100;
-  uint64_t seed = 1;
+  uint64_t seed = 0;
   int threads = 0;  // 0 varies them from case to case.
 };
 

@@ -20,7 +20,8 @@ enum class Poison : uint32_t {
 // guard, as nearly as the alignment allows; writes off the other are found by StrayWrite.
 class GuardedBlock {
  public:
-  GuardedBlock(std::string name, size_t bytes, size_t alignment, bool guard_in_front, Poison poison);
+  GuardedBlock(std::string name, size_t bytes, size_t alignment, bool guard_in_front,
+               Poison poison);
   GuardedBlock(const GuardedBlock&) = delete;
   GuardedBlock& operator=(const GuardedBlock&) = delete;
   ~GuardedBlock();

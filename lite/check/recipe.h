@@ -18,7 +18,9 @@ class Random {
     z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
     return z ^ (z >> 31);
   }
-  int64_t Below(int64_t count) { return static_cast<int64_t>(Next() % static_cast<uint64_t>(count)); }
+  int64_t Below(int64_t count) {
+    return static_cast<int64_t>(Next() % static_cast<uint64_t>(count));
+  }
   double Unit() { return static_cast<double>(static_cast<int64_t>(Next() >> 11)) * 0x1p-53; }
 
  private:

@@ -93,7 +93,7 @@ std::string Rig::Infer(Sample& sample) {
   shapes_changed_ |= std::exchange(shapes_, shapes) != shapes;
   try {
     op_.InferShape();
-    SetPitches();
+    SetLayouts();
     op_.InferShape();  // A Param may keep strides.
   } catch (const Error& error) {
     return error.what();
@@ -138,6 +138,16 @@ std::vector<Rig::Operand*> Rig::AliasedParts(Operand*& whole) {
   return parts;
 }
 
+void Rig::SetLayouts() {
+  for (std::deque<Operand>* operands : {&inputs_, &outputs_}) {
+    for (Operand& operand : *operands) {
+      if (operand.placement.follows && operand.tensor.rank() != outputs_[0].tensor.rank()) {
+        operand.tensor.set_layout(DATALAYOUT(kNCHW));
+      }
+    }
+  }
+}
+
 void Rig::SetPitches() {
   if (op_.info().data_dependent) return;
   for (std::deque<Operand>* operands : {&inputs_, &outputs_}) {
@@ -171,6 +181,7 @@ void Rig::LoadInput(Sample& sample, size_t index) {
 }
 
 void Rig::ReleasePacked() {
+  if (!context_.has_shared()) return;
   for (Operand& input : inputs_) {
     if (!input.tensor.is_constant() || !info_.IsPacked(*input.slot) || !input.block) continue;
     input.block->Revoke();
@@ -192,7 +203,8 @@ void Rig::Load(Sample& sample) {
     if (inputs_[i].tensor.is_constant()) LoadInput(sample, i);
   }
   if (kernel_ == nullptr) Prepare();
-  if (std::exchange(shapes_changed_, false)) kernel_->ReInitWhenNeeded();
+  SetPitches();
+  if (HasWork() && std::exchange(shapes_changed_, false)) kernel_->ReInitWhenNeeded();
 
   Operand* whole = nullptr;
   const std::vector<Operand*> parts = AliasedParts(whole);
@@ -222,9 +234,13 @@ void Rig::Load(Sample& sample) {
   }
 }
 
-bool Rig::Run() {
+bool Rig::HasWork() const {
   const auto empty = [](const Operand& output) { return output.tensor.numel() == 0; };
-  if (!op_.info().data_dependent && std::ranges::all_of(outputs_, empty)) return false;
+  return op_.info().data_dependent || !std::ranges::all_of(outputs_, empty);
+}
+
+bool Rig::Run() {
+  if (!HasWork()) return false;
   kernel_->Run();
   return true;
 }

@@ -46,7 +46,9 @@ class Rig {
 
   void Prepare();
   void ReleasePacked();
+  void SetLayouts();
   void SetPitches();
+  bool HasWork() const;
   std::vector<Operand*> AliasedParts(Operand*& whole);
   void Allocate(Operand& operand, Poison poison);
   void LoadInput(Sample& sample, size_t index);

@@ -34,7 +34,8 @@ void RotatingWorkers::For(int64_t count, FunctionRef<void(int64_t, int)> task) {
     }
   };
   std::vector<std::thread> threads;
-  for (int turn = 1; turn < std::min<int64_t>(size_, count); ++turn) threads.emplace_back(work, turn);
+  for (int turn = 1; turn < std::min<int64_t>(size_, count); ++turn)
+    threads.emplace_back(work, turn);
   work(0);
   for (std::thread& thread : threads) thread.join();
   for (const std::exception_ptr& error : errors) {

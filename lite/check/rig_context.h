@@ -26,6 +26,8 @@ class RigContext final : public KernelContext {
   std::shared_ptr<const void> Share(FunctionRef<std::shared_ptr<const void>()> make) override;
   std::unique_ptr<Subprogram> Compile(const std::shared_ptr<const Graph>& graph) override;
 
+  bool has_shared() const { return shared_ != nullptr; }
+
  private:
   Workers& workers_;
   std::shared_ptr<const void> shared_;

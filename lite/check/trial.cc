@@ -112,14 +112,18 @@ void EqualShapes(Case& c) {
 void FillRandomly(InputSpec& input, Random random) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
   static constexpr std::array kExtremes = {
-      0.0,  -0.0,  1.0, -1.0, 1e-20, -1e-20,    20.0,       -20.0,
-      90.0, -90.0, 1e6, -1e6, 1e30,  kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()};
+      0.0,   -0.0,      1.0,        -1.0,
+      1e-20, -1e-20,    20.0,       -20.0,
+      90.0,  -90.0,     1e6,        -1e6,
+      1e30,  kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()};
   const bool ranged = input.low <= input.high;
   VisitType<kAllTypes>(input.tensor.precision(), [&]<class T>() {
     if constexpr (std::is_integral_v<T>) {
       using Limits = std::numeric_limits<T>;
-      const auto low = static_cast<int64_t>(std::max<double>(ranged ? input.low : -128, Limits::min()));
-      const auto high = static_cast<int64_t>(std::min<double>(ranged ? input.high : 255, Limits::max()));
+      const auto low =
+          static_cast<int64_t>(std::max<double>(ranged ? input.low : -128, Limits::min()));
+      const auto high =
+          static_cast<int64_t>(std::min<double>(ranged ? input.high : 255, Limits::max()));
       for (T& value : input.tensor.mutable_values<T>()) {
         const bool extreme = input.extremes && random.Below(2) == 0;
         const int64_t step = random.Below(std::max<int64_t>(high - low + 1, 1));
@@ -153,11 +157,11 @@ bool Continues(const Sample& first, const Sample& next) {
 }
 
 // Without `draws`, the plainest placement.
-Placement PlaceSlot(const KernelInfo& kernel, const Slot& slot, bool output, Draws* draws) {
+Placement PlaceSlot(const KernelInfo& kernel, const Slot& slot, bool output,
+                    DataLayoutType any_layout, Draws* draws) {
   Placement placement{kernel.PlaceOf(slot, output).layout};
   if (placement.layout == DATALAYOUT(kAny)) {
-    const bool last = draws != nullptr && draws->Chance(0.5);
-    placement.layout = last ? DATALAYOUT(kNHWC) : DATALAYOUT(kNCHW);
+    placement = {any_layout, true};
   }
   if (draws == nullptr) return placement;
   if (placement.layout == DATALAYOUT(kNHWC) && kernel.IsStrided(slot) && draws->Chance(0.4)) {
@@ -170,18 +174,21 @@ Placement PlaceSlot(const KernelInfo& kernel, const Slot& slot, bool output, Dra
 Staging Stage(const KernelInfo& kernel, const Sample& sample, Draws* draws) {
   const Fields& fields = FieldsOf(kernel);
   Staging staging;
+  DataLayoutType any_layout = DATALAYOUT(kNCHW);
   if (draws != nullptr) {
+    if (draws->Chance(0.6)) any_layout = DATALAYOUT(kNHWC);
     staging.threads = draws->Chance(0.4) ? static_cast<int>(draws->Int(2, 5)) : 1;
     staging.guard_in_front = draws->Chance(0.25);
     staging.clone = !kernel.packed.empty() && draws->Chance(0.25);
   }
   for (size_t i = 0; i < sample.inputs.size(); ++i) {
-    Placement placement = PlaceSlot(kernel, SlotAt(fields.inputs(), i), false, draws);
-    if (sample.inputs[i].tensor.is_constant()) placement = {placement.layout};
+    Placement placement = PlaceSlot(kernel, SlotAt(fields.inputs(), i), false, any_layout, draws);
+    if (sample.inputs[i].tensor.is_constant()) placement = {placement.layout, placement.follows};
     staging.inputs.push_back(placement);
   }
   for (size_t i = 0; i < sample.outputs; ++i) {
-    staging.outputs.push_back(PlaceSlot(kernel, SlotAt(fields.outputs(), i), true, draws));
+    staging.outputs.push_back(
+        PlaceSlot(kernel, SlotAt(fields.outputs(), i), true, any_layout, draws));
   }
   return staging;
 }

@@ -29,6 +29,7 @@ struct Sample {
 // How one tensor lies in memory.
 struct Placement {
   DataLayoutType layout = DATALAYOUT(kNCHW);
+  bool follows = false;  // Has that layout only if it has the rank of the first output.
   int64_t gap = 0;       // Elements between the pixels of a strided view.
   bool aliased = false;  // Shares memory as the kernel's Aliasing allows.
 };

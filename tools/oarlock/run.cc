@@ -20,7 +20,8 @@ DEFINE_string(labels, "",
               "A UTF-8 file that names one class on each line, in the order of scores.");
 DEFINE_bool(compare_with_host, false,
             "Fails at the first node that departs from the host kernels.");
-DEFINE_uint64(seed, 0, "Makes random numbers repeat. 0 leaves a model's own to chance.");
+DEFINE_uint64(seed, 0,
+              "Seeds the random numbers. With 0, those of a model differ from run to run.");
 
 namespace lite::cli {
 namespace {

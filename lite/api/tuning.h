@@ -1,0 +1,27 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "lite/graph/graph.h"
+
+// The file in which `oarlock tune` saves its choice of kernels:
+//
+//   oarlock-tuning 1
+//   cpu NAME (FEATURES)
+//   model FINGERPRINT
+//   NODE KERNEL          for each node that was tuned
+//   end
+namespace lite {
+
+// The full names of kernels, by the index of their node in the optimised graph.
+using KernelChoices = std::map<int, std::string>;
+
+// The file's text, for this CPU.
+std::string SerializeTuning(const Graph& graph, const KernelChoices& choices);
+
+// A file of another version, CPU or model gives a warning and no choices. A damaged one is an
+// error.
+KernelChoices ReadTuning(const std::string& path, const Graph& graph);
+
+}  // namespace lite
