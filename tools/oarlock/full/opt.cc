@@ -1,0 +1,76 @@
+#include <gflags/gflags.h>
+
+#include <algorithm>
+#include <string>
+#include <vector>
+
+#include "lite/api/predictor.h"
+#include "lite/core/registry.h"
+#include "lite/formats/oar/writer.h"
+#include "tools/oarlock/command.h"
+#include "tools/oarlock/full/tailoring.h"
+#include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/text.h"
+
+DEFINE_string(optimize_out, "", "The file to write; .oar is added to a name without an extension.");
+DEFINE_string(model_dir, "", "In place of MODEL: a folder that holds a Paddle model.");
+DEFINE_string(model_file, "", "In place of MODEL: a model file.");
+DEFINE_bool(print_model_ops, false, "Lists the optimised model's operators.");
+DEFINE_string(tailoring_out, "", "Writes the operators and kernels needed, for tools/build.sh.");
+
+namespace lite::cli {
+namespace {
+
+std::string ModelToOptimize(Arguments models) {
+  if (!FLAGS_model_dir.empty()) models.push_back(FLAGS_model_dir);
+  if (!FLAGS_model_file.empty()) models.push_back(FLAGS_model_file);
+  LITE_ENSURE(models.size() == 1, "opt takes one model, as MODEL, --model_dir or --model_file, ",
+              "but was given ", models.size());
+  return models[0];
+}
+
+void PrintModelOps(const Graph& graph) {
+  Table table(1);
+  table.Add({"nodes", "operator", "targets in this build"});
+  for (const auto& [op, count] : CountOps(graph)) {
+    std::vector<std::string> targets;
+    for (const KernelInfo* kernel : registry::KernelsOf(op)) {
+      const std::string_view target = ToString(kernel->place.target);
+      if (std::ranges::count(targets, target) == 0) targets.emplace_back(target);
+    }
+    table.Add({StrCat(count), op, Join(targets, ", ")});
+  }
+  Print(table);
+}
+
+void Opt(const Arguments& arguments) {
+  const Config config = MakeConfig(ModelToOptimize(arguments));
+  LITE_ENSURE(!FLAGS_optimize_out.empty() || FLAGS_print_model_ops || !FLAGS_tailoring_out.empty(),
+              "name the file to write with --optimize_out=FILE.oar");
+  const Graph graph = LoadGraph(config);
+  if (FLAGS_print_model_ops) PrintModelOps(graph);
+  if (!FLAGS_tailoring_out.empty()) {
+    std::string text;
+    for (const std::string& line : ListRegistrations(graph, config)) text += line + "\n";
+    WriteFile(FLAGS_tailoring_out, text);
+  }
+  if (!FLAGS_optimize_out.empty()) {
+    std::string path = FLAGS_optimize_out;
+    if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
+    SaveOar(graph, path);
+    Print("wrote ", path, ": ", graph.nodes().size(), " nodes\n");
+  }
+}
+
+// --valid_targets is taken for the sake of Paddle-Lite's scripts: the file suits every target.
+[[maybe_unused]] const bool kOptRegistered = RegisterCommand({
+    .name = "opt",
+    .usage = "MODEL --optimize_out=F.oar",
+    .summary = "Writes the optimised model in the deployment format.",
+    .flags = "optimize_out model_dir model_file param_file valid_targets print_model_ops "
+             "tailoring_out plugin",
+    .run = &Opt,
+});
+
+}  // namespace
+}  // namespace lite::cli

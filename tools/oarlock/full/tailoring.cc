@@ -1,0 +1,118 @@
+#include "tools/oarlock/full/tailoring.h"
+
+#include <algorithm>
+#include <array>
+#include <vector>
+
+#include "lite/api/predictor.h"
+#include "lite/core/cpu.h"
+#include "lite/core/registry.h"
+#include "lite/runtime/report.h"
+
+namespace lite::cli {
+namespace {
+
+// The place and alias as REGISTER_LITE_KERNEL spells them.
+std::string SpellKernel(const KernelInfo& kernel) {
+  static constexpr std::array kTargets = {"kHost", "kX86", "kARM"};
+  static constexpr std::array kPrecisions = {"kAny",    "kFloat",  "kFP64",  "kFP16",  "kInt8",
+                                             "kInt16",  "kInt32",  "kInt64", "kUInt8", "kUInt16",
+                                             "kUInt32", "kUInt64", "kBool"};
+  static constexpr std::array kLayouts = {"kNCHW", "kNHWC", "kAny"};
+  return StrCat(kernel.op, " ", kTargets.at(static_cast<size_t>(kernel.place.target)), "/",
+                kPrecisions.at(static_cast<size_t>(kernel.place.precision)), "/",
+                kLayouts.at(static_cast<size_t>(kernel.place.layout)), "/", kernel.alias);
+}
+
+std::vector<std::shared_ptr<const Graph>> SubgraphsOf(const Node& node) {
+  std::vector<std::shared_ptr<const Graph>> subgraphs;
+  for (const auto& [name, value] : node.attributes) {
+    if (value.kind() == Attribute::Kind::kGraph) subgraphs.push_back(value.AsGraph());
+  }
+  return subgraphs;
+}
+
+bool HasFixedInputs(const Graph& graph) {
+  return std::ranges::all_of(graph.inputs(), [&](ValueId id) {
+    const Value& input = graph.value(id);
+    return input.precision != PRECISION(kAny) && input.dims &&
+           std::ranges::count(*input.dims, -1) == 0;
+  });
+}
+
+// The values of --isa that this CPU can stand in for.
+std::vector<std::string> IsaCeilings() {
+  std::vector<std::string> ceilings;
+  for (CpuFeatures feature = 1; feature != 0; feature <<= 1) {
+    if ((ThisCpu().features & feature) != 0) ceilings.push_back(FeatureNames(feature));
+  }
+  if (ceilings.empty()) ceilings.emplace_back();
+  return ceilings;
+}
+
+class Needs {
+ public:
+  void AddPicked(const KernelInfo& picked) {
+    lines_.emplace(picked.op);
+    lines_.insert(SpellKernel(picked));
+    // There is no telling here whether a newer CPU would pick these.
+    for (const KernelInfo* kernel : registry::KernelsOf(picked.op)) {
+      if ((kernel->features & ~ThisCpu().features) != 0) lines_.insert(SpellKernel(*kernel));
+    }
+  }
+
+  void AddEveryKernel(std::string_view op) {
+    for (const KernelInfo* kernel : registry::KernelsOf(op)) AddPicked(*kernel);
+  }
+
+  // For a node whose shapes and types are known only in a run.
+  void AddUnprepared(const Node& node) {
+    for (const std::string_view op : {node.op.c_str(), "layout", "cast"}) AddEveryKernel(op);
+    for (const auto& subgraph : SubgraphsOf(node)) {
+      for (const Node& inner : subgraph->nodes()) AddUnprepared(inner);
+    }
+  }
+
+  const std::set<std::string>& lines() const { return lines_; }
+
+ private:
+  std::set<std::string> lines_;
+};
+
+}  // namespace
+
+std::map<std::string, int> CountOps(const Graph& graph) {
+  std::map<std::string, int> counts;
+  for (const Node& node : graph.nodes()) {
+    ++counts[node.op];
+    for (const auto& subgraph : SubgraphsOf(node)) {
+      for (const auto& [op, count] : CountOps(*subgraph)) counts[op] += count;
+    }
+  }
+  return counts;
+}
+
+std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
+  Needs needs;
+  // With fewer kernels to choose from, the runtime may convert layouts at other places.
+  needs.AddEveryKernel("layout");
+  std::vector<bool> prepared(graph.nodes().size());
+  if (HasFixedInputs(graph)) {
+    config.set_graph(graph);
+    config.set_optimize(false);
+    for (const std::string& isa : IsaCeilings()) {
+      config.set_isa(isa);
+      for (const StepReport& step : Predictor(config).Explain()) {
+        needs.AddPicked(*step.kernel);
+        if (step.node >= 0) prepared[step.node] = true;
+      }
+    }
+  }
+  for (size_t i = 0; i < prepared.size(); ++i) {
+    const Node& node = graph.nodes()[i];
+    if (!prepared[i] || !SubgraphsOf(node).empty()) needs.AddUnprepared(node);
+  }
+  return needs.lines();
+}
+
+}  // namespace lite::cli
