@@ -6,11 +6,16 @@ include(GNUInstallDirs)
 
 # The top-level names (lite, operators...) are too common to stand directly in /usr/include.
 set(include_dir ${CMAKE_INSTALL_INCLUDEDIR}/oarlock)
+set(header_folders lite operators backends kernels)
+if(OARLOCK_TAILOR_LIST)
+  set(include_dir ${CMAKE_INSTALL_INCLUDEDIR})
+  set(header_folders lite)
+endif()
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Oarlock)
 
-install(DIRECTORY lite operators backends kernels DESTINATION ${include_dir}
+install(DIRECTORY ${header_folders} DESTINATION ${include_dir}
         FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE)
-if(OARLOCK_CPU_IS_ARM)
+if(OARLOCK_CPU_IS_ARM AND NOT OARLOCK_TAILOR_LIST)
   install(FILES ${OARLOCK_SSE2NEON_DIR}/sse2neon.h DESTINATION ${include_dir})
 endif()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/oarlock)
@@ -18,7 +23,7 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/oarlock)
 install(TARGETS oarlock_headers oarlock_shared oarlock_static EXPORT Oarlock
         INCLUDES DESTINATION ${include_dir})
 if(TARGET oarlock_check)
-  set_target_properties(oarlock_check PROPERTIES EXPORT_NAME check)
+  set_target_properties(oarlock_check PROPERTIES EXPORT_NAME check INSTALL_RPATH $ORIGIN)
   install(TARGETS oarlock_check EXPORT Oarlock)
 endif()
 if(TARGET oarlock)

@@ -96,6 +96,9 @@ foreach(isa IN LISTS OARLOCK_ISAS)
   oarlock_add_box(kernels_${suffix} -O2 FOLDERS kernels/simd DEFINE OARLOCK_ISA_${isa})
 endforeach()
 
+if(OARLOCK_TAILOR_LIST)
+  include(${CMAKE_CURRENT_LIST_DIR}/tailor.cmake)
+endif()
 list(TRANSFORM oarlock_boxes REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIABLE oarlock_objects)
 
 add_library(oarlock_shared SHARED ${oarlock_objects})
@@ -103,7 +106,7 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_link_options(oarlock_shared PRIVATE
   LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS ${exports})
-if(NOT SKBUILD)
+if(NOT OARLOCK_TAILOR_LIST)
   set_target_properties(oarlock_shared PROPERTIES
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()

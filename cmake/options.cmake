@@ -19,6 +19,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 cmake_dependent_option(OARLOCK_BUILD_TESTS "Build the tests and microbenchmarks" ON
                        "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
+set(OARLOCK_TAILOR_LIST "" CACHE FILEPATH "The only operators and kernels to build in")
 
 # Every file of backends/simd and kernels/simd is compiled once for each of these.
 set(OARLOCK_ISAS "")

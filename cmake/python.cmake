@@ -28,17 +28,11 @@ if(NOT SKBUILD)
   return()
 endif()
 
-# The library keeps the name that it has everywhere else, so that a plugin built against an
-# installed Oarlock binds to the wheel's copy and does not load a second one.
-set_target_properties(oarlock_shared PROPERTIES
-                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+# The library has the name that it has everywhere else, so a plugin built against an installed
+# Oarlock binds to the wheel's copy and does not load a second one.
 set_target_properties(oarlock_check PROPERTIES INSTALL_RPATH $ORIGIN)
 
-# The command in a wheel may count on the C and C++ run-time libraries alone.
-get_target_property(libraries oarlock LINK_LIBRARIES)
-list(TRANSFORM libraries REPLACE "^gflags$" gflags_static)
-list(TRANSFORM libraries REPLACE "^fmt::fmt$" fmt::fmt-header-only)
-set_target_properties(oarlock PROPERTIES LINK_LIBRARIES "${libraries}" INSTALL_RPATH $ORIGIN/../lib)
+set_target_properties(oarlock PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 
 install(TARGETS oarlock_python LIBRARY DESTINATION oarlock)
 install(TARGETS oarlock oarlock_shared oarlock_check

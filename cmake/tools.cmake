@@ -1,14 +1,22 @@
-# The oarlock command.
+# The oarlock command. That of a tailored runtime leaves out tools/oarlock/full.
 
 find_package(fmt REQUIRED)
 find_package(gflags REQUIRED)
 find_path(OARLOCK_STB_DIR stb/stb_image.h REQUIRED)
 
 oarlock_glob(sources tools/oarlock)
-if(sources)
-  add_executable(oarlock ${sources})
-  oarlock_optimize(oarlock -Os)
-  target_include_directories(oarlock SYSTEM PRIVATE ${OARLOCK_STB_DIR})
-  target_link_libraries(oarlock PRIVATE oarlock_shared $<TARGET_NAME_IF_EXISTS:oarlock_check>
-                                        gflags fmt::fmt nlohmann_json::nlohmann_json)
+if(OARLOCK_TAILOR_LIST)
+  list(FILTER sources EXCLUDE REGEX "/tools/oarlock/full/")
+  list(APPEND sources lite/formats/atomic_file.cc)
+endif()
+add_executable(oarlock ${sources})
+oarlock_optimize(oarlock -Os)
+target_include_directories(oarlock SYSTEM PRIVATE ${OARLOCK_STB_DIR})
+target_link_libraries(oarlock PRIVATE oarlock_shared $<TARGET_NAME_IF_EXISTS:oarlock_check>
+                                      nlohmann_json::nlohmann_json)
+if(OARLOCK_TAILOR_LIST OR SKBUILD)
+  # These go to machines that may have only the C and C++ run-time libraries.
+  target_link_libraries(oarlock PRIVATE gflags_static fmt::fmt-header-only)
+else()
+  target_link_libraries(oarlock PRIVATE gflags fmt::fmt)
 endif()

@@ -1,13 +1,55 @@
 #!/usr/bin/env bash
-# Builds the libraries and the oarlock command into build/PRESET.
-#
-# Usage: tools/build.sh [PRESET]    (release, asan, tsan, arm64, armv7)
+# Builds the libraries and the oarlock command into build/PRESET. With --tailor, goes on to build a
+# runtime for these models alone, and installs it and the models' .oar files into FOLDER.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-preset=${1:-release}
+usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7] [--tailor=MODEL,... --out=FOLDER]"
+preset=release models=() out=''
+for argument; do
+  case $argument in
+    --tailor=?*) mapfile -d , -t -O "${#models[@]}" models < <(printf %s "${argument#*=}") ;;
+    --out=?*) out=$(realpath -m -- "${argument#*=}") ;;
+    -h | --help) echo "$usage" && exit ;;
+    -*) die "$usage" ;;
+    *) preset=$argument ;;
+  esac
+done
 load_preset "$preset"
+[[ ${models[*]:+x} == "${out:+x}" ]] || die "--tailor and --out go together; $usage"
+
+declare -A model_named=()
+for model in "${models[@]}"; do
+  [[ -e $model ]] || die "there is no model at '$model'"
+  model=$(realpath -s -- "$model")
+  name=${model##*/}
+  [[ -d $model ]] || name=${name%.*}
+  [[ ${model_named[$name]:-$model} == "$model" ]] ||
+    die "'$model' and '${model_named[$name]}' would both become $name.oar; rename one"
+  model_named[$name]=$model
+done
+
 "$root/tools/setup.sh" build ${triple:+"$preset"}
-cmake -S "$root" --preset "$preset" --log-level=WARNING >/dev/null
+configure "$preset"
 build "$root/build/$preset" oarlock oarlock_static
+[[ $out ]] || exit 0
+
+# The full runtime of the target says which kernels it picks.
+oarlock=(${qemu:+"$root/tools/emulate.sh" "$preset"} "$root/build/$preset/bin/oarlock")
+folder=$root/build/$preset-tailored
+rm -rf "$folder"/{models,lists}
+mkdir -p "$folder"/{models,lists}
+for name in "${!model_named[@]}"; do
+  QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" \
+    --optimize_out="$folder/models/$name.oar" --tailoring_out="$folder/lists/$name" >/dev/null
+done
+find "$folder/lists" -type f -exec cat {} + | sort -u >"$folder/kept.txt"
+
+configure "$preset" -B "$folder" -DOARLOCK_TAILOR_LIST="$folder/kept.txt" \
+  -DOARLOCK_WITH_GLOG=OFF -DOARLOCK_BUILD_TESTS=OFF
+build "$folder"
+cmake --install "$folder" --prefix "$out" --strip >/dev/null
+cp -r "$folder/models" "$out"
+echo "Kept $(grep -vc / "$folder/kept.txt" || :) operators and $(grep -c / "$folder/kept.txt" || :) kernels:" \
+  "$out/lib/liboarlock.so has $(stat -c %s "$out/lib/liboarlock.so") bytes."

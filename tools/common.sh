@@ -29,3 +29,8 @@ build() {
   shift
   cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}" --target "${@:-all}"
 }
+
+# configure PRESET [CMAKE_OPTION...]
+configure() {
+  cmake -S "$root" --preset "$@" --log-level=WARNING >/dev/null
+}

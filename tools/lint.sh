@@ -43,7 +43,7 @@ fi
 if ((${#cpp[@]})); then
   check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
   check layers $venv/python tools/lint/layers.py "${cpp[@]}"
-  cmake --preset release --log-level=WARNING -DOARLOCK_BUILD_TESTS=ON >/dev/null
+  configure release -DOARLOCK_BUILD_TESTS=ON
   build build/release oarlock_generated >/dev/null
   check clang-tidy $venv/python tools/lint/clang_tidy.py build/release "${cpp[@]}"
 fi

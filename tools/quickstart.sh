@@ -6,7 +6,7 @@ source "$(dirname "$0")/common.sh"
 cd "$root" || exit
 
 tools/setup.sh build
-cmake --preset release --log-level=WARNING >/dev/null
+configure release
 build build/release oarlock
 
 show() {
@@ -15,6 +15,6 @@ show() {
 }
 oarlock=build/release/bin/oarlock
 digits=examples/digits
-show $oarlock explain $digits/digits.onnx
+show $oarlock explain $digits/digits.onnx --brief
 show $oarlock bench $digits/digits.onnx
 show $oarlock run $digits/digits.onnx $digits/digit.png --top=3 --labels=$digits/labels.txt

@@ -9,7 +9,7 @@ source "$(dirname "$0")/common.sh"
 preset=${1:-release}
 load_preset "$preset"
 "$root/tools/setup.sh" build test ${triple:+"$preset"}
-cmake -S "$root" --preset "$preset" --log-level=WARNING -DOARLOCK_BUILD_TESTS=ON >/dev/null
+configure "$preset" -DOARLOCK_BUILD_TESTS=ON
 build "$root/build/$preset"
 
 ctest=(ctest --test-dir "$root/build/$preset" --parallel "$(nproc)" --output-on-failure

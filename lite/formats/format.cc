@@ -9,6 +9,13 @@
 namespace lite {
 namespace {
 
+#ifdef OARLOCK_TAILOR_HEADER
+constexpr const char* kHint =
+    ". Convert it with the full runtime's `oarlock opt`, or add it to `tools/build.sh --tailor=`";
+#else
+constexpr const char* kHint = "";
+#endif
+
 std::vector<ModelFormat>& Formats() {
   static std::vector<ModelFormat> formats;
   return formats;
@@ -44,7 +51,7 @@ ModelFormat FormatOf(const ModelSource& source) {
     }
   }
   LITE_ENSURE(best != nullptr, source.is_folder ? "the folder holds no" : "this is not a",
-              " model in a format that this build reads: ", ListNames(names));
+              " model in a format that this build reads: ", ListNames(names), kHint);
   return *best;
 }
 

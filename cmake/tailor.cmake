@@ -1,0 +1,31 @@
+# Cuts the boxes down to the registrations of OARLOCK_TAILOR_LIST, a file that
+# `oarlock opt --tailoring_out` wrote. tools/build.sh --tailor drives this.
+
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${OARLOCK_TAILOR_LIST})
+file(STRINGS ${OARLOCK_TAILOR_LIST} kept)
+list(JOIN kept "|" kept)
+file(CONFIGURE OUTPUT ${generated}/tailored.h @ONLY CONTENT [[
+#pragma once
+#include <string_view>
+#define OARLOCK_KEEPS_OP(op) (std::string_view("|@kept@|").find("|" op "|") != std::string_view::npos)
+#define OARLOCK_KEEPS_KERNEL(op, kernel) OARLOCK_KEEPS_OP(op " " kernel)
+]])
+
+# Models come as .oar files, which have been through the importers and the passes.
+set_target_properties(oarlock_graph PROPERTIES SOURCES "lite/graph/graph.cc;lite/graph/optimize.cc")
+set_target_properties(oarlock_formats PROPERTIES
+  SOURCES "lite/formats/format.cc;lite/formats/oar/reader.cc")
+
+foreach(box IN LISTS oarlock_boxes)
+  # The linker may drop only what is not exported.
+  if(NOT box MATCHES "_(core|graph|api)$")
+    target_compile_options(${box} PRIVATE -fvisibility=hidden)
+  endif()
+  if(box MATCHES "_(core|runtime)$")
+    oarlock_optimize(${box} -Os)
+  endif()
+  if(NOT box MATCHES "_backends")
+    target_compile_definitions(${box} PRIVATE OARLOCK_TAILOR_HEADER="tailored.h")
+    target_include_directories(${box} PRIVATE ${generated})
+  endif()
+endforeach()
