@@ -35,6 +35,8 @@ struct AttentionParam {
 
   // Where the matrix with this row-major index in `batch` starts.
   int64_t Offset(const View& view, int64_t index) const;
+  // How many leading keys `causal`, `short_mask` and KeyCounts leave to a query of that matrix.
+  int64_t VisibleKeys(int64_t index, int64_t query) const;
 
   const Tensor* Q = nullptr;
   const Tensor* K = nullptr;
@@ -69,6 +71,60 @@ struct AttentionParam {
   int64_t mask_keys = 0;  // The keys that Mask covers.
   double factor = 1;      // All that multiplies Q K^T.
   View q, k, v, mask, out;
+};
+
+// split_heads: [batch, length, heads * size] to [batch, heads, length, size], which stays as it is.
+struct SplitHeadsParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* X = nullptr;
+  Tensor* Out = nullptr;
+  int64_t heads = 0;
+
+  DDim strides;  // Set by shape inference: X's, along the axes of Out.
+};
+
+// linear_attention. For each step and each of K's heads, with a state S [size, value_size]:
+//
+//   S = exp(Decay) * S;  S += k (Beta ? Beta * (v - S^T k) : v)^T;  Out = scale * S^T q
+struct LinearAttentionParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* Q = nullptr;      // [batch, steps, heads * size]
+  const Tensor* K = nullptr;      // [batch, steps, kv_heads * size]
+  const Tensor* V = nullptr;      // [batch, steps, kv_heads * value_size]
+  const Tensor* State = nullptr;  // Optional, [batch, kv_heads, size, value_size].
+  const Tensor* Decay = nullptr;  // Optional: for each step, one per head or one per value of K.
+  const Tensor* Beta = nullptr;   // Optional: for each step, one or one per head.
+  Tensor* Out = nullptr;
+  Tensor* NextState = nullptr;
+  int64_t heads = 1;
+  int64_t kv_heads = 1;
+  float scale = 0;  // 0 for 1 / sqrt(size).
+
+  // Set by shape inference.
+  int64_t size = 0;
+  int64_t value_size = 0;
+};
+
+// rotary_embedding. X is [batch, heads, length, size], or [batch, length, heads * size].
+struct RotaryEmbeddingParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  const Tensor* X = nullptr;
+  const Tensor* Cos = nullptr;  // [batch or 1, length, pairs], and so is Sin.
+  const Tensor* Sin = nullptr;
+  Tensor* Out = nullptr;
+  int64_t heads = 0;
+  int64_t rotated = 0;       // How many leading values of a head turn; 0 for all.
+  bool interleaved = false;  // Pairs are neighbours, rather than half the rotated values apart.
+
+  // Set by shape inference: X as [batch, heads, length, size].
+  DDim dims;
+  DDim strides;
 };
 
 }  // namespace lite::operators

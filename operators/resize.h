@@ -35,6 +35,7 @@ struct ResizeParam {
     int64_t input = 0;
     int64_t output = 0;
     double scale = 1;
+    bool exact = true;  // The scale is output / input, and sampling uses that fraction.
     double roi_start = 0;
     double roi_end = 1;
   };
@@ -67,5 +68,8 @@ struct ResizeParam {
 
   std::array<Axis, kMaxRank> plan;  // Set by shape inference.
 };
+
+// The weight of a sample at `distance` in Keys' cubic convolution with coefficient `a`.
+double CubicWeight(double distance, double a);
 
 }  // namespace lite::operators

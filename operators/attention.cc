@@ -1,0 +1,288 @@
+#include "operators/attention.h"
+
+#include <algorithm>
+#include <cmath>
+#include <string_view>
+#include <utility>
+
+#include "lite/core/op_registry.h"
+#include "operators/checks.h"
+
+namespace lite::operators {
+namespace {
+
+constexpr std::string_view kAttentionStages[] = {"product", "capped", "masked", "softmax"};
+
+// An operand as [batch..., rows, columns].
+struct MatrixStack {
+  int64_t rows() const { return dims[dims.size() - 2]; }
+  int64_t columns() const { return dims.back(); }
+  DDim batch() const { return dims.Slice(0, dims.size() - 2); }
+
+  DDim dims;
+  DDim strides;
+};
+
+// What `values` become when their tensor is transposed by `perm`.
+DDim TransposedAxes(const DDim& values, const Ints& perm) {
+  if (perm.empty()) return values;
+  DDim result;
+  uint32_t seen = 0;
+  for (const int64_t axis : perm) {
+    const int from = NormalizeAxis(axis, values.rank());
+    seen |= 1U << from;
+    result.push_back(values[from]);
+  }
+  LITE_ENSURE(perm.size() == values.size() && seen + 1 == 1U << values.size(), "perm ", perm,
+              " is not an order of ", values.size(), " axes");
+  return result;
+}
+
+MatrixStack StackOf(const Tensor& tensor, const char* slot, int64_t heads, const Ints& perm) {
+  ExpectMinRank(&tensor, slot, 2);
+  const DDim& d = tensor.dims();
+  MatrixStack stack{d, RowMajorStrides(d)};
+  if (heads > 0 && d.rank() == 3) {
+    LITE_ENSURE(d[2] % heads == 0, "cannot divide the ", d[2], " features of ", slot, " into ",
+                heads, " heads");
+    stack = {{d[0], heads, d[1], d[2] / heads}, {stack.strides[0], d[2] / heads, d[2], 1}};
+  }
+  return {TransposedAxes(stack.dims, perm), TransposedAxes(stack.strides, perm)};
+}
+
+MatrixStack HeadsOf(const Tensor& x, int64_t heads) {
+  const MatrixStack stack = StackOf(x, "X", heads, {});
+  LITE_ENSURE(stack.dims.rank() == 4, "X needs rank 4, or rank 3 and a number of heads");
+  return stack;
+}
+
+// How many of Q's heads share each head of `operand`, where that is more than broadcasting.
+int64_t HeadGroup(const DDim& q_batch, const DDim& operand) {
+  const bool grouped = !q_batch.empty() && !operand.empty() && operand.back() > 1 &&
+                       q_batch.back() > 0 && q_batch.back() % operand.back() == 0;
+  return grouped ? q_batch.back() / operand.back() : 1;
+}
+
+AttentionParam::View ViewOf(const MatrixStack& stack, const DDim& batch, int64_t group = 1) {
+  const size_t rank = stack.dims.size() - 2;
+  DDim strides = DDim::Filled(batch.size() - rank, 0);
+  for (size_t a = 0; a < rank; ++a) strides.push_back(stack.dims[a] == 1 ? 0 : stack.strides[a]);
+  return {strides, group, stack.strides[rank], stack.strides[rank + 1]};
+}
+
+MatrixStack MaskStack(const Tensor& mask) {
+  DDim dims = DDim::Filled(std::max(0, 2 - mask.rank()), 1);
+  dims.Append(mask.dims());
+  return {dims, RowMajorStrides(dims)};
+}
+
+// Gives Out its shape, and returns it as a stack of `dims`.
+MatrixStack ShapeAttentionOutput(Tensor& out, const DDim& dims, bool packed, const Ints& perm) {
+  if (packed) {
+    LITE_ENSURE(dims.rank() == 4 && perm.empty(), "a result of ", dims, " cannot be packed");
+    out.Resize({dims[0], dims[2], CheckedMul(dims[1], dims[3])});
+    return StackOf(out, "Out", dims[1], perm);
+  }
+  out.Resize(TransposedAxes(dims, perm));
+  const DDim strides = RowMajorStrides(out.dims());
+  MatrixStack stack{dims, strides};
+  for (size_t a = 0; a < perm.size(); ++a) {
+    stack.strides[NormalizeAxis(perm[a], dims.rank())] = strides[a];
+  }
+  return stack;
+}
+
+}  // namespace
+
+void AttentionParam::Describe(Fields& f) {
+  f.Input("Q", Q);
+  f.Input("K", K);
+  f.Input("V", V);
+  f.Input("Mask", Mask).Optional().OwnType();
+  f.Input("KeyCounts", KeyCounts).Optional().OwnType();
+  f.Input("Past", Past).Optional().DataUnused();
+  f.Output("Out", Out);
+  f.Output("Scores", Scores).Optional();
+  f.Attr("scale", scale);
+  f.Attr("scale_by_size", scale_by_size);
+  f.Attr("heads", heads);
+  f.Attr("kv_heads", kv_heads);
+  f.Attr("q_perm", q_perm);
+  f.Attr("k_perm", k_perm);
+  f.Attr("v_perm", v_perm);
+  f.Attr("out_perm", out_perm);
+  f.Attr("transposed_k", transposed_k);
+  f.Attr("causal", causal);
+  f.Attr("short_mask", short_mask);
+  f.Attr("nan_to_zero", nan_to_zero);
+  f.Attr("softcap", softcap);
+  f.Attr("scores_stage", scores_stage, kAttentionStages);
+}
+
+void AttentionParam::InferShape() {
+  const int64_t shared_heads = kv_heads > 0 ? kv_heads : heads;
+  const MatrixStack qs = StackOf(*Q, "Q", heads, q_perm);
+  const MatrixStack vs = StackOf(*V, "V", shared_heads, v_perm);
+  MatrixStack ks = StackOf(*K, "K", shared_heads, k_perm);
+  if (transposed_k) {
+    std::swap(ks.dims.back(), ks.dims[ks.dims.size() - 2]);
+    std::swap(ks.strides.back(), ks.strides[ks.dims.size() - 2]);
+  }
+  queries = qs.rows();
+  keys = ks.rows();
+  size = qs.columns();
+  value_size = vs.columns();
+  LITE_ENSURE(ks.columns() == size, "queries have size ", size, ", but keys ", ks.columns());
+  LITE_ENSURE(vs.rows() == keys, "there are ", keys, " keys, but ", vs.rows(), " values");
+  factor = scale_by_size && size > 0 ? scale / std::sqrt(static_cast<double>(size)) : scale;
+
+  batch = qs.batch();
+  const auto join = [&](DDim operand) {
+    const int64_t group = HeadGroup(qs.batch(), operand);
+    if (group > 1) operand.back() *= group;
+    batch = BroadcastDims(batch, operand);
+    return group;
+  };
+  const int64_t k_group = join(ks.batch());
+  const int64_t v_group = join(vs.batch());
+  mask_keys = keys;
+  mask = {};
+  if (Mask != nullptr) {
+    const MatrixStack ms = MaskStack(*Mask);
+    batch = BroadcastDims(batch, ms.batch());
+    mask = ViewOf(ms, batch);
+    if (ms.rows() == 1) mask.row_stride = 0;
+    if (ms.columns() == 1) mask.column_stride = 0;
+    if (short_mask) mask_keys = std::min(keys, ms.columns());
+    LITE_ENSURE((ms.rows() == 1 || ms.rows() == queries) &&
+                    (ms.columns() == 1 || ms.columns() == mask_keys),
+                "Mask has shape ", Mask->dims(), ", which does not fit ", queries, " queries and ",
+                keys, " keys");
+  }
+  ExpectIntegers(KeyCounts, "KeyCounts");
+  ExpectCount(KeyCounts, "KeyCounts", batch.count(0, 1));
+  ExpectMinRank(Past, "Past", 2);
+  q = ViewOf(qs, batch);
+  k = ViewOf(ks, batch, k_group);
+  v = ViewOf(vs, batch, v_group);
+
+  DDim dims = batch;
+  dims.push_back(queries);
+  dims.push_back(keys);
+  ResizeIfWanted(Scores, dims);
+  dims.back() = value_size;
+  out = ViewOf(ShapeAttentionOutput(*Out, dims, heads > 0 && Q->rank() == 3, out_perm), batch);
+}
+
+double AttentionParam::Flops() const {
+  return static_cast<double>(batch.production()) * static_cast<double>(queries) *
+         static_cast<double>(keys) *
+         (2 * static_cast<double>(size) + 2 * static_cast<double>(value_size));
+}
+
+int64_t AttentionParam::Offset(const View& view, int64_t index) const {
+  int64_t offset = 0;
+  int64_t group = view.group;
+  for (size_t axis = batch.size(); axis-- > 0; group = 1) {
+    offset += index % batch[axis] / group * view.batch_strides[axis];
+    index /= batch[axis];
+  }
+  return offset;
+}
+
+int64_t AttentionParam::VisibleKeys(int64_t index, int64_t query) const {
+  int64_t count = mask_keys;
+  if (KeyCounts != nullptr) count = std::min(count, KeyCounts->IntAt(index / batch.count(1)));
+  if (causal) {
+    const int64_t past = Past != nullptr ? std::min(keys, Past->dims()[Past->rank() - 2]) : 0;
+    count = std::min(count, past + query + 1);
+  }
+  return std::max<int64_t>(count, 0);
+}
+
+void SplitHeadsParam::Describe(Fields& f) {
+  f.Input("X", X);
+  f.Output("Out", Out);
+  f.Attr("heads", heads);
+}
+
+void SplitHeadsParam::InferShape() {
+  const MatrixStack stack = HeadsOf(*X, heads);
+  strides = stack.strides;
+  Out->Resize(stack.dims);
+}
+
+void LinearAttentionParam::Describe(Fields& f) {
+  f.Input("Q", Q);
+  f.Input("K", K);
+  f.Input("V", V);
+  f.Input("State", State).Optional().OwnType();
+  f.Input("Decay", Decay).Optional();
+  f.Input("Beta", Beta).Optional();
+  f.Output("Out", Out);
+  f.Output("NextState", NextState).Optional().OwnType();
+  f.Attr("heads", heads);
+  f.Attr("kv_heads", kv_heads);
+  f.Attr("scale", scale);
+}
+
+void LinearAttentionParam::InferShape() {
+  LITE_ENSURE(kv_heads > 0 && heads > 0 && heads % kv_heads == 0, "heads (", heads,
+              ") must be a positive multiple of kv_heads (", kv_heads, ")");
+  for (const Tensor* input : {Q, K, V, Decay, Beta}) ExpectRank(input, "each input but State", 3);
+  const int64_t batch = Q->dims()[0];
+  const int64_t steps = Q->dims()[1];
+  size = StackOf(*Q, "Q", heads, {}).columns();
+  value_size = StackOf(*V, "V", kv_heads, {}).columns();
+  ExpectDims(K, "K", {batch, steps, kv_heads * size});
+  ExpectDims(V, "V", {batch, steps, kv_heads * value_size});
+  if (Decay != nullptr) {
+    ExpectDims(Decay, "Decay",
+               {batch, steps, Decay->dims()[2] == kv_heads ? kv_heads : kv_heads * size});
+  }
+  if (Beta != nullptr)
+    ExpectDims(Beta, "Beta", {batch, steps, Beta->dims()[2] == 1 ? 1 : kv_heads});
+  const DDim state_dims{batch, kv_heads, size, value_size};
+  ExpectDims(State, "State", state_dims);
+  ResizeIfWanted(NextState, state_dims);
+  if (State != nullptr && NextState != nullptr) NextState->set_precision(State->precision());
+  Out->Resize({batch, steps, CheckedMul(heads, value_size)});
+}
+
+void RotaryEmbeddingParam::Describe(Fields& f) {
+  f.Input("X", X);
+  f.Input("Cos", Cos);
+  f.Input("Sin", Sin);
+  f.Output("Out", Out);
+  f.Attr("heads", heads);
+  f.Attr("rotated", rotated);
+  f.Attr("interleaved", interleaved);
+}
+
+void RotaryEmbeddingParam::InferShape() {
+  const MatrixStack stack = HeadsOf(*X, heads);
+  dims = stack.dims;
+  strides = stack.strides;
+  const int64_t turned = rotated == 0 ? dims[3] : rotated;
+  LITE_ENSURE(turned >= 0 && turned <= dims[3] && turned % 2 == 0, "cannot rotate ", turned,
+              " of the ", dims[3], " values of a head in pairs");
+  ExpectRank(Cos, "Cos", 3);
+  ExpectDims(Cos, "Cos", {Cos->dims()[0] == 1 ? 1 : dims[0], dims[2], turned / 2});
+  ExpectDims(Sin, "Sin", Cos->dims());
+  Out->Resize(X->dims());
+}
+
+REGISTER_LITE_OP(attention, AttentionParam)
+    .Doc("Scaled dot-product attention, with masks, grouped heads and operands in any axis order.")
+    .Finalize();
+REGISTER_LITE_OP(split_heads, SplitHeadsParam)
+    .Doc("Gives each attention head its own matrix.")
+    .Finalize();
+REGISTER_LITE_OP(linear_attention, LinearAttentionParam)
+    .Doc("Attention through a recurrent state, with optional decay and the delta rule.")
+    .Finalize();
+REGISTER_LITE_OP(rotary_embedding, RotaryEmbeddingParam)
+    .Doc("Rotates pairs of each head's values by their position's angles.")
+    .Finalize();
+
+}  // namespace lite::operators
