@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given jobs. The other scripts call this one.
 #
-# Usage: tools/setup.sh JOB...    (build, test, lint, python, arm64, armv7)
+# Usage: tools/setup.sh JOB...    (build, test, lint, python, simulate, arm64, armv7)
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -103,7 +103,7 @@ install_linters() {
   install_requirements lint tools/lint/requirements.txt
 }
 
-(($#)) || die "name a job: build, test, lint, python, arm64 or armv7"
+(($#)) || die "name a job: build, test, lint, python, simulate, arm64 or armv7"
 for job; do
   case $job in
     build)
@@ -112,6 +112,7 @@ for job; do
       ;;
     test) install_packages "${test_libraries[@]}" libbenchmark-dev ccache git pkg-config dpkg-dev file ;;
     lint) install_linters ;;
+    simulate) install_packages llvm-19 ;;
     python) install_requirements python tests/python/requirements.txt ;;
     arm64 | armv7)
       load_preset "$job"
@@ -119,6 +120,6 @@ for job; do
       install_sse2neon
       make_sysroot "$job"
       ;;
-    *) die "unknown job '$job'; choose build, test, lint, python, arm64 or armv7" ;;
+    *) die "unknown job '$job'; choose build, test, lint, python, simulate, arm64 or armv7" ;;
   esac
 done

@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Report the spills and simulated cycles of the compiled inner loops.
+
+Reads build/PRESET/lib/liboarlock.so, which tools/build.sh PRESET makes. For each routine below it
+takes the innermost loop with the most multiply-adds, and hands that to llvm-mca.
+"""
+
+import argparse
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[1]
+ITERATIONS = 200
+
+
+@dataclass(frozen=True)
+class Core:
+    name: str
+    fmas_per_cycle: float  # Of full vectors.
+    goal: float = 0  # The share of that which the GEMM's main tile must reach.
+
+
+@dataclass(frozen=True)
+class Machine:
+    triple: str
+    namespace: str
+    fma: str
+    branch: str
+    spill: str  # An access to the stack.
+    cores: tuple[Core, ...]
+
+
+MACHINES = {
+    "arm64": Machine(
+        triple="aarch64-linux-gnu",
+        namespace="neon",
+        fma=r"fmla\s+v",
+        branch=r"(b\.\w+|cbn?z|tbn?z)\s",
+        spill=r"\[(sp|x29)\b",
+        cores=(Core("neoverse-n1", 2, 0.9), Core("cortex-a53", 1, 0.6)),
+    ),
+    "armv7": Machine(
+        triple="thumbv7a-linux-gnueabihf",
+        namespace="neon",
+        fma=r"v(mla|fma)\.f32\s+q",
+        branch=r"b(ne|eq|gt|ge|lt|le|hi|hs|lo|ls)(\.w)?\s",
+        spill=r"\[sp\b",
+        cores=(),  # llvm-mca has no trustworthy model of a 32-bit core.
+    ),
+    "release": Machine(
+        triple="x86_64-linux-gnu",
+        namespace="avx2",
+        fma=r"vfmadd\d+ps\s",
+        branch=r"j(?!mp)\w+\s",
+        spill=r"\(%rsp\)",
+        cores=(Core("znver3", 2), Core("skylake", 2)),
+    ),
+}
+# One tile serves GEMM and indirect convolution: a GEMM is a convolution with a single tap.
+GEMM = "GEMM and indirect convolution"
+ROUTINES = {GEMM: "GemmTile<", "depthwise": "Depthwise"}
+
+
+@dataclass(frozen=True)
+class Loop:
+    function: str
+    lines: list[str]  # The last one is the branch.
+
+    def count(self, pattern: str) -> int:
+        return sum(re.search(pattern, line) is not None for line in self.lines)
+
+    def assembly(self) -> str:
+        branch = re.sub(r"0x[0-9a-f]+$", ".Lloop", self.lines[-1])
+        return "\n".join([".Lloop:", *self.lines[:-1], branch, ""])
+
+
+def disassemble(library: Path, machine: Machine) -> Iterator[tuple[str, dict[int, str]]]:
+    """Each function of the vector code, with its instructions by address."""
+    command = ["llvm-objdump-19", "-dC", "--no-show-raw-insn", str(library)]
+    for block in subprocess.check_output(command, text=True).split("\n\n"):
+        title, _, body = block.partition("\n")
+        _, found, name = title.partition(f"lite::simd::{machine.namespace}::")
+        if found:
+            lines = re.findall(r"^ *([0-9a-f]+):\s+(.*?)\s*(?:<.*|//.*|@.*|# .*)?$", body, re.M)
+            name = name.replace("(anonymous namespace)::", "").partition("(")[0]
+            yield name, {int(address, 16): text for address, text in lines}
+
+
+def innermost_loops(name: str, code: dict[int, str], machine: Machine) -> Iterator[Loop]:
+    previous_branch = 0
+    for address, text in code.items():
+        if not re.match(machine.branch, text):
+            continue
+        target = int(text.split()[-1], 16)
+        if previous_branch < target <= address:
+            yield Loop(name, [code[at] for at in code if target <= at <= address])
+        previous_branch = address
+
+
+def simulate(loop: Loop, machine: Machine, core: Core) -> float:
+    command = ["llvm-mca-19", f"-mtriple={machine.triple}", f"-mcpu={core.name}"]
+    command.append(f"-iterations={ITERATIONS}")
+    report = subprocess.check_output(command, input=loop.assembly(), text=True)
+    return int(re.findall(r"Total Cycles:\s+(\d+)", report)[0]) / ITERATIONS
+
+
+def report(loop: Loop, machine: Machine) -> bool:
+    """Print a line about the loop, and return whether it meets the goals of a GEMM tile."""
+    fmas, spills = loop.count(machine.fma), loop.count(machine.spill)
+    line = f"  {loop.function:<28}{len(loop.lines):>4} instructions{fmas:>4} FMAs{spills:>3} spills"
+    meets_goals = spills == 0
+    for core in machine.cores:
+        cycles = simulate(loop, machine, core)
+        share = fmas / core.fmas_per_cycle / cycles
+        line += f"   {core.name} {cycles:5.1f} cycles {share:4.0%}"
+        meets_goals &= share >= core.goal
+    print(line)
+    return meets_goals
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("preset", nargs="?", default="arm64", choices=MACHINES)
+    parser.add_argument("--library", type=Path, help="another library or object file to read")
+    parser.add_argument("--all", action="store_true", help="the smaller tiles at the edges too")
+    parser.add_argument("--assembly", action="store_true", help="print each loop")
+    options = parser.parse_args()
+    machine = MACHINES[options.preset]
+    library = options.library or ROOT / "build" / options.preset / "lib/liboarlock.so"
+    if not library.is_file():
+        sys.exit(f"{library} is missing; run tools/build.sh {options.preset}")
+    subprocess.run([ROOT / "tools/setup.sh", "simulate"], check=True)
+
+    def weight(loop: Loop) -> int:
+        return loop.count(machine.fma)
+
+    loops = [
+        max(found, key=weight)
+        for name, code in disassemble(library, machine)
+        if (found := list(filter(weight, innermost_loops(name, code, machine))))
+    ]
+    missed = []
+    for routine, pattern in ROUTINES.items():
+        print(f"{routine}: simulated cycles, and the share of peak FMA throughput")
+        matches = sorted((loop for loop in loops if pattern in loop.function), key=weight)
+        if not matches:
+            missed.append(f"{routine} (no loop found)")
+        for loop in reversed(matches):
+            is_main = weight(loop) == weight(matches[-1])
+            if not (is_main or options.all):
+                break
+            if not report(loop, machine) and is_main and routine == GEMM:
+                missed.append(loop.function)
+            if options.assembly:
+                print(loop.assembly())
+    if missed:
+        sys.exit(f"spills, or below the goal: {', '.join(missed)}")
+
+
+if __name__ == "__main__":
+    main()
