@@ -17,13 +17,6 @@ void MoveNames(Strings& from, Strings& to) {
   from.clear();
 }
 
-std::optional<DDim> WithoutSymbols(std::optional<DDim> dims) {
-  if (dims) {
-    for (int64_t& size : *dims) size = std::max<int64_t>(size, -1);
-  }
-  return dims;
-}
-
 }  // namespace
 
 Editor::Editor(Graph graph, const Limits& limits)
@@ -41,7 +34,7 @@ Editor::Editor(Graph graph, const Limits& limits)
     facts.precision = graph_.value(id).precision;
     facts.dims = graph_.value(id).dims;
     if (!facts.dims) continue;
-    for (int64_t& size : *facts.dims) size = size < 0 ? --last_symbol_ : size;
+    for (int64_t& size : *facts.dims) size = size < 0 ? Facts::NewSymbol(symbols_) : size;
   }
   for (Node& node : std::exchange(graph_.nodes(), {})) Insert(std::move(node));
   std::vector<ValueId> outputs;
@@ -67,6 +60,11 @@ const Node* Editor::Producer(ValueId id, std::string_view op) const {
 const Node* Editor::SoleProducer(ValueId id, std::string_view op) const {
   const Node* node = Producer(id, op);
   return node != nullptr && Uses(id).size() == 1 && node->outputs.size() == 1 ? node : nullptr;
+}
+
+bool Editor::IsEarlier(const Node& node) const {
+  const Entry& entry = EntryOf(node);
+  return entry.sweep == sweep_ && !entry.invalid;
 }
 
 Attribute Editor::Attr(const Node& node, std::string_view name) {
@@ -198,7 +196,7 @@ void Editor::Collect(std::vector<ValueId> suspects, Entry* heir) {
 void Editor::Infer(Entry& entry) {
   entry.inferred = true;
   try {
-    const std::vector<Facts> facts = InferFacts(*this, entry, last_symbol_);
+    const std::vector<Facts> facts = InferFacts(*this, entry, symbols_);
     for (size_t i = 0; i < facts.size(); ++i) {
       if (entry.outputs[i] != kNoValue) states_[entry.outputs[i]].facts = facts[i];
     }
@@ -208,11 +206,13 @@ void Editor::Infer(Entry& entry) {
 }
 
 void Editor::Sweep(FunctionRef<bool(const Node&)> visit) {
+  ++sweep_;
   for (cursor_ = entries_.begin(); cursor_ != entries_.end();) {
     Entry& entry = *cursor_;
     if (!entry.removed && !entry.inferred) Infer(entry);
     const size_t count = entries_.size();
     if (entry.removed || entry.invalid || !visit(entry)) {
+      entry.sweep = sweep_;
       ++cursor_;
     } else {
       std::advance(cursor_, -static_cast<ptrdiff_t>(entries_.size() - count));
@@ -234,7 +234,7 @@ Graph Editor::Finish() {
       Value& value = result.value(new_ids[id]) = std::move(graph_.value(id));
       if (states_[id].producer != nullptr) {
         value.precision = facts(id).precision;
-        value.dims = WithoutSymbols(facts(id).dims);
+        value.dims = facts(id).DeclaredDims();
       }
     }
     id = new_ids[id];

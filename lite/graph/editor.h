@@ -44,6 +44,8 @@ class Editor {
   const Node* Producer(ValueId id, std::string_view op = {}) const;
   // The same, if the value is read just once and is its node's only output: a node to merge with.
   const Node* SoleProducer(ValueId id, std::string_view op = {}) const;
+  // Whether a valid node stands before the one in hand.
+  bool IsEarlier(const Node& node) const;
   // A node's attribute, or its operator's default.
   static Attribute Attr(const Node& node, std::string_view name);
 
@@ -77,6 +79,7 @@ class Editor {
   struct Entry : Node {
     std::string origin;          // The op that the model gave it.
     std::vector<size_t> places;  // For each input, the index in that value's uses.
+    int sweep = 0;               // The last that is done with it.
     bool inferred = false;
     bool invalid = false;
     bool removed = false;
@@ -106,7 +109,8 @@ class Editor {
   State absent_;
   std::vector<Value> output_hints_;
   int64_t bytes_left_;
-  int64_t last_symbol_ = -1;
+  int64_t symbols_ = 0;
+  int sweep_ = 0;
 };
 
 }  // namespace lite

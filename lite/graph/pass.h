@@ -18,7 +18,6 @@ enum class PassStage : uint8_t {
   kSimplify,   // Folds constants, and drops what does nothing.
   kQuantize,   // Turns operators between dequantize and quantize into integer ones.
   kRecognize,  // Turns what exporters spell out into single operators.
-  kCombine,    // Joins the scales, shifts and activations that no pattern took.
   kFuse,       // Moves work into convolutions and matrix products.
   kFinish,     // Sees the graph as it will run.
 };

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "lite/graph/passes/match.h"
+
+namespace lite::passes {
+
+// act(x * scale + shift), with a scale and a shift for each index of one axis of x.
+struct Affine {
+  bool Scales() const;
+  bool Shifts() const;
+  // Whether it has one scale for all.
+  bool IsUniform() const;
+
+  ValueId x = kNoValue;
+  std::vector<double> scale;
+  std::vector<double> shift;
+  Activation act;
+};
+
+// The input that a node may be an affine function of: the first that is not a constant.
+ValueId VariableOf(const Editor& editor, const Node& node);
+
+// What a scale, channel_affine, batch_norm, or add, sub, mul or div with a constant does, if it is
+// affine along `axis`, which is 1 or -1 and has `size` indices, and keeps the shape.
+std::optional<Affine> AffineOf(const Editor& editor, const Node* node, int axis, int64_t size);
+
+ValueId AddFloats(Editor& editor, const std::vector<double>& values);
+
+}  // namespace lite::passes

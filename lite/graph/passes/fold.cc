@@ -1,0 +1,111 @@
+// Computes, once, what does not depend on the model's inputs.
+
+#include <algorithm>
+#include <memory>
+
+#include "lite/core/buffer.h"
+#include "lite/core/registry.h"
+#include "lite/graph/infer.h"
+#include "lite/graph/passes/match.h"
+
+namespace lite::passes {
+namespace {
+
+// A result may be this large, or as large as 8-bit inputs are once widened. What would grow more
+// stays in the graph, and so out of .oar files.
+constexpr int64_t kSmallBytes = 1 << 16;
+constexpr int64_t kMaxGrowth = 4;
+// Host kernels are slow, so heavy work is left to the fast ones.
+constexpr double kMaxFlops = 2e8;
+
+const KernelInfo* FindHostKernel(const Operator& op) {
+  for (const KernelInfo* kernel : registry::KernelsOf(op.info().name)) {
+    if (kernel->place.target == TARGET(kHost) && kernel->place.layout != DATALAYOUT(kNHWC) &&
+        kernel->Rejects(op, 0).empty()) {
+      return kernel;
+    }
+  }
+  return nullptr;
+}
+
+bool RunOnHost(Editor& editor, const Operator& op) {
+  const KernelInfo* info = FindHostKernel(op);
+  if (info == nullptr) return false;
+  if (info->aliasing == Aliasing::kView && op.outputs().size() == 1) {
+    const auto x = std::make_shared<Tensor>(*op.inputs()[0]);
+    op.outputs()[0]->ShareExternalMemory(x->raw_data(), x->bytes(), x);
+    return true;
+  }
+  int64_t read = 0;
+  int64_t written = 0;
+  for (const Tensor* x : op.inputs()) read += x != nullptr ? x->bytes() : 0;
+  for (const Tensor* y : op.outputs()) written = CheckedAdd(written, y != nullptr ? y->bytes() : 0);
+  if (written > std::max(kSmallBytes, kMaxGrowth * read) ||
+      op.Flops() > kMaxFlops + static_cast<double>(read) || !editor.Afford(written)) {
+    return false;
+  }
+  for (Tensor* y : op.outputs()) {
+    if (y != nullptr) y->mutable_raw_data();
+  }
+  if (written == 0) return true;
+
+  KernelContext context;
+  const std::unique_ptr<KernelBase> kernel = info->create();
+  kernel->Attach(op, context);
+  kernel->PrepareForRun();
+  kernel->ReInitWhenNeeded();
+  if (!editor.Afford(kernel->scratch_bytes())) return false;
+  const std::shared_ptr<void> scratch = AllocateAligned(kernel->scratch_bytes());
+  kernel->set_scratch(scratch.get());
+  kernel->Run();
+  return true;
+}
+
+bool FoldConstants(Editor& editor, const Node& node) {
+  const auto is_fixed = [&](ValueId id) { return id == kNoValue || editor.constant(id); };
+  if (!std::ranges::all_of(node.inputs, is_fixed)) return false;
+  const OpInfo& info = registry::GetOp(node.op);
+  if (info.impure || info.data_dependent) return false;
+
+  DryRun run(editor, node);
+  try {
+    if (!run.InferShape() || !RunOnHost(editor, run.op())) return false;
+  } catch (const Error&) {
+    return false;  // The runtime reports it, if the node is ever reached.
+  }
+  const std::vector<Tensor*>& results = run.op().outputs();
+  if (std::ranges::any_of(results, [](const Tensor* y) { return y && !y->lod().empty(); })) {
+    return false;
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    if (editor.Uses(node.outputs[i]).empty()) continue;
+    editor.Replace(node.outputs[i], editor.AddConstant(*results[i]));
+  }
+  return true;
+}
+
+// Quantised weights stay as they are until the passes that want them have looked.
+bool FoldAllButDequantize(Editor& editor, const Node& node) {
+  return node.op != "dequantize" && FoldConstants(editor, node);
+}
+
+// The sizes of a tensor that are fixed, even where others are not.
+bool FoldKnownSizes(Editor& editor, const Node& node) {
+  if (node.outputs.size() != 1) return false;
+  const Facts& facts = editor.facts(node.outputs[0]);
+  if (!facts.elements || std::ranges::any_of(*facts.elements, Facts::IsSymbol)) return false;
+  const DDim& sizes = *facts.elements;
+  const Tensor tensor = facts.precision == PRECISION(kInt32)
+                            ? Tensor::From<int32_t>(facts.shape(), {sizes.begin(), sizes.end()})
+                            : Tensor::From<int64_t>(facts.shape(), sizes.Vectorize());
+  editor.Replace(node.outputs[0], editor.AddConstant(tensor));
+  return true;
+}
+
+}  // namespace
+
+REGISTER_LITE_PASS(fold_known_sizes, kSimplify, FoldKnownSizes).Order(1).Finalize();
+REGISTER_LITE_PASS(fold_constants, kSimplify, FoldAllButDequantize).Order(2).Finalize();
+REGISTER_LITE_PASS(fold_dequantized, kRecognize, FoldConstants).Order(-1).Finalize();
+
+}  // namespace lite::passes

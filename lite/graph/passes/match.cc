@@ -1,0 +1,191 @@
+#include "lite/graph/passes/match.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "lite/core/names.h"
+
+namespace lite::passes {
+namespace {
+
+using Kind = Activation::Kind;
+
+// By Activation::Kind.
+constexpr std::array<std::string_view, Activation::kNames.size()> kActivationOps = {
+    "scale",   "relu",  "clamp", "leaky_relu", "hard_sigmoid", "hard_swish",
+    "sigmoid", "swish", "tanh",  "gelu",       "gelu_tanh"};
+
+// Looks at no more than `budget` readers, so that passes stay linear.
+bool ReachesRounding(const Editor& editor, ValueId id, int& budget) {
+  for (const Editor::Use& use : editor.Uses(id)) {
+    if (--budget < 0) return false;
+    const Node& reader = *use.node;
+    if (IsOneOf(reader.op, {"floor", "ceil", "round", "mod", "fmod", "equal", "less", "less_equal",
+                            "greater", "greater_equal", "range"}) ||
+        (reader.op == "resize" && use.position > 0) ||
+        (reader.op == "cast" && (SetOf(editor.facts(reader.outputs[0]).precision) &
+                                 (kIntegerTypes | SetOf(PRECISION(kBool)))) != 0)) {
+      return true;
+    }
+    const bool passes_on = IsView(reader) || IsOneOf(reader.op, {"add", "sub", "mul", "div", "neg",
+                                                                 "scale", "clip", "concat"});
+    if (passes_on && ReachesRounding(editor, reader.outputs[0], budget)) return true;
+  }
+  return false;
+}
+
+// relu is a clip too.
+std::optional<Activation> AsClip(Activation act) {
+  if (act.kind == Kind::kRelu) {
+    act = {Kind::kClip, 0, std::numeric_limits<float>::infinity(), act.scale, act.shift};
+  }
+  return act.kind == Kind::kClip && act.alpha <= act.beta ? std::optional(act) : std::nullopt;
+}
+
+}  // namespace
+
+bool IsOneOf(std::string_view op, std::initializer_list<const char*> ops) {
+  return std::ranges::any_of(ops, [&](const char* name) { return op == name; });
+}
+
+bool IsView(const Node& node) {
+  return IsOneOf(node.op, {"reshape", "flatten", "merge_axes", "squeeze", "unsqueeze"});
+}
+
+bool MayBeFloat(const Editor& editor, ValueId id) {
+  const PrecisionType precision = editor.facts(id).precision;
+  return precision == PRECISION(kFloat) || precision == PRECISION(kAny);
+}
+
+const Tensor* FloatConstant(const Editor& editor, ValueId id) {
+  const Tensor* tensor = editor.constant(id);
+  return tensor != nullptr && tensor->precision() == PRECISION(kFloat) ? tensor : nullptr;
+}
+
+std::optional<float> ScalarBeside(const Editor& editor, ValueId id, ValueId other) {
+  const Tensor* tensor = FloatConstant(editor, id);
+  if (tensor == nullptr || tensor->numel() != 1 || !MayBeFloat(editor, other) ||
+      tensor->rank() > std::max(editor.facts(other).rank(), 0)) {
+    return std::nullopt;
+  }
+  return tensor->data<float>()[0];
+}
+
+std::optional<Ints> IntsOf(const Editor& editor, ValueId id, const std::optional<Ints>& otherwise) {
+  if (id == kNoValue) return otherwise;
+  const Tensor* tensor = editor.constant(id);
+  if (tensor == nullptr || (SetOf(tensor->precision()) & kSignedTypes) == 0 ||
+      tensor->numel() > 2 * int64_t{kMaxRank}) {
+    return std::nullopt;
+  }
+  Ints values;
+  for (int64_t i = 0; i < tensor->numel(); ++i) values.push_back(tensor->IntAt(i));
+  return values;
+}
+
+ValueId AddInts(Editor& editor, const Ints& values) {
+  return editor.AddConstant(Tensor::From<int64_t>({std::ssize(values)}, values));
+}
+
+Ints PermOf(const Editor& editor, const Node& transpose) {
+  Ints perm = transpose.attributes.GetInts("perm");
+  for (int64_t& axis : perm) axis += axis < 0 ? std::ssize(perm) : 0;
+  if (perm.empty()) {
+    for (int axis = editor.facts(transpose.inputs[0]).rank(); axis-- > 0;) perm.push_back(axis);
+  }
+  return perm;
+}
+
+Ints ChainPerms(const Ints& first, const Ints& second) {
+  if (first.empty() || second.empty()) return first.empty() ? second : first;
+  Ints perm;
+  for (const int64_t axis : second) perm.push_back(first[axis]);
+  return perm;
+}
+
+bool AlignsLastAxes(const Editor& editor, const Node& binary) {
+  const int64_t axis = binary.attributes.GetInt("axis", -1);
+  const int x = editor.facts(binary.inputs[0]).rank();
+  const int y = editor.facts(binary.inputs[1]).rank();
+  return axis == -1 || (x >= 0 && y >= 0 && axis == std::abs(x - y));
+}
+
+bool FeedsRounding(const Editor& editor, ValueId id) {
+  int budget = 12;
+  return ReachesRounding(editor, id, budget);
+}
+
+bool IsAbout(double value, double wanted) {
+  return std::abs(value - wanted) <= 2e-5 * std::abs(wanted);
+}
+
+std::optional<Activation> ActivationOf(const Node* node) {
+  if (node == nullptr) return std::nullopt;
+  const auto* found = std::ranges::find(kActivationOps, node->op);
+  if (found == kActivationOps.end()) return std::nullopt;
+  const auto get = [&](const char* name) { return Editor::Attr(*node, name).AsFloat(); };
+  return Activation{static_cast<Kind>(found - kActivationOps.begin()), get("alpha"), get("beta"),
+                    get("scale"), get("shift")};
+}
+
+std::optional<float> FactorOf(const Node* node) {
+  if (node == nullptr || node->op != "scale" || node->attributes.GetFloat("shift", 0) != 0) {
+    return std::nullopt;
+  }
+  const float factor = node->attributes.GetFloat("scale", 1);
+  return IsModerate(factor, 0) ? std::optional(factor) : std::nullopt;
+}
+
+void RewriteAsActivation(Editor& editor, const Node& node, ValueId x, const Activation& act) {
+  editor.Rewrite(
+      node, kActivationOps[static_cast<size_t>(act.kind)], {x},
+      {{"alpha", act.alpha}, {"beta", act.beta}, {"scale", act.scale}, {"shift", act.shift}});
+}
+
+Activation FusedActivation(const Node& node) {
+  const Attributes& attributes = node.attributes;
+  const size_t kind = IndexOfName(Activation::kNames, attributes.GetString("act", "none"), "act");
+  return {static_cast<Kind>(kind), attributes.GetFloat("act_alpha", 0),
+          attributes.GetFloat("act_beta", 0), attributes.GetFloat("act_scale", 1),
+          attributes.GetFloat("act_shift", 0)};
+}
+
+Attributes WithActivation(Attributes attributes, const Activation& act) {
+  const auto set = [&](const char* name, const Attribute& value, bool is_default) {
+    is_default ? attributes.Erase(name) : attributes.Set(name, value);
+  };
+  set("act", Activation::kNames[static_cast<size_t>(act.kind)], act.kind == Kind::kNone);
+  set("act_alpha", act.alpha, act.alpha == 0);
+  set("act_beta", act.beta, act.beta == 0);
+  set("act_scale", act.scale, act.scale == 1);
+  set("act_shift", act.shift, act.shift == 0);
+  return attributes;
+}
+
+std::optional<Activation> Chain(const Activation& first, const Activation& second) {
+  if (first.IsIdentity()) return second;
+  if (second.IsIdentity()) return first;
+  if (second.kind == Kind::kNone) {
+    const double scale = double{first.scale} * second.scale;
+    const double shift = double{first.shift} * second.scale + second.shift;
+    if (!IsModerate(first.scale, first.shift) || !IsModerate(scale, shift)) return std::nullopt;
+    return Activation{first.kind, first.alpha, first.beta, static_cast<float>(scale),
+                      static_cast<float>(shift)};
+  }
+  const std::optional<Activation> inner = AsClip(first);
+  std::optional<Activation> outer = AsClip(second);
+  if (!inner || !outer || first.scale != 1 || first.shift != 0) return std::nullopt;
+  const float low = std::clamp(inner->alpha, outer->alpha, outer->beta);
+  outer->beta = std::clamp(inner->beta, outer->alpha, outer->beta);
+  outer->alpha = low;
+  return outer;
+}
+
+bool IsModerate(double scale, double shift) {
+  return (scale == 0 || (std::abs(scale) > 1e-12 && std::abs(scale) < 1e12)) &&
+         std::abs(shift) < 1e5;
+}
+
+}  // namespace lite::passes

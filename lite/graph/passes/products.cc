@@ -1,0 +1,286 @@
+// Moves the work around a conv, conv_transpose or matmul into it. All three compute
+// act(product(X, W) + Bias + Residual), with their inputs in that order.
+
+#include <algorithm>
+#include <numeric>
+
+#include "lite/graph/passes/affine.h"
+
+namespace lite::passes {
+namespace {
+
+enum Input : uint8_t { kX, kW, kBias, kResidual };
+
+// The product that alone makes a value.
+const Node* SoleProduct(const Editor& editor, ValueId id) {
+  const Node* node = editor.SoleProducer(id);
+  return node != nullptr && IsOneOf(node->op, {"conv", "conv_transpose", "matmul"}) &&
+                 editor.facts(id).precision == PRECISION(kFloat)
+             ? node
+             : nullptr;
+}
+
+// The weights of a product as [groups, rows, columns, taps], where either the rows or the columns
+// are the outputs of a group, and the others its inputs.
+struct Weights {
+  int64_t inputs() const { return groups * (outputs_first ? columns : rows); }
+  int64_t outputs() const { return groups * (outputs_first ? rows : columns); }
+
+  // Calls visit(offset of the first tap, input channel, output channel).
+  template <class Visit>
+  void ForEach(Visit visit) const {
+    for (int64_t row = 0; row < groups * rows; ++row) {
+      const int64_t first_column = row / rows * columns;
+      for (int64_t j = 0; j < columns; ++j) {
+        visit((row * columns + j) * taps, outputs_first ? first_column + j : row,
+              outputs_first ? row : first_column + j);
+      }
+    }
+  }
+
+  const Tensor* tensor = nullptr;  // Null unless they are a constant, and a matrix for matmul.
+  int64_t groups = 1;
+  int64_t rows = 0;
+  int64_t columns = 0;
+  int64_t taps = 1;
+  bool outputs_first = true;
+};
+
+// With no outputs if their number is not known.
+Weights WeightsOf(const Editor& editor, const Node& product) {
+  const Facts& w = editor.facts(product.inputs[kW]);
+  const Tensor* tensor = FloatConstant(editor, product.inputs[kW]);
+  if (product.op == "matmul") {
+    if (w.rank() < 2) return {};
+    return {.tensor = w.rank() == 2 ? tensor : nullptr,
+            .rows = w.size(-2),
+            .columns = w.size(-1),
+            .outputs_first = product.attributes.GetInt("transpose_y", 0) != 0};
+  }
+  if (!w.IsStatic() || w.rank() < 3) return {};
+  const int64_t groups = product.attributes.GetInt("group", 1);
+  return {tensor, groups, w.size(0) / groups, w.size(1), w.shape().count(2), product.op == "conv"};
+}
+
+// The values of a constant Bias, or zeros for none.
+std::optional<std::vector<double>> BiasOf(const Editor& editor, const Node& product, int64_t size) {
+  if (product.input(kBias) == kNoValue) return std::vector<double>(size);
+  const Tensor* bias = FloatConstant(editor, product.input(kBias));
+  if (bias == nullptr || bias->dims() != DDim{size}) return std::nullopt;
+  return std::vector<double>(bias->data<float>(), bias->data<float>() + size);
+}
+
+std::vector<ValueId> AllInputs(const Node& product) {
+  std::vector<ValueId> inputs = product.inputs;
+  inputs.resize(kResidual + 1, kNoValue);
+  return inputs;
+}
+
+// Multiplies each input or output channel of the product by its scale. The weights are copied,
+// since other nodes may use them, and their memory may be a read-only file.
+bool ScaleChannels(Editor& editor, const Node& product, const Affine& affine, bool of_outputs,
+                   std::vector<ValueId>& inputs, Attributes& attributes) {
+  if (!affine.Scales()) return true;
+  if (product.op == "matmul" && affine.IsUniform()) {
+    const double alpha = attributes.GetFloat("alpha", 1) * affine.scale[0];
+    attributes.Set("alpha", alpha);
+    return IsModerate(alpha, 0);
+  }
+  const Weights weights = WeightsOf(editor, product);
+  if (weights.tensor == nullptr || !editor.Afford(weights.tensor->bytes())) return false;
+  Tensor scaled;
+  scaled.Resize(weights.tensor->dims());
+  const auto* from = weights.tensor->data<float>();
+  auto* to = scaled.mutable_data<float>();
+  weights.ForEach([&](int64_t offset, int64_t input, int64_t output) {
+    const double scale = affine.scale[of_outputs ? output : input];
+    for (int64_t i = offset; i < offset + weights.taps; ++i) {
+      to[i] = static_cast<float>(from[i] * scale);
+    }
+  });
+  inputs[kW] = editor.AddConstant(scaled);
+  return true;
+}
+
+bool AffineAfterProduct(Editor& editor, const Node& node) {
+  const Node* product = SoleProduct(editor, VariableOf(editor, node));
+  if (product == nullptr || !FusedActivation(*product).IsIdentity()) return false;
+  const int64_t size = WeightsOf(editor, *product).outputs();
+  const int axis = product->op == "matmul" ? -1 : 1;
+  const std::optional<Affine> affine = AffineOf(editor, &node, axis, size);
+  if (!affine || product->input(kResidual) != kNoValue) return false;
+  std::optional<std::vector<double>> bias = BiasOf(editor, *product, size);
+  std::vector<ValueId> inputs = AllInputs(*product);
+  Attributes attributes = WithActivation(product->attributes, affine->act);
+  if (!bias || !ScaleChannels(editor, *product, *affine, true, inputs, attributes)) return false;
+  if (inputs[kBias] != kNoValue || affine->Shifts()) {
+    for (int64_t i = 0; i < size; ++i)
+      (*bias)[i] = (*bias)[i] * affine->scale[i] + affine->shift[i];
+    inputs[kBias] = AddFloats(editor, *bias);
+  }
+  editor.Merge(node, *product, inputs, attributes);
+  return true;
+}
+
+bool ActivationAfterProduct(Editor& editor, const Node& node) {
+  const Node* product = SoleProduct(editor, node.input(0));
+  const std::optional<Activation> act = product != nullptr ? ActivationOf(&node) : std::nullopt;
+  const std::optional<Activation> both = act ? Chain(FusedActivation(*product), *act) : act;
+  if (!both) return false;
+  editor.Merge(node, *product, product->inputs, WithActivation(product->attributes, *both));
+  return true;
+}
+
+// An add that broadcasts would be right too, but only the slow kernels could run it.
+bool IsSeenToBroadcast(const Facts& a, const Facts& b) {
+  if (!a.dims || !b.dims) return false;
+  if (a.rank() != b.rank()) return true;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if ((a.size(axis) == 1) != (b.size(axis) == 1)) return true;
+  }
+  return false;
+}
+
+bool ResidualAfterProduct(Editor& editor, const Node& node) {
+  for (const size_t position : {0, 1}) {
+    const Node* product = SoleProduct(editor, node.inputs[position]);
+    const ValueId residual = node.inputs[1 - position];
+    if (product == nullptr || product->input(kResidual) != kNoValue ||
+        !FusedActivation(*product).IsIdentity() || !AlignsLastAxes(editor, node) ||
+        !MayBeFloat(editor, residual) ||
+        IsSeenToBroadcast(editor.facts(node.inputs[position]), editor.facts(residual))) {
+      continue;
+    }
+    std::vector<ValueId> inputs = AllInputs(*product);
+    inputs[kResidual] = residual;
+    editor.Merge(node, *product, inputs, product->attributes);
+    return true;
+  }
+  return false;
+}
+
+// A conv's pads as all the beginnings and then all the ends, unless they depend on the input.
+std::optional<Ints> ExplicitPads(const Editor& editor, const Node& conv) {
+  const int rank = editor.facts(conv.inputs[kW]).rank() - 2;
+  const std::string mode = conv.attributes.GetString("auto_pad", "explicit");
+  Ints pads = conv.attributes.GetInts("pads");
+  if (rank < 1 || (mode != "explicit" && (mode != "valid" || !pads.empty()))) return std::nullopt;
+  const auto axes = static_cast<size_t>(rank);
+  if (pads.size() <= 1) pads.resize(axes, pads.empty() ? 0 : int64_t{pads[0]});
+  for (size_t i = 0, given = pads.size(); given == axes && i < axes; ++i) pads.push_back(pads[i]);
+  const auto in_range = [](int64_t pad) { return pad >= 0 && pad <= INT32_MAX; };
+  if (pads.size() != 2 * axes || !std::ranges::all_of(pads, in_range)) return std::nullopt;
+  return pads;
+}
+
+bool AffineBeforeProduct(Editor& editor, const Node& node) {
+  const Weights weights = WeightsOf(editor, node);
+  const bool is_matmul = node.op == "matmul";
+  const Node* inner = editor.SoleProducer(node.inputs[kX]);
+  if (weights.tensor == nullptr || weights.tensor->numel() == 0 || inner == nullptr ||
+      node.attributes.GetInt("transpose_x", 0) != 0) {
+    return false;
+  }
+  const int axis = is_matmul ? -1 : 1;
+  const std::optional<Affine> affine = AffineOf(editor, inner, axis, weights.inputs());
+  if (!affine || !affine->act.IsIdentity() ||
+      (inner->op != "scale" && editor.facts(affine->x).size(axis) != weights.inputs())) {
+    return false;
+  }
+  // Padding is not shifted, and the outputs of a transposed convolution differ in their taps.
+  if (affine->Shifts() && !is_matmul &&
+      (node.op != "conv" || ExplicitPads(editor, node) != Ints(2 * weights.tensor->rank() - 4))) {
+    return false;
+  }
+  std::optional<std::vector<double>> bias = BiasOf(editor, node, weights.outputs());
+  std::vector<ValueId> inputs = AllInputs(node);
+  Attributes attributes = node.attributes;
+  if (!bias || !ScaleChannels(editor, node, *affine, false, inputs, attributes)) return false;
+  if (affine->Shifts()) {
+    const auto* w = weights.tensor->data<float>();
+    const double alpha = node.attributes.GetFloat("alpha", 1);
+    weights.ForEach([&](int64_t offset, int64_t input, int64_t output) {
+      for (int64_t i = offset; i < offset + weights.taps; ++i) {
+        (*bias)[output] += alpha * w[i] * affine->shift[input];
+      }
+    });
+    inputs[kBias] = AddFloats(editor, *bias);
+  }
+  inputs[kX] = affine->x;
+  editor.Rewrite(node, node.op, inputs, attributes);
+  return true;
+}
+
+bool PadBeforeConv(Editor& editor, const Node& node) {
+  const Node* pad = editor.Producer(node.inputs[kX], "pad");
+  std::optional<Ints> pads = pad != nullptr ? ExplicitPads(editor, node) : std::nullopt;
+  if (!pads || pad->attributes.GetString("mode", "constant") != "constant") return false;
+  const Tensor* fill = editor.constant(pad->input(2));
+  if (pad->input(2) != kNoValue &&
+      (fill == nullptr || fill->numel() != 1 || fill->RealAt(0) != 0)) {
+    return false;
+  }
+  const int64_t spatial = std::ssize(*pads) / 2;
+  Ints every_axis(spatial + 2);
+  std::iota(every_axis.begin(), every_axis.end(), 0);
+  const std::optional<Ints> amounts = IntsOf(editor, pad->input(1));
+  const std::optional<Ints> axes = IntsOf(editor, pad->input(3), every_axis);
+  if (!amounts || !axes || amounts->size() != 2 * axes->size()) return false;
+  for (size_t i = 0; i < amounts->size(); ++i) {
+    const int64_t amount = (*amounts)[i];
+    int64_t axis = (*axes)[i % axes->size()];
+    if (axis < 0) axis += spatial + 2;
+    if (amount == 0) continue;
+    if (amount < 0 || amount > INT32_MAX || axis < 2 || axis >= spatial + 2) return false;
+    (*pads)[axis - 2 + (i < axes->size() ? 0 : spatial)] += amount;
+  }
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[kX] = pad->inputs[0];
+  Attributes attributes = node.attributes;
+  attributes.Erase("auto_pad");
+  attributes.Set("pads", *pads);
+  editor.Rewrite(node, "conv", inputs, attributes);
+  return true;
+}
+
+bool SwapsLastTwoAxes(Ints perm) {
+  if (perm.size() < 2) return false;
+  std::swap(perm.back(), perm[perm.size() - 2]);
+  return std::ranges::is_sorted(perm);
+}
+
+// Takes a transpose of an operand into matmul's flags, and a factor into its alpha.
+bool MatMulOperand(Editor& editor, const Node& node) {
+  for (const Input position : {kX, kW}) {
+    const Node* inner = editor.SoleProducer(node.inputs[position]);
+    if (inner == nullptr) continue;
+    Attributes attributes = node.attributes;
+    const char* flag = position == kX ? "transpose_x" : "transpose_y";
+    const double alpha = double{attributes.GetFloat("alpha", 1)} * FactorOf(inner).value_or(0);
+    if (inner->op == "transpose" && SwapsLastTwoAxes(PermOf(editor, *inner))) {
+      attributes.Set(flag, attributes.GetInt(flag, 0) == 0);
+    } else if (alpha != 0 && IsModerate(alpha, 0) && MayBeFloat(editor, node.outputs[0])) {
+      attributes.Set("alpha", alpha);
+    } else {
+      continue;
+    }
+    std::vector<ValueId> inputs = node.inputs;
+    inputs[position] = inner->inputs[0];
+    editor.Rewrite(node, "matmul", inputs, attributes);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+REGISTER_LITE_PASS(affine_after_product, kFuse, AffineAfterProduct).Order(-1).Finalize();
+REGISTER_LITE_PASS(activation_after_product, kFuse, ActivationAfterProduct).Finalize();
+REGISTER_LITE_PASS(residual_after_product, kFuse, ResidualAfterProduct).On({"add"}).Finalize();
+REGISTER_LITE_PASS(affine_before_product, kFuse, AffineBeforeProduct)
+    .On({"conv", "conv_transpose", "matmul"})
+    .Finalize();
+REGISTER_LITE_PASS(pad_before_conv, kFuse, PadBeforeConv).On({"conv"}).Finalize();
+REGISTER_LITE_PASS(matmul_operand, kFuse, MatMulOperand).On({"matmul"}).Finalize();
+
+}  // namespace lite::passes

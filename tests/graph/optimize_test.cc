@@ -1,0 +1,317 @@
+// Each graph is optimised, its remaining operators are compared with what should be left, and its
+// results with those of the graph as it was.
+
+#include "lite/graph/optimize.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <memory>
+#include <numbers>
+#include <string>
+
+#include "lite/graph/pass.h"
+#include "tests/support/support.h"
+
+namespace lite::test {
+namespace {
+
+class Passes : public testing::Test {
+ protected:
+  // An input that is declared as `declared` and fed with random values of shape `dims`.
+  ValueId In(const DDim& dims, const std::optional<DDim>& declared) {
+    feeds_.push_back(Random(dims, ++seed_));
+    return g_.AddInput(StrCat("in", seed_), PRECISION(kFloat), declared);
+  }
+  ValueId In(const DDim& dims) { return In(dims, dims); }
+  ValueId W(const DDim& dims) { return g_.AddConstant(Random(dims, ++seed_)); }
+  ValueId C(float value) { return g_.AddConstant(Tensor::Scalar(value)); }
+  ValueId List(const Ints& values) { return g_.AddConstant(I64({std::ssize(values)}, values)); }
+  ValueId Op(std::string_view op, const std::vector<ValueId>& inputs, const Attributes& a = {}) {
+    return g_.Add(op, inputs, a);
+  }
+  ValueId Add(ValueId a, ValueId b) { return Op("add", {a, b}); }
+  ValueId Mul(ValueId a, ValueId b) { return Op("mul", {a, b}); }
+  ValueId Div(ValueId a, ValueId b) { return Op("div", {a, b}); }
+  ValueId Transpose(ValueId x, const Ints& perm) { return Op("transpose", {x}, {{"perm", perm}}); }
+  ValueId Conv(ValueId x, const Attributes& a = {}) { return Op("conv", {x, W({4, 4, 3, 3})}, a); }
+  ValueId BatchNorm(ValueId x, int64_t n) {
+    return Op("batch_norm", {x, W({n}), W({n}), W({n}), g_.AddConstant(Iota({n}, 1))});
+  }
+  ValueId Size(ValueId x, int64_t axis) { return Op("gather", {Op("shape", {x}), List({axis})}); }
+  ValueId Slice(ValueId x, int64_t start, int64_t end) {
+    return Op("slice", {x, List({start}), List({end}), List({1})});
+  }
+
+  // The operators left of the graph with these outputs, whose results must not change.
+  std::string Left(const std::vector<ValueId>& outputs) {
+    optimized_ = Graph(g_);
+    for (size_t i = 0; i < outputs.size(); ++i) optimized_.AddOutput(StrCat("y", i), outputs[i]);
+    const RunOptions as_it_is = {.targets = {TARGET(kHost)}, .optimize = false};
+    const std::vector<Tensor> expected = RunGraph(optimized_, feeds_, as_it_is);
+    Optimize(optimized_);
+    const std::vector<Tensor> actual = RunGraph(optimized_, feeds_, as_it_is);
+    for (size_t i = 0; i < outputs.size(); ++i) {
+      EXPECT_TRUE(Near(actual[i], expected[i], 2e-5));
+      EXPECT_EQ(optimized_.outputs()[i].name, StrCat("y", i));
+    }
+    std::string ops;
+    for (const Node& node : optimized_.nodes()) ops += (ops.empty() ? "" : " ") + node.op;
+    return ops;
+  }
+  std::string Left(ValueId output) { return Left(std::vector{output}); }
+
+  const Attributes same_ = {{"pads", 1}};
+  Graph g_;
+  Graph optimized_;
+  std::vector<Tensor> feeds_;
+  uint32_t seed_ = 0;
+};
+
+TEST_F(Passes, FoldsConstantsAndFixedSizes) {
+  const ValueId x = In({2, 6}, DDim{-1, 6});
+  EXPECT_EQ(Left(Add(x, Op("exp", {Transpose(W({6, 1}), {1, 0})}))), "add");
+  EXPECT_EQ(Left(Size(x, 1)), "");
+  EXPECT_EQ(Left(Size(x, 0)), "shape gather");
+}
+
+TEST_F(Passes, DoesNotBlowUpAConstant) {
+  EXPECT_EQ(Left(Op("expand", {C(1), List({300, 300})})), "expand");
+}
+
+TEST_F(Passes, DropsWhatDoesNothing) {
+  ValueId y = Op("cast", {Op("identity", {In({2, 3, 4})})}, {{"to", "float32"}});
+  y = Transpose(Transpose(Mul(y, C(1)), {1, 2, 0}), {2, 0, 1});
+  EXPECT_EQ(Left(Op("reshape", {Op("flatten", {y}), List({2, -1, 4})})), "");
+  EXPECT_EQ(Left(Op("slice", {y, List({-1}), List({-9}), List({1}), List({-1})})), "slice");
+}
+
+TEST_F(Passes, ComputesARepeatedValueOnce) {
+  const ValueId x = In({2, 3});
+  const auto softmax = [&](int axis) { return Op("softmax", {x}, {{"axis", axis}}); };
+  EXPECT_EQ(Left({softmax(0), softmax(1), softmax(0)}), "softmax softmax");
+}
+
+TEST_F(Passes, KeepsTheZerosOfMergedReshapes) {
+  const ValueId flat = Op("reshape", {In({0, 3, 4}), List({3, 4, 0})}, {{"allowzero", true}});
+  Left(Op("reshape", {flat, List({4, 0, 3})}, {{"allowzero", true}}));
+}
+
+TEST_F(Passes, LeavesAnInvalidNodeToTheRuntime) {
+  g_.AddOutput("y", BatchNorm(Conv(In({1, 3, 5, 5})), 4));
+  Optimize(g_);
+  EXPECT_TRUE(Throws([&] { RunGraph(g_, feeds_); }, "channels"));
+}
+
+TEST_F(Passes, FindsHardSwishInAnyOrder) {
+  const ValueId x = Mul(In({50}), C(5));
+  const auto gate = [&] { return Op("clip", {Add(x, C(3)), C(0), C(6)}); };
+  EXPECT_EQ(Left(Div(Mul(x, gate()), C(6))), "scale hard_swish");
+  EXPECT_EQ(Left(Mul(Div(gate(), C(6)), x)), "scale hard_swish");
+  EXPECT_EQ(Left(Mul(Div(x, C(6)), gate())), "scale hard_swish");
+  EXPECT_EQ(Left(Mul(x, Op("hard_sigmoid", {x}))), "scale hard_swish");
+  EXPECT_EQ(Left(Mul(x, Op("clip", {x, C(1), C(6)}))), "scale clamp mul");
+}
+
+TEST_F(Passes, FindsSwishAndGelu) {
+  const ValueId x = In({50});
+  const auto erf = [&](float divisor) { return Add(Op("erf", {Div(x, C(divisor))}), C(1)); };
+  EXPECT_EQ(Left(Mul(Op("sigmoid", {Mul(x, C(1.702F))}), x)), "swish");
+  EXPECT_EQ(Left(Mul(Mul(x, erf(std::numbers::sqrt2_v<float>)), C(0.5F))), "gelu");
+  EXPECT_EQ(Left(Mul(Mul(x, C(0.5F)), erf(std::numbers::sqrt2_v<float>))), "gelu");
+  EXPECT_EQ(Left(Mul(x, erf(1.5F))), "scale erf scale mul");
+  const ValueId cubic = Mul(Add(x, Mul(Op("pow", {x, C(3)}), C(0.044715F))), C(0.7978846F));
+  EXPECT_EQ(Left(Mul(Mul(x, C(0.5F)), Add(Op("tanh", {cubic}), C(1)))), "gelu_tanh");
+}
+
+TEST_F(Passes, JoinsScalarArithmetic) {
+  const ValueId x = In({8});
+  EXPECT_EQ(Left(Op("sub", {C(2), Div(Op("sub", {x, C(1)}), C(4))})), "scale");
+  EXPECT_EQ(Left(Op("min", {Op("relu", {x}), C(0.5F)})), "clamp");
+  EXPECT_EQ(Left(Op("prelu", {x, C(0.1F)})), "leaky_relu");
+  EXPECT_EQ(Left(Div(C(2), x)), "div");
+  EXPECT_EQ(Left(Add(x, W({1, 1}))), "add");
+}
+
+TEST_F(Passes, KeepsArithmeticWhoseRoundingMatters) {
+  const ValueId x = In({2});
+  feeds_[0] = F32({2}, {41, 0.3F});
+  EXPECT_EQ(Left(Op("floor", {Div(x, C(41))})), "div floor");
+  EXPECT_EQ(Left(Op("sub", {Add(x, C(12582912)), C(12582912)})), "scale scale");
+}
+
+TEST_F(Passes, FindsLayerNormAndRmsNorm) {
+  const ValueId x = In({2, 3, 8}, DDim{-1, -1, 8});
+  const auto mean = [&](ValueId v, int axis) { return Op("reduce_mean", {v}, {{"axes", axis}}); };
+  const auto norm = [&](ValueId v, int axis) {
+    return Div(v, Op("sqrt", {Add(mean(Op("pow", {v, C(2)}), axis), C(1e-3F))}));
+  };
+  const ValueId centred = Op("sub", {x, mean(x, 2)});
+  EXPECT_EQ(Left(Add(Mul(norm(centred, -1), W({8})), W({8}))), "layer_norm");
+  EXPECT_EQ(Left(Mul(W({8}), norm(x, -1))), "rms_norm");
+  EXPECT_EQ(Left(Mul(Add(norm(centred, -1), W({8})), W({8}))), "layer_norm mul");
+  EXPECT_EQ(Left(norm(x, 1)), "pow reduce_mean scale sqrt div");
+}
+
+TEST_F(Passes, TurnsASpatialMeanIntoPooling) {
+  const ValueId x = In({2, 3, 4, 5});
+  EXPECT_EQ(Left(Op("reduce_mean", {x}, {{"axes", Ints{3, 2}}, {"keep_dims", 0}})), "pool flatten");
+  EXPECT_EQ(Left(Op("reduce_mean", {x}, {{"axes", Ints{1, 2}}})), "reduce_mean");
+}
+
+TEST_F(Passes, JoinsPerChannelArithmetic) {
+  const ValueId x = In({2, 4, 4, 4});
+  const ValueId y = Op("sub", {W({1, 4, 1, 1}), Mul(BatchNorm(x, 4), W({4, 1, 1}))});
+  EXPECT_EQ(Left(Mul(Op("relu", {y}), C(2))), "channel_affine");
+  EXPECT_EQ(Left(Op("add", {BatchNorm(x, 4), W({4})}, {{"axis", 1}})), "channel_affine");
+  EXPECT_EQ(Left(Add(BatchNorm(x, 4), W({4}))), "channel_affine add");
+}
+
+TEST_F(Passes, FusesAWholeEpilogueAndRecordsIt) {
+  const ValueId x = In({1, 4, 5, 5}, std::nullopt);
+  const ValueId y = BatchNorm(g_.Add("conv", {x, W({4, 4, 3, 3})}, same_, "stem"), 4);
+  EXPECT_EQ(Left(Add(Op("relu", {Add(x, Mul(y, C(2)))}), C(1))), "conv");
+  EXPECT_EQ(optimized_.nodes()[0].name, "stem");
+  EXPECT_THAT(optimized_.nodes()[0].fused,
+              testing::AllOf(testing::SizeIs(5), Contains(testing::StartsWith("batch_norm"))));
+}
+
+TEST_F(Passes, FoldsNothingAcrossAnActivationOrAResidual) {
+  const ValueId x = In({1, 4, 5, 5});
+  EXPECT_EQ(Left(BatchNorm(Op("relu", {Conv(x)}), 4)), "conv channel_affine");
+  EXPECT_EQ(Left(BatchNorm(Add(Conv(x, same_), x), 4)), "conv channel_affine");
+  EXPECT_EQ(Left(Add(Op("relu", {Conv(x, same_)}), x)), "conv add");
+}
+
+TEST_F(Passes, KeepsWhatOthersRead) {
+  const ValueId w = W({4, 4, 1, 1});
+  const ValueId plain = Op("conv", {In({1, 4, 3, 3}), w});
+  EXPECT_EQ(Left({BatchNorm(Op("conv", {plain, w}), 4), Op("relu", {plain}), plain}),
+            "conv conv relu");
+}
+
+TEST_F(Passes, ScalesGroupedWeights) {
+  const ValueId x = In({1, 4, 3, 3});
+  const Attributes groups = {{"group", 2}};
+  EXPECT_EQ(Left(BatchNorm(Op("conv_transpose", {BatchNorm(x, 4), W({4, 3, 2, 2})}, groups), 6)),
+            "channel_affine conv_transpose");
+  EXPECT_EQ(Left(Op("conv_transpose", {Mul(x, W({4, 1, 1})), W({4, 3, 2, 2})}, groups)),
+            "conv_transpose");
+  EXPECT_EQ(Left(BatchNorm(Op("conv", {BatchNorm(x, 4), W({6, 2, 2, 2}), W({6})}, groups), 6)),
+            "conv");
+}
+
+TEST_F(Passes, MovesNoShiftIntoAPaddedConv) {
+  const ValueId x = In({1, 4, 5, 5});
+  EXPECT_EQ(Left(Conv(Add(x, C(1)), same_)), "scale conv");
+  EXPECT_EQ(Left(Conv(Add(x, C(1)), {{"auto_pad", "same_upper"}})), "scale conv");
+  EXPECT_EQ(Left(Conv(Mul(x, C(2)), same_)), "conv");
+}
+
+TEST_F(Passes, MovesOnlyZeroPaddingIntoConv) {
+  const ValueId x = In({1, 4, 5, 5});
+  const ValueId amounts = List({0, 0, 1, 0, 0, 0, 2, 3});
+  EXPECT_EQ(Left(Conv(Op("pad", {Add(x, C(1)), amounts}), same_)), "scale conv");
+  EXPECT_EQ(Left(Conv(Op("pad", {x, amounts, C(1)}))), "pad conv");
+  EXPECT_EQ(Left(Conv(Op("pad", {x, amounts}, {{"mode", "edge"}}))), "pad conv");
+  EXPECT_EQ(Left(Op("pool", {Op("pad", {x, amounts})}, {{"kernel_shape", Ints{2, 2}}})),
+            "pad pool");
+}
+
+TEST_F(Passes, SimplifiesSqueezeExcite) {
+  const ValueId x = In({1, 4, 5, 5}, DDim{-1, 4, -1, -1});
+  const auto squeezed = [&] {
+    return Op("conv", {Op("pool", {x}, {{"kind", "average"}, {"global", 1}}), W({4, 4, 1, 1})});
+  };
+  EXPECT_EQ(Left(Add(x, Mul(x, Op("hard_sigmoid", {squeezed()})))), "pool conv mul");
+  EXPECT_EQ(Left(Add(x, squeezed())), "pool conv add");
+}
+
+TEST_F(Passes, FusesAroundMatMul) {
+  const ValueId x = In({2, 3, 3});
+  const auto dense = [&](ValueId v) { return Op("matmul", {v, W({3, 3})}); };
+  EXPECT_EQ(Left(Op("tanh", {Add(x, Mul(Add(W({3}), dense(Add(x, W({3})))), W({3})))})), "matmul");
+  EXPECT_EQ(Left(Div(Op("matmul", {Transpose(x, {0, 2, 1}), Mul(x, C(3))}), C(2))), "matmul");
+  EXPECT_EQ(Left(BatchNorm(dense(x), 3)), "matmul channel_affine");
+  EXPECT_EQ(Left(Add(dense(x), W({2, 1, 1, 3}))), "matmul add");
+  EXPECT_EQ(Left(Add(Op("matmul", {x, W({3})}), W({3}))), "matmul add");
+}
+
+TEST_F(Passes, FindsChannelShuffleAndSplit) {
+  const ValueId x = Conv(In({2, 4, 5, 6}, DDim{-1, 4, -1, -1}));
+  const ValueId both = Op("concat", {Slice(x, 1, 9), Op("exp", {Slice(x, 0, 1)})}, {{"axis", 1}});
+  const auto view = [&](ValueId v, const Ints& channels) {
+    const std::vector sizes = {Size(x, 0), List(channels), Size(x, 2), Size(x, 3)};
+    return Op("reshape", {v, Op("concat", sizes)});
+  };
+  EXPECT_EQ(Left(view(Transpose(view(both, {2, 2}), {0, 2, 1, 3, 4}), {4})),
+            "conv split exp channel_shuffle");
+  EXPECT_EQ(Left({Slice(x, 0, 3), Slice(x, 2, 4)}), "conv slice slice");
+}
+
+TEST_F(Passes, FindsAttentionWithOpenSizes) {
+  const ValueId x = In({2, 5, 8}, DDim{-1, -1, 8});
+  const ValueId mask = In({2, 1, 1, 5}, DDim{-1, 1, 1, -1});
+  const auto view = [&](ValueId v, const Ints& last) {
+    return Op("reshape", {v, Op("concat", {Size(v, 0), Size(v, 1), List(last)})});
+  };
+  const auto attend = [&](int axis) {
+    const auto heads = [&](const Ints& perm) {
+      return Transpose(view(Op("matmul", {x, W({8, 8})}), {-1, 4}), perm);
+    };
+    const ValueId q = Mul(heads({0, 2, 1, 3}), C(0.7F));
+    const ValueId scores = Add(Div(Op("matmul", {q, heads({0, 2, 3, 1})}), C(2)), mask);
+    const ValueId p = Op("softmax", {scores}, {{"axis", axis}});
+    const ValueId guarded = Op("where", {Op("is_nan", {p}), C(0), p});
+    return view(Transpose(Op("matmul", {guarded, heads({0, 2, 1, 3})}), {0, 2, 1, 3}), {8});
+  };
+  EXPECT_EQ(Left(attend(3)), "matmul reshape matmul reshape matmul reshape attention reshape");
+  EXPECT_THAT(Left(attend(2)), testing::HasSubstr("softmax"));
+}
+
+TEST_F(Passes, OptimisesSubgraphsAndInlinesAFixedBranch) {
+  auto branch = std::make_shared<Graph>();
+  const std::vector arguments = {branch->AddInput("x"), branch->AddInput("w")};
+  branch->AddOutput("y", branch->Add("relu", {branch->Add("conv", arguments)}));
+  const std::shared_ptr<const Graph> body = branch;
+  const ValueId x = In({1, 4, 3, 3});
+  const auto choose = [&](ValueId v) {
+    return Op("if", {Op("less", {v, C(0)}), x, W({4, 4, 1, 1})},
+              {{"then_branch", body}, {"else_branch", body}});
+  };
+  EXPECT_EQ(Left(choose(C(1))), "conv");
+  EXPECT_EQ(Left(choose(In({}))), "less if");
+  const auto inner = optimized_.nodes()[1].attributes.Find("else_branch")->AsGraph();
+  ASSERT_EQ(inner->nodes().size(), 1);
+  EXPECT_NE(inner->constant(inner->nodes()[0].inputs[1]), nullptr);
+}
+
+TEST_F(Passes, KeepsTheLoD) {
+  const ValueId x = In({5, 3}, DDim{-1, 3});
+  feeds_[0] = WithLod(feeds_[0], {{0, 2, 5}});
+  const ValueId y = Op("relu", {Add(Op("matmul", {x, W({3, 3})}), W({3}))});
+  EXPECT_EQ(Left({y, Op("shape", {Op("sequence_pool", {y})})}), "matmul sequence_pool shape");
+}
+
+TEST_F(Passes, MergesALongChain) {
+  ValueId y = In({2});
+  for (int i = 0; i < 20000; ++i) y = Op(i % 2 == 0 ? "relu" : "identity", {y});
+  g_.AddOutput("y", y);
+  Optimize(g_);
+  ASSERT_EQ(g_.nodes().size(), 1);
+  EXPECT_EQ(g_.nodes()[0].fused.size(), 9999);
+}
+
+bool DropDoubleNegation(Editor& editor, const Node& node) {
+  const Node* inner = editor.Producer(node.inputs[0], "neg");
+  if (inner != nullptr) editor.Replace(node.outputs[0], inner->inputs[0]);
+  return inner != nullptr;
+}
+REGISTER_LITE_PASS(drop_double_negation, kSimplify, DropDoubleNegation).On({"neg"}).Finalize();
+
+TEST_F(Passes, RunsAPassOfTheApplication) {
+  EXPECT_EQ(Left(Op("exp", {Op("neg", {Op("neg", {In({2})})})})), "exp");
+}
+
+}  // namespace
+}  // namespace lite::test
