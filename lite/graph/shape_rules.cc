@@ -403,14 +403,15 @@ void ResizeRule(const Inference& c) {
   }
 }
 
-void DequantizeRule(const Inference& c) {
-  KeepsShape(c);
-  c.out.precision = c.in(1).precision;
-}
-
 void QuantizeRule(const Inference& c) {
   KeepsShape(c);
-  c.out.precision = c.in(2).precision;
+  const bool inverse = c.node.op == "dequantize";
+  const size_t like = inverse ? 1 : 2;
+  const PrecisionType usual = inverse ? PRECISION(kFloat) : PRECISION(kUInt8);
+  const Attribute* type = c.node.attributes.Find("type");
+  c.out.precision = type != nullptr ? ParsePrecision(type->AsString())
+                    : c.has(like)   ? c.in(like).precision
+                                    : usual;
 }
 
 struct Family {
@@ -457,8 +458,7 @@ constexpr Family kFamilies[] = {
      "reduce_sum_square reduce_log_sum reduce_log_sum_exp"},
     {PadRule, "pad"},
     {ResizeRule, "resize"},
-    {DequantizeRule, "dequantize"},
-    {QuantizeRule, "quantize"},
+    {QuantizeRule, "quantize dequantize"},
 };
 
 }  // namespace
