@@ -1,6 +1,7 @@
 #include "operators/ragged.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace lite::operators {
 
@@ -8,6 +9,11 @@ int64_t Sequences::longest() const {
   int64_t most = 0;
   for (int64_t i = 0; i < size(); ++i) most = std::max(most, length(i));
   return most;
+}
+
+void Sequences::SortLongestFirst(int64_t* order) const {
+  std::iota(order, order + size(), 0);
+  std::sort(order, order + size(), [&](int64_t a, int64_t b) { return length(a) > length(b); });
 }
 
 Sequences RequireSequences(const Tensor& tensor, const char* slot) {

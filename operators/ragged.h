@@ -18,7 +18,8 @@ class Sequences {
   int64_t first(int64_t i) const { return static_cast<int64_t>(offsets_[i]); }
   int64_t length(int64_t i) const { return first(i + 1) - first(i); }
   int64_t longest() const;
-  std::span<const uint64_t> offsets() const { return offsets_; }
+  // Writes the size() indices of the sequences.
+  void SortLongestFirst(int64_t* order) const;
 
  private:
   std::span<const uint64_t> offsets_;

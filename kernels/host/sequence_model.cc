@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/common/viterbi.h"
 #include "lite/core/op_registry.h"
 #include "operators/ragged.h"
 
@@ -109,69 +110,18 @@ class SequenceLstm : public SequenceCellKernel<operators::LstmParam> {
 class CrfDecoding : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
  public:
   void ReInitWhenNeeded() override {
-    auto& param = Param<operators::CrfDecodingParam>();
-    const DDim& dims = param.Emission->dims();
-    const int64_t longest =
-        param.Length != nullptr ? dims[1] : Sequences(*param.Emission).longest();
-    RequestScratch(longest * dims.back() * sizeof(float));
+    RequestScratch(ViterbiScratchBytes(Param<operators::CrfDecodingParam>()));
   }
-
-  void Run() override {
-    auto& param = Param<operators::CrfDecodingParam>();
-    if (param.Length == nullptr) {
-      const Sequences sequences(*param.Emission);
-      for (int64_t i = 0; i < sequences.size(); ++i) {
-        Decode(param, sequences.first(i), sequences.length(i));
-      }
-      return;
-    }
-    const int64_t padded = param.Emission->dims()[1];
-    std::ranges::fill(param.ViterbiPath->mutable_values<int64_t>(), 0);
-    for (int64_t i = 0; i < param.Length->numel(); ++i) {
-      const int64_t length = param.Length->IntAt(i);
-      LITE_ENSURE(length >= 0 && length <= padded, "Length is ", length, " at position ", i,
-                  ", but must be from 0 to Emission's padded length of ", padded);
-      Decode(param, i * padded, length);
-    }
-  }
+  void Run() override { Viterbi(Param<operators::CrfDecodingParam>(), &Step, scratch<float>()); }
 
  private:
-  void Decode(const operators::CrfDecodingParam& param, int64_t first, int64_t length) const {
-    if (length == 0) return;
-    const int64_t tags = param.Transition->dims()[1];
-    const float* emission = param.Emission->data<float>() + first * tags;
-    const float* start = param.Transition->data<float>();
-    const float* end = start + tags;
-    const float* moves = end + tags;
-    int64_t* path = param.ViterbiPath->mutable_data<int64_t>() + first;
-
-    // score[t, k] is that of the best path that reaches tag k at row t.
-    float* score = scratch<float>();
-    for (int64_t k = 0; k < tags; ++k) score[k] = start[k] + emission[k];
-    for (int64_t t = 1; t < length; ++t) {
-      const float* before = score + (t - 1) * tags;
-      for (int64_t k = 0; k < tags; ++k) {
-        float best = before[0] + moves[k];
-        for (int64_t from = 1; from < tags; ++from) {
-          best = std::max(best, before[from] + moves[from * tags + k]);
-        }
-        score[t * tags + k] = best + emission[t * tags + k];
+  static void Step(const float* before, const float* moves, int64_t tags, float* best) {
+    for (int64_t k = 0; k < tags; ++k) {
+      best[k] = before[0] + moves[k];
+      for (int64_t from = 1; from < tags; ++from) {
+        best[k] = std::max(best[k], before[from] + moves[from * tags + k]);
       }
     }
-
-    path[length - 1] = BestTag(score + (length - 1) * tags, end, 1, tags);
-    for (int64_t t = length - 1; t-- > 0;) {
-      path[t] = BestTag(score + t * tags, moves + path[t + 1], tags, tags);
-    }
-  }
-
-  // The first k with the greatest score[k] + onward[k * stride].
-  static int64_t BestTag(const float* score, const float* onward, int64_t stride, int64_t tags) {
-    int64_t best = 0;
-    for (int64_t k = 1; k < tags; ++k) {
-      if (score[k] + onward[k * stride] > score[best] + onward[best * stride]) best = k;
-    }
-    return best;
   }
 };
 
