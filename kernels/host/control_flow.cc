@@ -46,19 +46,6 @@ class LoopStates {
   std::span<Tensor* const> states_;
 };
 
-DDim WithAxis(const DDim& dims, int axis, int64_t size) {
-  DDim longer = dims.Slice(0, axis);
-  longer.push_back(size);
-  longer.Append(dims.Slice(axis));
-  return longer;
-}
-
-DDim WithoutAxis(const DDim& dims, int axis) {
-  DDim shorter = dims.Slice(0, axis);
-  shorter.Append(dims.Slice(axis + 1));
-  return shorter;
-}
-
 void EnsureStacks(const Tensor& item, const Tensor& stack, int axis) {
   LITE_ENSURE(
       item.precision() == stack.precision() && item.dims() == WithoutAxis(stack.dims(), axis),

@@ -23,4 +23,17 @@ Source ZeroElement() {
   return {reinterpret_cast<const std::byte*>(&kZero), 0};
 }
 
+DDim WithAxis(const DDim& dims, int axis, int64_t size) {
+  DDim longer = dims.Slice(0, axis);
+  longer.push_back(size);
+  longer.Append(dims.Slice(axis));
+  return longer;
+}
+
+DDim WithoutAxis(const DDim& dims, int axis) {
+  DDim shorter = dims.Slice(0, axis);
+  shorter.Append(dims.Slice(axis + 1));
+  return shorter;
+}
+
 }  // namespace lite::kernels::host

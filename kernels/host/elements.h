@@ -40,6 +40,9 @@ void CopyElements(Destination to, Source from, const StridedLoop& loop, Workers&
 // Zero, in any element type.
 Source ZeroElement();
 
+DDim WithAxis(const DDim& dims, int axis, int64_t size);
+DDim WithoutAxis(const DDim& dims, int axis);
+
 // Converts as the operator `cast` does.
 void CastElements(void* to, PrecisionType to_type, const void* from, PrecisionType from_type,
                   int64_t count);

@@ -111,7 +111,9 @@ class ModelImporter {
 
   void Declare(const ValueInfoProto& info, Value& value) const {
     try {
-      LITE_SUPPORTS(info.is_tensor, "sequences, maps and optional values are not supported");
+      LITE_SUPPORTS(
+          info.is_tensor,
+          "a model's inputs and outputs must be tensors, not sequences, maps or optional values");
       if (info.data_type != 0) value.precision = ToPrecision(info.data_type);
       if (info.dims) CheckRank(std::ssize(*info.dims));
       if (info.dims) value.dims = *info.dims;
@@ -145,13 +147,19 @@ class ModelImporter {
         throw error.In(StrCat("initializer \"", name, "\""));
       }
     }
-    const auto given = static_cast<ValueId>(graph.values().size());
+    const auto inputs = std::ssize(graph.inputs());  // They are the first values.
     ImportNodes(proto, scope);
     for (const ValueInfoProto& output : proto.outputs) {
-      const ValueId id = scope.Find(output.name);
+      ValueId id = scope.Find(output.name);
       LITE_ENSURE(id != kNoValue, "an output of the graph has no name");
+      const bool is_nested = scope.depth > 0;
+      // A subgraph's inputs have no declared types, but a loop that never runs needs its outputs'.
+      if (is_nested && id < inputs) id = graph.Add("identity", {id}, {}, output.name);
       graph.AddOutput(output.name, id);
-      if (id >= given && graph.constant(id) == nullptr) Declare(output, graph.value(id));
+      Value unused;
+      if (output.is_tensor || !is_nested) {
+        Declare(output, id >= inputs && graph.constant(id) == nullptr ? graph.value(id) : unused);
+      }
     }
   }
 

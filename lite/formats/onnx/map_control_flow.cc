@@ -15,6 +15,9 @@ std::vector<ValueId> WithCaptures(NodeImporter& node, std::vector<ValueId> own) 
 // The operator gives every output of its subgraph, though the node may leave some out.
 void EmitAll(NodeImporter& node, const char* op, const std::vector<ValueId>& inputs, size_t outputs,
              const Attributes& attributes) {
+  size_t named = 0;
+  while (node.has_output(named)) ++named;
+  if (named == outputs && named == node.num_outputs()) return node.Emit(op, inputs, attributes);
   const std::vector<ValueId> values = node.AddMulti(op, inputs, outputs, attributes);
   for (size_t i = 0; i < values.size(); ++i) node.SetOutput(i, values[i]);
 }
@@ -85,6 +88,27 @@ REGISTER_ONNX_OP(Scan) {
   }
   EmitAll(node, "scan", inputs, outputs,
           {{"body", std::shared_ptr<const Graph>(entry)}, {"scanned", own}});
+}
+
+REGISTER_ONNX_RENAME(SequenceConstruct, "list_of");
+REGISTER_ONNX_RENAME(SequenceInsert, "list_insert");
+REGISTER_ONNX_RENAME(SequenceErase, "list_erase");
+REGISTER_ONNX_RENAME(SequenceAt, "list_at");
+REGISTER_ONNX_RENAME(SequenceLength, "list_length");
+
+REGISTER_ONNX_OP(SequenceEmpty) {
+  node.Ignore({"dtype"});
+  node.Emit("list_of", {});
+}
+
+REGISTER_ONNX_OP(SplitToSequence) {
+  const bool stacked = node.Int("keepdims", 1) == 0 && !node.has_input(1);
+  node.Emit("list_split", node.inputs(), {{"axis", node.Int("axis", 0)}, {"stacked", stacked}});
+}
+
+REGISTER_ONNX_OP(ConcatFromSequence) {
+  node.Emit("list_concat", node.inputs(),
+            {{"axis", node.Get("axis")}, {"stacked", node.Int("new_axis", 0)}});
 }
 
 // An optional value is a tensor here, or an input that is left out.
