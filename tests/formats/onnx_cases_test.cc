@@ -1,0 +1,70 @@
+// Each folder of tests/data/onnx_cases pins a mistake that inference engines make: see index.tsv.
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "lite/api/predictor.h"
+#include "lite/check/compare.h"
+#include "lite/formats/onnx/tensor_proto.h"
+
+namespace lite {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kCases = OARLOCK_SOURCE_DIR "/tests/data/onnx_cases";
+
+std::vector<std::string> FoldersIn(const fs::path& parent) {
+  std::vector<std::string> names;
+  for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
+    if (entry.is_directory()) names.push_back(entry.path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+Tensor ReadNumbered(const fs::path& folder, const char* kind, size_t index) {
+  return onnx::ReadTensorProto(MapFile(folder / StrCat(kind, "_", index, ".pb")).bytes);
+}
+
+void ExpectOutputs(const fs::path& data_set, Predictor& predictor) {
+  for (size_t i = 0; i < predictor.inputs().size(); ++i) {
+    predictor.GetInput(i)->CopyFrom(ReadNumbered(data_set, "input", i));
+  }
+  predictor.Run();
+  for (size_t i = 0; i < predictor.outputs().size(); ++i) {
+    EXPECT_EQ(check::ValueDifference(*predictor.GetOutput(i), ReadNumbered(data_set, "output", i),
+                                     {.relative = 1e-3, .of_largest = 2e-4}),
+              "")
+        << "output " << i << " of " << data_set;
+  }
+}
+
+using OnnxCase = testing::TestWithParam<std::string>;
+
+TEST_P(OnnxCase, GivesTheExpectedOutputs) {
+  const fs::path folder = fs::path(kCases) / GetParam();
+  const std::vector<std::string> data_sets = FoldersIn(folder);
+  ASSERT_FALSE(data_sets.empty());
+  for (const bool host_only : {true, false}) {
+    for (const bool optimize : {false, true}) {
+      SCOPED_TRACE(StrCat(host_only ? "host" : "all targets", optimize ? ", optimised" : ""));
+      Config config;
+      config.set_model_file(folder / "model.onnx");
+      config.set_optimize(optimize);
+      if (host_only) config.set_valid_places({{TARGET(kHost)}});
+      Predictor predictor(config);
+      for (const std::string& name : data_sets) ExpectOutputs(folder / name, predictor);
+    }
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Regressions, OnnxCase, testing::ValuesIn(FoldersIn(kCases)),
+                         [](const auto& test) { return test.param; });
+
+}  // namespace
+}  // namespace lite
