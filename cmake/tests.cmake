@@ -35,6 +35,11 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# The tutorial's kernels, here so that the cross builds run them too.
+oarlock_glob(sources examples/plugin)
+oarlock_add_kernel_test(tutorial_test ${sources})
+oarlock_add_plugin(tutorial_plugin ${sources})
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   oarlock_glob(sources tools/benchmarks)

@@ -36,7 +36,12 @@ void LoadPlugin(const std::string& path) {
     CheckVersionStamp(path);
     // Without a slash, dlopen would search the library path and not load the file just checked.
     const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-    if (dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL) == nullptr) LITE_THROW(kIo, dlerror());
+    void* plugin = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+    if (plugin == nullptr) LITE_THROW(kIo, dlerror());
+    const auto library = reinterpret_cast<const void* (*)()>(dlsym(plugin, "OarlockPluginLibrary"));
+    LITE_SUPPORTS(library != nullptr && library() == Version().data(),
+                  "it registered with another copy of Oarlock. Link this program to the shared "
+                  "library, or compile the plugin's sources into it");
     registry::Validate();
   } catch (const Error& error) {
     throw error.In(StrCat("plugin ", path));

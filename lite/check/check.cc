@@ -12,8 +12,8 @@ namespace lite::check {
 namespace {
 
 // The reference is slow, so most cases are kept small, and every tenth may be large.
-constexpr double kSmallFlops = 6e5;
-constexpr double kLargeFlops = 3e7;
+constexpr double kSmallFlops = 2e6;
+constexpr double kLargeFlops = 1e8;
 constexpr int kAttemptsPerCase = 300;
 constexpr int kShrinkAttempts = 800;
 

@@ -123,6 +123,9 @@ class KernelBuilder {
 
 }  // namespace lite
 
+// Registrations stand in any namespace, and name it plainly, as they do TARGET and PRECISION.
+using lite::LiteType;
+
 // REGISTER_LITE_OP(softmax, SoftmaxParam).Doc("...").RowWise().Finalize();
 //
 // The Param has `void Describe(Fields&)`, `void InferShape()` and perhaps `double Flops() const`.
