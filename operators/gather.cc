@@ -4,59 +4,56 @@
 #include "operators/arguments.h"
 
 namespace lite::operators {
-namespace {
 
-// The shape of what the indices address.
-DDim AddressedDims(GatherParam& p) {
-  EnsureIndexType(*p.Indices, "Indices");
-  const DDim& x = p.X->dims();
-  const DDim& indices = p.Indices->dims();
-  p.dim = NormalizeAxis(p.axis, x.rank());
-  if (p.indexing == Indexing::kSlices) {
-    DDim dims = x.Slice(0, p.dim);
+DDim IndexedAccess::InferAddressed() {
+  EnsureIndexType(*Indices, "Indices");
+  const DDim& x = X->dims();
+  const DDim& indices = Indices->dims();
+  dim = NormalizeAxis(axis, x.rank());
+  if (indexing == Indexing::kSlices) {
+    DDim dims = x.Slice(0, dim);
     dims.Append(indices);
-    dims.Append(x.Slice(p.dim + 1));
+    dims.Append(x.Slice(dim + 1));
     return dims;
   }
-  if (p.indexing == Indexing::kElements) {
+  if (indexing == Indexing::kElements) {
     LITE_ENSURE(indices.rank() == x.rank(), "Indices must have the rank of X");
-    for (int axis = 0; axis < x.rank(); ++axis) {
-      LITE_ENSURE(axis == p.dim || indices[axis] <= x[axis], "Indices is larger than X on axis ",
-                  axis);
+    for (int i = 0; i < x.rank(); ++i) {
+      LITE_ENSURE(i == dim || indices[i] <= x[i], "Indices is larger than X on axis ", i);
     }
     return indices;
   }
-  LITE_ENSURE(p.dim < indices.rank() && indices.Slice(0, p.dim) == x.Slice(0, p.dim),
-              "X and Indices must start with the same ", p.dim, " batch axes, and have more");
-  LITE_ENSURE(indices.back() <= x.rank() - p.dim, "an index has ", indices.back(),
-              " coordinates, but X has only ", x.rank() - p.dim, " axes for them");
+  LITE_ENSURE(dim < indices.rank() && indices.Slice(0, dim) == x.Slice(0, dim),
+              "X and Indices must start with the same ", dim, " batch axes, and have more");
+  LITE_ENSURE(indices.back() <= x.rank() - dim, "an index has ", indices.back(),
+              " coordinates, but X has only ", x.rank() - dim, " axes for them");
   DDim dims = indices.Slice(0, indices.size() - 1);
-  dims.Append(x.Slice(p.dim + indices.back()));
+  dims.Append(x.Slice(dim + indices.back()));
   return dims;
 }
 
-}  // namespace
-
-void GatherParam::Describe(Fields& f) {
+void IndexedAccess::DescribeAccess(Fields& f) {
   f.Input("X", X);
   f.Input("Indices", Indices).OwnType().Plain();
   f.Output("Out", Out);
   f.Attr("axis", axis);
 }
 
-void GatherParam::InferShape() { Out->Resize(AddressedDims(*this)); }
+void GatherParam::Describe(Fields& f) { DescribeAccess(f); }
+
+void GatherParam::InferShape() { Out->Resize(InferAddressed()); }
 
 void ScatterParam::Describe(Fields& f) {
   static constexpr std::array<std::string_view, 5> kReductions = {"none", "add", "mul", "max",
                                                                   "min"};
-  GatherParam::Describe(f);
+  DescribeAccess(f);
   f.Input("Updates", Updates);
   f.Attr("reduction", reduction, kReductions);
 }
 
 void ScatterParam::InferShape() {
   EnsureSameType(*X, *Updates);
-  const DDim addressed = AddressedDims(*this);
+  const DDim addressed = InferAddressed();
   LITE_ENSURE(Updates->dims() == addressed, "Updates must have shape ", addressed);
   Out->Resize(X->dims());
 }

@@ -14,10 +14,11 @@ enum class Indexing : uint8_t {
   kTuples,    // *_nd: the last axis holds coordinates, after `axis` shared batch axes.
 };
 
-// gather, gather_elements and gather_nd.
-struct GatherParam {
-  void Describe(Fields& f);
-  void InferShape();
+// What gathers and scatters have in common.
+struct IndexedAccess {
+  void DescribeAccess(Fields& f);
+  // The shape of what the indices address.
+  DDim InferAddressed();
 
   Indexing indexing = Indexing::kSlices;
   const Tensor* X = nullptr;
@@ -28,11 +29,18 @@ struct GatherParam {
   int dim = 0;  // Set by shape inference: `axis`, counted from the front.
 };
 
+// gather, gather_elements and gather_nd.
+struct GatherParam : IndexedAccess {
+  explicit GatherParam(Indexing indexing) : IndexedAccess{indexing} {}
+  void Describe(Fields& f);
+  void InferShape();
+};
+
 // scatter_elements and scatter_nd: X, with Updates written where the gather would have read them.
-struct ScatterParam : GatherParam {
+struct ScatterParam : IndexedAccess {
   enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };  // "none", "add"...
 
-  explicit ScatterParam(Indexing indexing) : GatherParam{indexing} {}
+  explicit ScatterParam(Indexing indexing) : IndexedAccess{indexing} {}
   void Describe(Fields& f);
   void InferShape();
 

@@ -7,15 +7,17 @@
 
 namespace lite::operators {
 
-void IdentityParam::Describe(Fields& f) {
+void SameElements::DescribeSlots(Fields& f) {
   f.Input("X", X);
   f.Output("Out", Out);
 }
 
+void IdentityParam::Describe(Fields& f) { DescribeSlots(f); }
+
 void IdentityParam::InferShape() { Out->Resize(X->dims()); }
 
 void ReshapeParam::Describe(Fields& f) {
-  IdentityParam::Describe(f);
+  DescribeSlots(f);
   f.Input("Shape", Shape).ShapesOutput();
   f.Attr("allowzero", allowzero);
 }
@@ -52,7 +54,7 @@ void ReshapeParam::InferShape() {
 }
 
 void FlattenParam::Describe(Fields& f) {
-  IdentityParam::Describe(f);
+  DescribeSlots(f);
   f.Attr("axis", axis);
 }
 
@@ -62,7 +64,7 @@ void FlattenParam::InferShape() {
 }
 
 void MergeAxesParam::Describe(Fields& f) {
-  IdentityParam::Describe(f);
+  DescribeSlots(f);
   f.Attr("start", start);
   f.Attr("stop", stop);
 }
@@ -78,7 +80,7 @@ void MergeAxesParam::InferShape() {
 }
 
 void SqueezeParam::Describe(Fields& f) {
-  IdentityParam::Describe(f);
+  DescribeSlots(f);
   f.Input("Axes", Axes).Optional().ShapesOutput();
   f.Attr("lenient", lenient);
 }
@@ -98,7 +100,7 @@ void SqueezeParam::InferShape() {
 }
 
 void UnsqueezeParam::Describe(Fields& f) {
-  IdentityParam::Describe(f);
+  DescribeSlots(f);
   f.Input("Axes", Axes).ShapesOutput();
 }
 

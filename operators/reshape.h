@@ -7,17 +7,21 @@
 
 namespace lite::operators {
 
-// What the operators that only give X another shape have in common, and `identity` itself.
-struct IdentityParam {
-  void Describe(Fields& f);
-  void InferShape();
+// What the operators that only give X another shape have in common.
+struct SameElements {
+  void DescribeSlots(Fields& f);
 
   const Tensor* X = nullptr;
   Tensor* Out = nullptr;
 };
 
+struct IdentityParam : SameElements {
+  void Describe(Fields& f);
+  void InferShape();
+};
+
 // In Shape, one -1 stands for the size that is left over, and 0 for X's own size on that axis.
-struct ReshapeParam : IdentityParam {
+struct ReshapeParam : SameElements {
   void Describe(Fields& f);
   void InferShape();
 
@@ -26,7 +30,7 @@ struct ReshapeParam : IdentityParam {
 };
 
 // flatten: a matrix whose rows are the axes before `axis`.
-struct FlattenParam : IdentityParam {
+struct FlattenParam : SameElements {
   void Describe(Fields& f);
   void InferShape();
 
@@ -34,7 +38,7 @@ struct FlattenParam : IdentityParam {
 };
 
 // merge_axes: the axes from `start` to `stop`, both included, become one. Paddle's flatten.
-struct MergeAxesParam : IdentityParam {
+struct MergeAxesParam : SameElements {
   void Describe(Fields& f);
   void InferShape();
 
@@ -42,7 +46,7 @@ struct MergeAxesParam : IdentityParam {
   int64_t stop = -1;
 };
 
-struct SqueezeParam : IdentityParam {
+struct SqueezeParam : SameElements {
   void Describe(Fields& f);
   void InferShape();
 
@@ -50,7 +54,7 @@ struct SqueezeParam : IdentityParam {
   bool lenient = false;          // An axis of another size is kept, as in Paddle, and no error.
 };
 
-struct UnsqueezeParam : IdentityParam {
+struct UnsqueezeParam : SameElements {
   void Describe(Fields& f);
   void InferShape();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <type_traits>
 
@@ -16,6 +17,12 @@ bool IsNegative(T x) {
   return false;
 }
 
+template <class T>
+bool IsNan(T x) {
+  if constexpr (std::is_floating_point_v<T>) return std::isnan(x);
+  return false;
+}
+
 inline constexpr auto kPlus = []<class T>(T x, T y) {
   return static_cast<T>(static_cast<Wrapping<T>>(x) + static_cast<Wrapping<T>>(y));
 };
@@ -25,7 +32,7 @@ inline constexpr auto kMinus = []<class T>(T x, T y) {
 inline constexpr auto kTimes = []<class T>(T x, T y) {
   return static_cast<T>(static_cast<Wrapping<T>>(x) * static_cast<Wrapping<T>>(y));
 };
-inline constexpr auto kGreatest = []<class T>(T x, T y) { return x < y || y != y ? y : x; };
-inline constexpr auto kLeast = []<class T>(T x, T y) { return y < x || y != y ? y : x; };
+inline constexpr auto kGreatest = []<class T>(T x, T y) { return x < y || IsNan(y) ? y : x; };
+inline constexpr auto kLeast = []<class T>(T x, T y) { return y < x || IsNan(y) ? y : x; };
 
 }  // namespace lite::kernels::host

@@ -5,6 +5,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "kernels/host/arithmetic.h"
 #include "kernels/host/elements.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
@@ -40,8 +41,8 @@ int CompareRows(const void* first, const void* second, int64_t count) {
   for (int64_t i = 0; i < count; ++i) {
     const auto a = static_cast<Ordered>(static_cast<const T*>(first)[i]);
     const auto b = static_cast<Ordered>(static_cast<const T*>(second)[i]);
-    if (a < b || (a == a && b != b)) return -1;
-    if (b < a || (b == b && a != a)) return 1;
+    if (a < b || (IsNan(b) && !IsNan(a))) return -1;
+    if (b < a || (IsNan(a) && !IsNan(b))) return 1;
   }
   return 0;
 }

@@ -35,7 +35,7 @@ class IndexList {
 // Calls visit(in_x, in_other, count) for each run of elements that the indices address, where the
 // other tensor is a gather's output or a scatter's updates.
 template <class Visit>
-void ForEachAddressed(const GatherParam& p, Visit visit) {
+void ForEachAddressed(const operators::IndexedAccess& p, Visit visit) {
   const IndexList indices(*p.Indices);
   const DDim& dims = p.X->dims();
   DDim strides = p.X->strides();

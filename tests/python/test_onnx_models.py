@@ -1,12 +1,11 @@
-"""What an ONNX file may hold beside plain nodes: subgraphs, sequences, functions and external data."""
+"""What ONNX files hold beside plain nodes: subgraphs, sequences, functions and external data."""
 
 import numpy as np
+import oarlock
 import onnxruntime
 import pytest
 from onnx import TensorProto, helper, numpy_helper, parser
 from tiny_models import make_model
-
-import oarlock
 
 X = np.arange(6, dtype=np.float32).reshape(2, 3) - 2
 
@@ -223,10 +222,10 @@ def test_external_data_outside_the_folder_or_the_file_is_refused(tmp_path):
         oarlock.InferenceSession(path.read_bytes())
 
 
-@pytest.mark.parametrize("dtype", "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8".split())
+@pytest.mark.parametrize("dtype", "?bBhHiIqQefd")
 @pytest.mark.parametrize("raw", [False, True])
 def test_tensors_are_read_from_raw_and_typed_fields(dtype, raw):
-    array = np.array([[0, 1, -1], [-128, 77, -(2**40)]]).astype("i2" if dtype == "f2" else "i8")
+    array = np.array([[0, 1, -1], [-128, 77, -(2**40)]]).astype("i2" if dtype == "e" else "i8")
     array = array.astype(dtype)
     tensor = numpy_helper.from_array(array)
     if not raw:

@@ -6,11 +6,10 @@ Each must give the expected values, or be listed in onnx_refusals.txt and be ref
 from pathlib import Path
 
 import numpy as np
+import oarlock
 import onnx
 import pytest
 from onnx import TensorProto, numpy_helper
-
-import oarlock
 
 ROOT = Path(onnx.__file__).parent / "backend/test/data/node"
 NUMPY_TYPES = set(range(TensorProto.FLOAT, TensorProto.UINT64 + 1)) - {TensorProto.STRING}

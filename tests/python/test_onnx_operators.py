@@ -3,11 +3,10 @@
 import itertools
 
 import numpy as np
+import oarlock
 import pytest
 from onnx import helper
 from tiny_models import make_model
-
-import oarlock
 
 FLOATS = ["float16", "float32", "float64"]
 UNSIGNED = ["uint8", "uint16", "uint32", "uint64"]

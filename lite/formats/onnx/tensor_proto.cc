@@ -119,7 +119,7 @@ std::string FolderOf(const std::string& path) {
 std::string RealPath(const std::string& path) {
   std::array<char, PATH_MAX> resolved{};
   if (realpath(path.c_str(), resolved.data()) == nullptr) {
-    LITE_THROW(kIo, "cannot open \"", path, "\": ", std::strerror(errno));
+    LITE_THROW(kIo, "cannot open \"", path, "\": ", std::string_view(std::strerror(errno)));
   }
   return resolved.data();
 }
