@@ -15,7 +15,7 @@ template <class Wide>
 class Reader {
  public:
   // An absent tensor reads as `otherwise` everywhere.
-  explicit Reader(const Tensor* tensor, Wide otherwise = 0);
+  explicit Reader(const Tensor* tensor = nullptr, Wide otherwise = 0);
   Wide operator[](int64_t i) const { return load_ != nullptr ? load_(data_, i) : otherwise_; }
 
  private:

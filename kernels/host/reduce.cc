@@ -6,6 +6,7 @@
 #include <numeric>
 #include <type_traits>
 
+#include "kernels/host/arithmetic.h"
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
@@ -14,20 +15,6 @@ namespace lite::kernels::host {
 namespace {
 
 using operators::ReduceParam;
-
-// Integers wrap round, as in NumPy.
-template <class Wide>
-using Wrapping = std::conditional_t<std::is_integral_v<Wide>, uint64_t, Wide>;
-
-template <class Wide>
-Wide WideAdd(Wide a, Wide b) {
-  return static_cast<Wide>(static_cast<Wrapping<Wide>>(a) + static_cast<Wrapping<Wide>>(b));
-}
-
-template <class Wide>
-Wide WideMul(Wide a, Wide b) {
-  return static_cast<Wide>(static_cast<Wrapping<Wide>>(a) * static_cast<Wrapping<Wide>>(b));
-}
 
 // Whether `a` is strictly larger, or smaller, than `b`. NaN beats every number either way.
 template <class Wide>
@@ -126,17 +113,16 @@ class ReduceCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       case Kind::kMin:
         return Beats(value, total, kind == Kind::kMax) ? value : total;
       case Kind::kProd:
-        return WideMul(total, value);
+        return kTimes(total, value);
       case Kind::kL1:
-        if constexpr (std::is_signed_v<Wide>) value = WideMul<Wide>(value, value < 0 ? -1 : 1);
-        return WideAdd(total, value);
+        return IsNegative(value) ? kMinus(total, value) : kPlus(total, value);
       case Kind::kL2:
       case Kind::kSumSquare:
-        return WideAdd(total, WideMul(value, value));
+        return kPlus(total, kTimes(value, value));
       case Kind::kLogSumExp:
         return total + static_cast<Wide>(std::exp(value - shift));
       default:
-        return WideAdd(total, value);
+        return kPlus(total, value);
     }
   }
 
@@ -179,7 +165,7 @@ class CumulateCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
         Wide total = p.product ? 1 : 0;
         for (int64_t i = 0; i < p.split.size; ++i) {
           const int64_t at = start + (p.reverse ? p.split.size - 1 - i : i) * p.split.inner;
-          const Wide next = p.product ? WideMul(total, x[at]) : WideAdd(total, x[at]);
+          const Wide next = p.product ? kTimes(total, x[at]) : kPlus(total, x[at]);
           out.Set(at, p.exclusive ? total : next);
           total = next;
         }

@@ -2,9 +2,9 @@
 
 #include "lite/core/names.h"
 #include "lite/formats/onnx/mapping.h"
+#include "lite/formats/onnx/window.h"
 
 namespace lite::onnx {
-namespace {
 
 Attributes WindowOf(NodeImporter& node, std::initializer_list<std::string_view> more) {
   static constexpr std::array<std::string_view, 4> kTheirs = {"NOTSET", "VALID", "SAME_UPPER",
@@ -18,6 +18,8 @@ Attributes WindowOf(NodeImporter& node, std::initializer_list<std::string_view> 
   }
   return window;
 }
+
+namespace {
 
 // A further input would land in the operator's Residual.
 const std::vector<ValueId>& InputsUpTo(NodeImporter& node, size_t most) {

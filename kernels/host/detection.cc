@@ -1,0 +1,229 @@
+#include "operators/detection.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <utility>
+#include <vector>
+
+#include "kernels/host/numbers.h"
+#include "lite/core/op_registry.h"
+
+namespace lite::kernels::host {
+namespace {
+
+int64_t ImageOfBox(const Tensor& x, int64_t image) {
+  LITE_ENSURE(image >= 0 && image < x.dims()[0], "a box lies in image ", image, ", but there are ",
+              x.dims()[0]);
+  return image;
+}
+
+// One axis of a box, divided into bins that are each sampled evenly.
+class RoiAxis {
+ public:
+  // Two neighbouring pixels, and their weights. Both are zero outside the image.
+  struct Sample {
+    std::array<int64_t, 2> pixel;
+    std::array<float, 2> weight;
+  };
+
+  RoiAxis(const operators::RoiAlignParam& p, double from, double to, int64_t bins, int64_t pixels)
+      : pixels_(pixels) {
+    const float offset = p.half_pixel ? 0.5F : 0;
+    start_ = static_cast<float>(from) * p.spatial_scale - offset;
+    float length = static_cast<float>(to) * p.spatial_scale - offset - start_;
+    if (!p.half_pixel) length = std::max(length, 1.0F);
+    bin_ = length / static_cast<float>(bins);
+    LITE_ENSURE(
+        std::isfinite(bin_) && (p.sampling_ratio > 0 || bin_ < static_cast<float>(pixels + 4096)),
+        "a box from ", from, " to ", to, " is far larger than the image");
+    samples_ = p.sampling_ratio > 0 ? p.sampling_ratio
+                                    : static_cast<int64_t>(std::ceil(std::max(bin_, 0.0F)));
+  }
+
+  int64_t samples() const { return samples_; }
+
+  Sample At(int64_t bin, int64_t i) const {
+    const auto last = static_cast<float>(pixels_ - 1);
+    float x = start_ + static_cast<float>(bin) * bin_ +
+              (static_cast<float>(i) + 0.5F) * bin_ / static_cast<float>(samples_);
+    if (!(x >= -1 && x <= last + 1)) return {};
+    x = std::clamp(x, 0.0F, last);
+    const int64_t low = std::min(static_cast<int64_t>(x), pixels_ - 1);
+    const float fraction = x - static_cast<float>(low);
+    return {{low, std::min(low + 1, pixels_ - 1)}, {1 - fraction, fraction}};
+  }
+
+ private:
+  int64_t pixels_;
+  int64_t samples_;
+  float start_;
+  float bin_;
+};
+
+class RoiAlignCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
+ public:
+  void ReInitWhenNeeded() override {
+    const int64_t channels = Param<operators::RoiAlignParam>().X->dims()[1];
+    RequestScratch(CheckedMul(channels, workers().size() * int64_t{sizeof(double)}));
+  }
+
+  void Run() override {
+    const auto& p = Param<operators::RoiAlignParam>();
+    workers().For(p.Out->dims()[0], [&](int64_t box, int worker) {
+      PoolBox(p, box, scratch<double>() + worker * p.X->dims()[1]);
+    });
+  }
+
+ private:
+  static void PoolBox(const operators::RoiAlignParam& p, int64_t box, double* pooled) {
+    const Reals x(p.X), boxes(p.Boxes);
+    const RealsOut out(p.Out);
+    const DDim& dims = p.X->dims();
+    const int64_t image = ImageOfBox(*p.X, p.Images->IntAt(box));
+    const RoiAxis rows(p, boxes[box * 4 + 1], boxes[box * 4 + 3], p.output_height, dims[2]);
+    const RoiAxis columns(p, boxes[box * 4], boxes[box * 4 + 2], p.output_width, dims[3]);
+    const int64_t samples = rows.samples() * columns.samples();
+    const int64_t bins = p.output_height * p.output_width;
+    const bool average = p.mode == operators::RoiAlignParam::Mode::kAverage || samples == 0;
+    for (int64_t bin = 0; bin < bins; ++bin) {
+      std::fill_n(pooled, dims[1], average ? 0 : -INFINITY);
+      for (int64_t s = 0; s < samples; ++s) {
+        const RoiAxis::Sample row = rows.At(bin / p.output_width, s / columns.samples());
+        const RoiAxis::Sample column = columns.At(bin % p.output_width, s % columns.samples());
+        for (int64_t c = 0; c < dims[1]; ++c) {
+          for (int corner = 0; corner < 4; ++corner) {
+            const int64_t line = (image * dims[1] + c) * dims[2] + row.pixel[corner / 2];
+            const double term = x[line * dims[3] + column.pixel[corner % 2]] *
+                                row.weight[corner / 2] * column.weight[corner % 2];
+            // ONNX takes the maximum over the weighted corners, not over the samples.
+            pooled[c] = average ? pooled[c] + term : std::max(pooled[c], term);
+          }
+        }
+      }
+      const double divisor = average && samples > 0 ? static_cast<double>(samples) : 1;
+      for (int64_t c = 0; c < dims[1]; ++c)
+        out.Set((box * dims[1] + c) * bins + bin, pooled[c] / divisor);
+    }
+  }
+};
+
+class RoiPoolCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::RoiPoolParam>();
+    const Reals x(p.X), boxes(p.Boxes);
+    const RealsOut out(p.Out);
+    const DDim& dims = p.X->dims();
+    DDim at{0, 0, 0, 0};
+    // The pixels [first, second) that the present bin covers along axis 2 or 3.
+    const auto covered = [&](int axis) {
+      const auto corner = [&](int64_t i) {
+        return std::round(static_cast<float>(boxes[at[0] * 5 + i - axis]) * p.spatial_scale);
+      };
+      const float start = corner(4);
+      const float bin =
+          std::max(corner(6) - start + 1, 1.0F) / static_cast<float>(p.Out->dims()[axis]);
+      const auto pixel = [&](float offset) {
+        const double position = start + offset;
+        return position > 0
+                   ? static_cast<int64_t>(std::min(position, static_cast<double>(dims[axis])))
+                   : 0;
+      };
+      return std::pair(pixel(std::floor(static_cast<float>(at[axis]) * bin)),
+                       pixel(std::ceil(static_cast<float>(at[axis] + 1) * bin)));
+    };
+    for (int64_t i = 0; i < p.Out->numel(); ++i, NextIndex(at, p.Out->dims())) {
+      const int64_t plane = ImageOfBox(*p.X, p.Boxes->IntAt(at[0] * 5)) * dims[1] + at[1];
+      const auto [top, bottom] = covered(2);
+      const auto [left, right] = covered(3);
+      double max = top < bottom && left < right ? -INFINITY : 0;
+      for (int64_t h = top; h < bottom; ++h) {
+        for (int64_t w = left; w < right; ++w)
+          max = std::max(max, x[(plane * dims[2] + h) * dims[3] + w]);
+      }
+      out.Set(i, max);
+    }
+  }
+};
+
+struct DetectedBox {
+  DetectedBox(const float* numbers, bool centered) {
+    for (int axis = 0; axis < 2; ++axis) {
+      const float a = numbers[axis];
+      const float b = numbers[axis + 2];
+      low[axis] = centered ? a - b / 2 : std::min(a, b);
+      high[axis] = centered ? a + b / 2 : std::max(a, b);
+    }
+  }
+
+  float Area() const { return (high[0] - low[0]) * (high[1] - low[1]); }
+
+  float IntersectionOverUnion(const DetectedBox& other) const {
+    float shared = 1;
+    for (int axis = 0; axis < 2; ++axis) {
+      const float side =
+          std::min(high[axis], other.high[axis]) - std::max(low[axis], other.low[axis]);
+      if (side <= 0) return 0;
+      shared *= side;
+    }
+    return shared / (Area() + other.Area() - shared);
+  }
+
+  std::array<float, 2> low;
+  std::array<float, 2> high;
+};
+
+class NonMaxSuppressionCompute : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::NonMaxSuppressionParam>();
+    const int64_t most = p.MaxPerClass != nullptr ? p.MaxPerClass->IntAt(0) : 0;
+    const double overlap = Reals(p.IouThreshold)[0];
+    const double least = Reals(p.ScoreThreshold, -INFINITY)[0];
+    LITE_ENSURE(overlap >= 0 && overlap <= 1, "IouThreshold is ", overlap,
+                ", but must be from 0 to 1");
+    const int64_t classes = p.Scores->dims()[1];
+    const int64_t count = p.Scores->dims()[2];
+    std::vector<int64_t> rows;
+    std::vector<std::pair<float, int64_t>>
+        queue;  // Minus the index, so that the first of equals wins.
+    std::vector<DetectedBox> kept;
+    for (int64_t start = 0; start < p.Scores->numel(); start += count) {
+      const int64_t image = start / count / classes;
+      const float* scores = p.Scores->data<float>() + start;
+      queue.clear();
+      kept.clear();
+      for (int64_t i = 0; i < count; ++i) {
+        if (scores[i] > least) queue.emplace_back(scores[i], -i);
+      }
+      std::make_heap(queue.begin(), queue.end());
+      for (; !queue.empty() && std::ssize(kept) < most; queue.pop_back()) {
+        std::pop_heap(queue.begin(), queue.end());
+        const int64_t i = -queue.back().second;
+        const DetectedBox box(p.Boxes->data<float>() + (image * count + i) * 4, p.center_point_box);
+        const auto hides = [&](const DetectedBox& other) {
+          return box.IntersectionOverUnion(other) > overlap;
+        };
+        if (std::ranges::any_of(kept, hides)) continue;
+        kept.push_back(box);
+        for (const int64_t value : {image, start / count % classes, i}) rows.push_back(value);
+      }
+    }
+    p.Out->Resize({std::ssize(rows) / 3, 3});
+    std::ranges::copy(rows, p.Out->mutable_data<int64_t>());
+  }
+};
+
+}  // namespace
+
+REGISTER_LITE_KERNEL(roi_align, kHost, kAny, kNCHW, RoiAlignCompute, def)
+    .Precisions(kFloatTypes)
+    .Finalize();
+REGISTER_LITE_KERNEL(roi_pool, kHost, kAny, kNCHW, RoiPoolCompute, def)
+    .Precisions(kFloatTypes)
+    .Finalize();
+REGISTER_LITE_KERNEL(non_max_suppression, kHost, kFloat, kNCHW, NonMaxSuppressionCompute, def)
+    .Finalize();
+
+}  // namespace lite::kernels::host
