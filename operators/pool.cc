@@ -66,7 +66,7 @@ void PoolParam::InferShape() {
   }
 }
 
-PoolParam::Span PoolParam::SpanOf(size_t axis, int64_t o) const {
+WindowSpan PoolParam::SpanOf(size_t axis, int64_t o) const {
   const int64_t size = window.input[axis];
   if (uneven) {
     const int64_t first = o * size / window.output[axis];

@@ -13,14 +13,7 @@ struct PoolParam {
   void InferShape();
   double Flops() const;
 
-  // The taps of output `o` that meet the input along one axis: `count` of them from coordinate
-  // `first`, a dilation apart. An average divides by the product of each axis's `divisor`.
-  struct Span {
-    int64_t first;
-    int64_t count;
-    int64_t divisor;
-  };
-  Span SpanOf(size_t axis, int64_t o) const;
+  WindowSpan SpanOf(size_t axis, int64_t o) const;
 
   const Tensor* X = nullptr;  // [N, C, spatial...]
   Tensor* Out = nullptr;

@@ -31,10 +31,10 @@ struct MatrixView {
   const float* data = nullptr;
   int64_t depth = 0;
   int64_t columns = 0;
-  ptrdiff_t depth_stride = 0;
-  ptrdiff_t column_stride = 1;
+  int64_t depth_stride = 0;
+  int64_t column_stride = 1;
   float scale = 1;
-  const ptrdiff_t* depth_offsets = nullptr;
+  const int64_t* depth_offsets = nullptr;
 };
 
 // Writes PackedFloats(depth, columns) floats.

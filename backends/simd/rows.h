@@ -15,7 +15,7 @@ struct Pitched {
   Pitched From(int64_t row, int64_t column = 0) const { return {(*this)[row] + column, pitch}; }
 
   Float* data = nullptr;
-  ptrdiff_t pitch = 0;
+  int64_t pitch = 0;
 };
 using Rows = Pitched<float>;
 using ConstRows = Pitched<const float>;

@@ -26,7 +26,7 @@ PoolBox BoxOf(const PoolParam& p, const DDim& at) {
   const Window& window = p.window;
   PoolBox box;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
-    const PoolParam::Span span = p.SpanOf(axis, at[2 + axis]);
+    const WindowSpan span = p.SpanOf(axis, at[2 + axis]);
     box.first.push_back(span.first);
     box.count.push_back(span.count);
     box.divisor *= static_cast<double>(span.divisor);

@@ -20,13 +20,20 @@ inline constexpr Place kChannelsLastFloats =
     LiteType::GetTensorTy(TARGET(LITE_ISA_TARGET), PRECISION(kFloat), DATALAYOUT(kNHWC));
 
 // The pixels of a channels-last tensor.
-inline ConstRows PixelsOf(const Tensor& t) {
-  return {t.data<float>(), static_cast<ptrdiff_t>(t.pitch())};
-}
-inline Rows MutablePixelsOf(Tensor& t) {
-  return {t.mutable_data<float>(), static_cast<ptrdiff_t>(t.pitch())};
-}
+inline ConstRows PixelsOf(const Tensor& t) { return {t.data<float>(), t.pitch()}; }
+inline Rows MutablePixelsOf(Tensor& t) { return {t.mutable_data<float>(), t.pitch()}; }
 inline int64_t PixelCount(const Tensor& t) { return t.dims()[0] * t.dims().count(2); }
+
+// A tensor of either layout as rows: its pixels, or else its single elements.
+struct RowShape {
+  int64_t rows;
+  int64_t width;
+};
+inline RowShape RowShapeOf(const Tensor& t) {
+  if (t.layout() == DATALAYOUT(kNHWC)) return {PixelCount(t), t.dims()[1]};
+  return {t.numel(), 1};
+}
+inline int64_t RowPitch(const Tensor& t) { return t.layout() == DATALAYOUT(kNHWC) ? t.pitch() : 1; }
 
 }  // namespace lite::simd::inline LITE_ISA
 

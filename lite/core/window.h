@@ -29,4 +29,12 @@ struct Window {
   DDim pad_end;
 };
 
+// The taps of one output that meet the input along one axis: `count` of them from coordinate
+// `first`, a dilation apart. An average divides by the product of each axis's `divisor`.
+struct WindowSpan {
+  int64_t first;
+  int64_t count;
+  int64_t divisor;
+};
+
 }  // namespace lite

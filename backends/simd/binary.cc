@@ -1,0 +1,112 @@
+#include "backends/simd/binary.h"
+
+#include <algorithm>
+
+#include "backends/simd/vec.h"
+
+LITE_VECTOR_CODE_BEGIN
+namespace lite::simd::inline LITE_ISA {
+namespace {
+
+// The two innermost axes.
+struct BinarySheet {
+  const float* x;
+  const float* y;
+  float* out;
+  BinaryLoop::Axis columns;
+  BinaryLoop::Axis rows;
+};
+
+template <class Function>
+[[gnu::noinline, gnu::flatten]] void MapSheet(BinarySheet s, const Function f) {
+  const int64_t width = s.columns.size;
+  for (int64_t r = 0; r < s.rows.size; ++r, s.x += s.rows.x, s.y += s.rows.y, s.out += s.rows.out) {
+    if (s.columns.x == 1 && s.columns.y == 1) {
+      Map(width, s.out, f, s.x, s.y);
+    } else if (s.columns.x == 1 && s.columns.y == 0) {
+      Map(width, s.out, [&, y = Splat(*s.y)](Vec x) { return f(x, y); }, s.x);
+    } else if (s.columns.x == 0 && s.columns.y == 1) {
+      Map(width, s.out, [&, x = Splat(*s.x)](Vec y) { return f(x, y); }, s.y);
+    } else {
+      for (int64_t i = 0; i < width; ++i) {
+        s.out[i] = f(Splat(s.x[i * s.columns.x]), Splat(s.y[i * s.columns.y])).v[0];
+      }
+    }
+  }
+}
+
+void RunSheet(BinaryOp op, const BinarySheet& sheet) {
+  // Max and Min pass on a NaN from one side only; the bits of both orders together keep either.
+  switch (op) {
+    case BinaryOp::kAdd:
+      return MapSheet(sheet, [](Vec x, Vec y) { return x + y; });
+    case BinaryOp::kSub:
+      return MapSheet(sheet, [](Vec x, Vec y) { return x - y; });
+    case BinaryOp::kMul:
+      return MapSheet(sheet, [](Vec x, Vec y) { return x * y; });
+    case BinaryOp::kDiv:
+      return MapSheet(sheet, [](Vec x, Vec y) { return x / y; });
+    case BinaryOp::kMax:
+      return MapSheet(sheet,
+                      [](Vec x, Vec y) { return FromBits(Bits(Max(x, y)) | Bits(Max(y, x))); });
+    case BinaryOp::kMin:
+      return MapSheet(sheet,
+                      [](Vec x, Vec y) { return FromBits(Bits(Min(x, y)) | Bits(Min(y, x))); });
+    case BinaryOp::kPrelu:
+      return MapSheet(sheet, [](Vec x, Vec y) { return IfLess(x, Splat(0), x * y, x); });
+  }
+}
+
+}  // namespace
+}  // namespace lite::simd::inline LITE_ISA
+LITE_VECTOR_CODE_END
+
+namespace lite::simd::inline LITE_ISA {
+
+BinaryLoop::BinaryLoop(const DDim& dims, const DDim& x_strides, const DDim& y_strides,
+                       const DDim& out_strides) {
+  std::array<Axis, kMaxRank> sorted;
+  size_t count = 0;
+  for (size_t i = 0; i < dims.size(); ++i) {
+    if (dims[i] == 1) continue;
+    size_t at = count++;
+    for (; at > 0 && sorted[at - 1].out > out_strides[i]; --at) sorted[at] = sorted[at - 1];
+    sorted[at] = {dims[i], x_strides[i], y_strides[i], out_strides[i]};
+  }
+  if (count == 0 || sorted[0].out != 1) axes_[rank_++] = {1, 1, 1, 1};
+  for (const Axis& axis : std::span(sorted).first(count)) {
+    Axis& inner = axes_[rank_ == 0 ? 0 : rank_ - 1];
+    if (rank_ > 0 && axis.x == inner.x * inner.size && axis.y == inner.y * inner.size &&
+        axis.out == inner.out * inner.size) {
+      inner.size *= axis.size;
+    } else {
+      axes_[rank_++] = axis;
+    }
+  }
+}
+
+void BinaryLoop::Run(BinaryOp op, const float* x, const float* y, float* out,
+                     Workers& workers) const {
+  // Threads share out rows, or the columns if there is only one row.
+  const size_t shared = rank_ == 1 ? 0 : 1;
+  int64_t count = 1;
+  for (size_t i = shared; i < rank_; ++i) count *= axes_[i].size;
+  workers.ForRanges(count, shared == 0 ? 1 : axes_[0].size, [&](int64_t begin, int64_t end, int) {
+    while (begin < end) {
+      BinarySheet sheet{x, y, out, axes_[0], axes_[1]};
+      int64_t rest = begin;
+      for (size_t i = shared; i < rank_; rest /= axes_[i++].size) {
+        const int64_t index = rest % axes_[i].size;
+        sheet.x += index * axes_[i].x;
+        sheet.y += index * axes_[i].y;
+        sheet.out += index * axes_[i].out;
+      }
+      Axis& cut = shared == 0 ? sheet.columns : sheet.rows;
+      cut.size = std::min(cut.size - begin % cut.size, end - begin);
+      RunSheet(op, sheet);
+      begin += cut.size;
+    }
+  });
+}
+
+}  // namespace lite::simd::inline LITE_ISA

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+
+#include "backends/simd/convolution.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+// Channels-last convolution with one input channel in each group, and at least a vector of output
+// channels. With a channel multiplier, the input's channels are first repeated in scratch.
+class DepthwiseConv {
+ public:
+  static constexpr int64_t kMostKernelRows = 256;
+  static constexpr int64_t kMostKernelWidth = 512;
+
+  explicit DepthwiseConv(const ConvShape& shape) : shape_(shape) {}
+
+  int64_t packed_floats() const;
+  void Pack(const float* weights, float* packed) const;
+  int64_t Plan(const ConvShape& shape, int threads);
+  void Run(const ConvData& data, Workers& workers) const;
+  static double Cycles(const ConvShape& shape);
+
+ private:
+  int64_t width() const { return shape_.groups * shape_.filters; }
+  ConstRows RepeatChannels(const ConvData& data, Workers& workers) const;
+  void RunTiles(const ConvData& data, ConstRows input, int64_t begin, int64_t end) const;
+
+  ConvShape shape_;
+};
+
+}  // namespace lite::simd::inline LITE_ISA

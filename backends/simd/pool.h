@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "backends/simd/patch.h"
+#include "backends/simd/rows.h"
+#include "lite/core/window.h"
+#include "lite/core/workers.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+enum class PoolKind : uint8_t { kMax, kAverage, kLp };
+
+struct PoolShape {
+  Window window;  // In three axes.
+  int64_t batch = 0;
+  int64_t channels = 0;
+  PoolKind kind = PoolKind::kMax;
+  float p = 2;
+};
+
+// For each output along each axis: the inputs under it, and its factor in an average.
+struct PoolTables {
+  std::array<const WindowSpan*, 3> spans;
+  std::array<const float*, 3> factors;
+};
+
+constexpr int64_t PoolScratchFloats(int64_t channels, int threads) {
+  return RoundUp(2 * channels, 16) * threads;
+}
+
+// Pools a channels-last tensor.
+void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
+                float* scratch, Workers& workers);
+
+}  // namespace lite::simd::inline LITE_ISA

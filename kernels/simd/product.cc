@@ -1,0 +1,67 @@
+#include "kernels/simd/product.h"
+
+#include "backends/simd/activation.h"
+#include "backends/simd/binary.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+void ProductKernel::PrepareForRun() {
+  weight_dims_ = weights().dims();
+  packed_floats_ = SetUp();
+  if (!weights().is_constant()) return;
+  packed_ = Share([&] {
+    Tensor packed;
+    packed.Resize({packed_floats_});
+    PackWeights(packed.mutable_data<float>());
+    return packed;
+  });
+}
+
+void ProductKernel::ReInitWhenNeeded() {
+  if (weights().dims() != weight_dims_) {
+    packed_floats_ = SetUp();
+    weight_dims_ = weights().dims();
+  }
+  const operators::Epilogue& p = epilogue();
+  product_.Resize(p.product_dims);
+  product_.set_precision(PRECISION(kFloat));
+  product_.set_layout(p.Out->layout());
+  packed_offset_ = RoundUp(Plan(), 16);
+  product_offset_ =
+      CheckedAdd(packed_offset_, packed_ != nullptr ? 0 : RoundUp(packed_floats_, 16));
+  const int64_t floats = CheckedAdd(product_offset_, p.ResidualFits() ? 0 : product_.numel());
+  RequestScratch(CheckedMul(floats, sizeof(float)));
+}
+
+void ProductKernel::Run() {
+  const operators::Epilogue& p = epilogue();
+  auto* memory = scratch<float>();
+  if (packed_ == nullptr) PackWeights(memory + packed_offset_);
+  const float* packed = packed_ != nullptr ? packed_->data<float>() : memory + packed_offset_;
+
+  Sink sink{.out = {}, .bias = p.Bias != nullptr ? p.Bias->data<float>() : nullptr};
+  if (p.ResidualFits()) {
+    sink.out = {p.Out->mutable_data<float>(), PitchOf(*p.Out)};
+    if (p.Residual != nullptr) sink.residual = {p.Residual->data<float>(), PitchOf(*p.Residual)};
+    sink.act = p.act;
+  } else {
+    sink.out = {memory + product_offset_, PitchOf(product_)};
+  }
+  Compute(packed, sink, memory);
+  if (!p.ResidualFits()) AddBroadcastResidual();
+}
+
+void ProductKernel::AddBroadcastResidual() {
+  const operators::Epilogue& p = epilogue();
+  Tensor& out = *p.Out;
+  const DDim& dims = out.dims();
+  BinaryLoop(dims, BroadcastStrides(product_, dims), BroadcastStrides(*p.Residual, dims),
+             out.strides())
+      .Run(BinaryOp::kAdd, scratch<float>() + product_offset_, p.Residual->data<float>(),
+           out.mutable_data<float>(), workers());
+  if (p.act.IsIdentity()) return;
+  const RowShape shape = RowShapeOf(out);
+  Activate(p.act, {out.mutable_data<float>(), RowPitch(out)}, shape.rows, shape.width);
+}
+
+}  // namespace lite::simd::inline LITE_ISA
