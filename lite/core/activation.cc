@@ -35,7 +35,7 @@ double Unscaled(const Activation& f, double x) {
     case kTanh:
       return std::tanh(x);
     case kGelu:
-      return 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
+      return std::isinf(x) ? std::max(x, 0.0) : 0.5 * x * std::erfc(-x / std::numbers::sqrt2);
     case kGeluTanh:
       return x * Sigmoid(std::sqrt(8 / std::numbers::pi) * (x + 0.044715 * x * x * x));
   }
