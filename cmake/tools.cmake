@@ -20,3 +20,8 @@ if(OARLOCK_TAILOR_LIST OR SKBUILD)
 else()
   target_link_libraries(oarlock PRIVATE gflags fmt::fmt)
 endif()
+
+if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)
+  add_executable(lac_segment examples/lac/segment.cc)
+  target_link_libraries(lac_segment PRIVATE oarlock_shared)
+endif()

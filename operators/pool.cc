@@ -39,6 +39,7 @@ void PoolParam::Describe(Fields& f) {
   f.Attr("global", global);
   f.Attr("adaptive", adaptive);
   f.Attr("ceil_mode", ceil_mode);
+  f.Attr("may_overhang", may_overhang);
   f.Attr("count_include_pad", count_include_pad);
   f.Attr("column_major_indices", column_major_indices);
   f.Attr("p", p);
@@ -55,7 +56,7 @@ void PoolParam::InferShape() {
   const DDim sizes = global ? DDim::Filled(input.size(), 1) : DDim(stated);
   uneven = false;
   window = global || adaptive ? TilingWindow(input, sizes, uneven)
-                              : attrs.Resolve(input, sizes, ceil_mode);
+                              : attrs.Resolve(input, sizes, ceil_mode, may_overhang);
 
   DDim dims = X->dims().Slice(0, 2);
   dims.Append(window.output);

@@ -23,6 +23,8 @@ struct PoolParam {
   bool global = false;    // The window is the whole input.
   bool adaptive = false;  // kernel_shape is the output's size, and the windows tile the input.
   bool ceil_mode = false;
+  // As in Paddle, an axis that is short of the window by less than a stride still gives one output.
+  bool may_overhang = false;
   bool count_include_pad = false;
   bool column_major_indices = false;  // Of the spatial axes: ONNX's storage_order.
   float p = 2;

@@ -9,7 +9,7 @@
 namespace lite::operators {
 namespace {
 
-// Y needs no data, so its LoD can ask for any number of repeats at no cost to the caller.
+// Y may have no values, so its LoD can ask for any number of repeats at no cost to the caller.
 constexpr uint64_t kMaxExpandedSequences = uint64_t{1} << 27;
 
 }  // namespace

@@ -73,7 +73,8 @@ void WindowAttrs::Describe(Fields& f) {
   f.Attr("auto_pad", auto_pad, kAutoPadNames);
 }
 
-Window WindowAttrs::Resolve(const DDim& input, const DDim& kernel, bool ceil_mode) const {
+Window WindowAttrs::Resolve(const DDim& input, const DDim& kernel, bool ceil_mode,
+                            bool may_overhang) const {
   Window window = StatedWindow(*this, kernel);
   window.input = input;
   for (size_t axis = 0; axis < input.size(); ++axis) {
@@ -91,9 +92,9 @@ Window WindowAttrs::Resolve(const DDim& input, const DDim& kernel, bool ceil_mod
     // ONNX's formula for VALID gives the same size with and without ceil_mode.
     const bool round_up = ceil_mode && auto_pad != AutoPad::kValid;
     const int64_t room = padded - extent + (round_up ? stride - 1 : 0);
-    LITE_ENSURE(room >= 0, "the window spans ", extent, " (size ", kernel, ", dilations ",
-                window.dilation, "), but spatial axis ", axis, " has only ", padded,
-                " with its padding");
+    LITE_ENSURE(room >= 0 || (may_overhang && room > -stride && input[axis] > 0),
+                "the window spans ", extent, " (size ", kernel, ", dilations ", window.dilation,
+                "), but spatial axis ", axis, " has only ", padded, " with its padding");
     int64_t output = room / stride + 1;
     // Rounding up must not make a window that starts in the end padding.
     if (round_up && window.At(axis, output - 1, 0) >= input[axis]) --output;

@@ -22,7 +22,8 @@ struct WindowAttrs {
   void Describe(Fields& f);
 
   // The window over an input of these spatial sizes.
-  Window Resolve(const DDim& input, const DDim& kernel, bool ceil_mode = false) const;
+  Window Resolve(const DDim& input, const DDim& kernel, bool ceil_mode = false,
+                 bool may_overhang = false) const;
 
   // The window of the convolution whose gradient a transposed convolution is: its `output` is
   // `input`, and its `input` the transposed convolution's output. Pads may come out negative.

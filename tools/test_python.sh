@@ -8,8 +8,9 @@ source "$(dirname "$0")/common.sh"
 
 cd "$root" || exit
 tools/setup.sh build python
+[[ $# != 0 && $* != *paddle* ]] || tools/setup.sh paddle
 python=$root/build/venv/bin/python
 cmake --preset release --log-level=WARNING -DOARLOCK_BUILD_PYTHON=ON \
   -DPython_EXECUTABLE="$python" >/dev/null
-build build/release oarlock_python oarlock
+build build/release oarlock_python oarlock lac_segment
 PYTHONPATH=$root/build/release/python "$python" -m pytest -q "$@"

@@ -5,6 +5,23 @@
 #include "lite/core/error.h"
 
 namespace lite {
+namespace {
+
+// False only if no offset falls. Every run checks every input's LoD, so this is written for the
+// compiler to vectorise: blocks of a fixed size, and no comparison.
+bool MayFall(const LoD::Level& level) {
+  constexpr size_t kBlock = 32;
+  uint64_t signs = 0;
+  const auto add = [&](size_t i) { signs |= level[i + 1] | (level[i + 1] - level[i]); };
+  size_t i = 0;
+  for (; i + kBlock < level.size(); i += kBlock) {
+    for (size_t j = 0; j < kBlock; ++j) add(i + j);
+  }
+  for (; i + 1 < level.size(); ++i) add(i);
+  return signs >> 63 != 0;
+}
+
+}  // namespace
 
 LoD::LoD(const LoD& other) { *this = other; }
 
@@ -45,7 +62,7 @@ void LoD::Validate(int64_t rows) const {
     LITE_ENSURE(!level.empty(), "LoD level ", l, " is empty; it needs at least the offset 0");
     LITE_ENSURE(level[0] == 0, "LoD level ", l, " has ", level[0],
                 " at position 0, but offsets start at 0 (were these lengths?)");
-    for (size_t i = 1; i < level.size(); ++i) {
+    for (size_t i = MayFall(level) ? 1 : level.size(); i < level.size(); ++i) {
       LITE_ENSURE(level[i] >= level[i - 1], "LoD level ", l, " falls from ", level[i - 1], " to ",
                   level[i], " at position ", i);
     }

@@ -132,6 +132,7 @@ REGISTER_PADDLE_OP(pool, "pool2d pool3d max_pool2d_with_index max_pool3d_with_in
   const Ints kernel = op.IntList("ksize kernel_size");
   const bool adaptive = op.Flag("adaptive");
   attributes.Set("ceil_mode", op.Flag("ceil_mode"));
+  attributes.Set("may_overhang", true);
   attributes.Set("count_include_pad", !op.Flag("exclusive", true));
   attributes.Set("kernel_shape", kernel);
   if (op.Flag("global_pooling") || (adaptive && kernel == Ints(kernel.size(), 1))) {

@@ -178,10 +178,16 @@ REGISTER_PADDLE_OP(unstack, "unstack unbind", "X > Out") {
 REGISTER_PADDLE_OP(slice, "slice strided_slice", "Input starts ends strides > Out") {
   constexpr std::string_view kSteps = "StridesTensor StridesTensorList strides";
   op.Ignore("infer_flags");
+  const ValueId steps = op.Has(kSteps) ? op.IntTensor(kSteps) : kNoValue;
+  ValueId ends = op.IntTensor("EndsTensor EndsTensorList ends");
+  if (steps != kNoValue && !op.is_pir()) {  // Going backwards, an end of -1 is before the start.
+    const ValueId open = op.Add("bit_and", {op.Add("less", {steps, op.Constant({0})}),
+                                            op.Add("equal", {ends, op.Constant({-1})})});
+    ends = op.Add("where", {open, op.Constant({-kToTheEnd}), ends});
+  }
+  const ValueId starts = op.IntTensor("StartsTensor StartsTensorList starts");
   const ValueId part =
-      op.Add("slice", {op.Input("Input"), op.IntTensor("StartsTensor StartsTensorList starts"),
-                       op.IntTensor("EndsTensor EndsTensorList ends"), op.IntTensor("axes"),
-                       op.Has(kSteps) ? op.IntTensor(kSteps) : kNoValue});
+      op.Add("slice", {op.Input("Input"), starts, ends, op.IntTensor("axes"), steps});
   if (!op.Has("decrease_axis")) return op.Return(part);
   op.ReturnReduced(op.Add("squeeze", {part, op.IntTensor("decrease_axis")}));
 }

@@ -10,20 +10,22 @@
 namespace lite::paddle {
 namespace {
 
-// Arguments that change no result on a CPU. A trailing * stands for any ending.
+// Arguments that change no result on a CPU. A * at either end stands for any text.
 constexpr std::string_view kBookkeeping =
     "op_role op_role_var op_namescope op_callstack op_device with_quant_attr struct_name name "
     "stop_gradient persistable origin_id place place_type force_cpu is_test inplace use_cudnn "
     "use_gpudnn use_mkldnn use_onednn use_quantizer use_addto mkldnn_data_type onednn_data_type "
     "workspace_size_MB exhaustive_search force_fp32_output fuse_alpha fuse_beta "
-    "fuse_brelu_threshold Scale_* scale_x scale_y scale_out x_data_format y_data_format "
-    "out_threshold skip_quant support_int8 @* __*";
+    "Scale_* scale_x scale_y scale_out x_data_format y_data_format "
+    "*_threshold quantization_type bit_length weight_bits activation_bits skip_quant support_int8 "
+    "@* __*";
 
 // Those that ask one of Paddle's own back ends to fuse something, and so must be off.
 constexpr std::string_view kSwitches = "fuse_* padding_weights";
 
 bool Matches(std::string_view patterns, std::string_view name) {
   return std::ranges::any_of(Words(patterns), [&](std::string_view pattern) {
+    if (pattern.starts_with('*')) return name.ends_with(pattern.substr(1));
     return pattern.ends_with('*') ? name.starts_with(pattern.substr(0, pattern.size() - 1))
                                   : name == pattern;
   });

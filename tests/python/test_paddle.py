@@ -1,0 +1,108 @@
+"""Paddle models give what Paddle gives. Paddle runs the scripts in paddle_oracle/."""
+
+import os
+import pickle
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import oarlock
+
+HERE = Path(__file__).parent
+SETTINGS = [
+    {"valid_targets": ["host"], "optimize": False, "threads": 1},
+    {"threads": 1},
+    {"threads": 3},
+]
+
+
+def unpack(dtype, shape, data, lod):
+    return oarlock.LoDTensor(np.frombuffer(data, dtype).reshape(shape), lod)
+
+
+def compare(actual, expected, where):
+    assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), where
+    assert getattr(actual, "lod", []) == expected.lod, where
+    actual, expected = np.asarray(actual), np.asarray(expected)
+    if expected.dtype.kind != "f":
+        np.testing.assert_array_equal(actual, expected, where)
+        return
+    assert np.isfinite(expected).all(), where
+    largest = np.abs(expected).max(initial=0)
+    np.testing.assert_allclose(actual, expected, 1e-3, 2e-4 * largest, err_msg=where)
+
+
+def check_case(folder):
+    model, runs = pickle.loads((folder / "runs.pickle").read_bytes())
+    for settings in SETTINGS:
+        session = oarlock.InferenceSession(model, **settings)
+        names = [info.name for info in session.get_inputs()]
+        for run, (feed, expected) in enumerate(runs):
+            inputs = {name: unpack(*value) for name, value in zip(names, feed, strict=True)}
+            for index, pair in enumerate(zip(session.run(None, inputs), expected, strict=True)):
+                compare(pair[0], unpack(*pair[1]), f"run {run}, output {index}, {settings}")
+
+
+@pytest.fixture
+def check_script(tmp_path, subtests):
+    def check(version, script, *arguments):
+        python = HERE.parents[1] / f"build/paddle{version}/bin/python"
+        if not python.exists():
+            pytest.skip("needs `tools/setup.sh paddle`")
+        command = [python, HERE / "paddle_oracle" / script, tmp_path, *arguments]
+        done = subprocess.run(command, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        cases = sorted(tmp_path.iterdir())
+        assert cases
+        for folder in cases:
+            with subtests.test(folder.name):
+                check_case(folder)
+
+    return check
+
+
+def test_sequence_operators_agree_on_random_ragged_batches(check_script):
+    check_script(2, "sequences.py")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_layers_agree(check_script, version):
+    check_script(version, "layers.py")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_exported_mobile_networks_agree(check_script, version):
+    check_script(version, "networks.py")
+
+
+@pytest.fixture
+def models():
+    if "OARLOCK_TEST_MODELS" not in os.environ:
+        pytest.skip("OARLOCK_TEST_MODELS names no folder of models")
+    return Path(os.environ["OARLOCK_TEST_MODELS"]).resolve()
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_published_models_agree(check_script, models, version):
+    check_script(version, "published.py", models)
+
+
+def segment(models, text):
+    command = [HERE.parents[1] / "build/release/bin/lac_segment", models / "lac_seg"]
+    return subprocess.run(command, input=text, capture_output=True)
+
+
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
+def test_lac_example_segments_as_lac_does(models, encoding, newline):
+    expected = ["LAC / 是 / 个 / 优秀 / 的 / 分词 / 工具", "", "百度 / 是 / 一家 / 高科技 / 公司"]
+    done = segment(models, newline.join(expected).replace(" / ", "").encode(encoding))
+    assert done.stdout.decode().splitlines() == expected
+
+
+@pytest.mark.parametrize("encoding", ["gbk", "utf-16"])
+def test_lac_example_refuses_other_encodings(models, encoding):
+    done = segment(models, "百度是一家高科技公司".encode(encoding))
+    assert done.returncode == 1
+    assert b"line 1: this is not UTF-8" in done.stderr
