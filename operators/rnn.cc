@@ -23,7 +23,6 @@ void ResolveRnnFunctions(RnnParam& p) {
               " activations, but the layer needs ", each * p.directions);
   size_t alphas = 0;
   size_t betas = 0;
-  p.usual_functions = true;
   for (int64_t i = 0; i < each * p.directions; ++i) {
     const Kind usual = each > 1 && i % each == 0 ? Kind::kSigmoid : Kind::kTanh;
     const Kind kind =
@@ -37,7 +36,6 @@ void ResolveRnnFunctions(RnnParam& p) {
     if (kind >= Kind::kAffine && betas < p.activation_beta.size()) {
       function.beta = p.activation_beta[betas++];
     }
-    p.usual_functions = p.usual_functions && kind == usual;
   }
 }
 

@@ -79,7 +79,6 @@ struct RnnParam {
   int64_t gates = 0;
   int64_t directions = 0;
   std::array<std::array<Function, 3>, 2> functions{};  // ONNX's f, g and h of each direction.
-  bool usual_functions = true;                         // They are the default ones.
 };
 
 }  // namespace lite::operators

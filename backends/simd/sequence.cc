@@ -61,9 +61,16 @@ void GruStep(const CellStep& step, const PackedMatrix& gate_weights,
   const Rows reset = step.gates.From(0, d);
   Gemm(step.rows, {step.hidden.data, step.hidden.pitch}, gate_weights, GateSink(step, 0, step.gate),
        workers);
-  for (int64_t i = 0; i < step.rows; ++i) MultiplyRow(d, reset[i], reset[i], step.hidden[i]);
-  Gemm(step.rows, {reset.data, reset.pitch}, candidate_weights,
-       GateSink(step, 2 * d, step.candidate), workers);
+  const Sink sink = GateSink(step, 2 * d, step.candidate);
+  if (step.reset_after) {
+    Gemm(step.rows, {step.hidden.data, step.hidden.pitch}, candidate_weights,
+         {step.cell, sink.bias}, workers);
+    for (int64_t i = 0; i < step.rows; ++i) AddProductToRow(d, sink.out[i], reset[i], step.cell[i]);
+    Activate(step.candidate, sink.out, step.rows, d);
+  } else {
+    for (int64_t i = 0; i < step.rows; ++i) MultiplyRow(d, reset[i], reset[i], step.hidden[i]);
+    Gemm(step.rows, {reset.data, reset.pitch}, candidate_weights, sink, workers);
+  }
   for (int64_t i = 0; i < step.rows; ++i) {
     float* hidden = step.hidden[i];
     const float* candidate = step.gates[i] + 2 * d;
@@ -74,23 +81,25 @@ void GruStep(const CellStep& step, const PackedMatrix& gate_weights,
 }
 
 void LstmStep(const CellStep& step, const PackedMatrix& weights, const float* peepholes,
-              const Activation& squash, Workers& workers) {
+              const Activation& squash, Workers& workers, LstmOrder order) {
   const int64_t d = step.width;
-  const Rows candidate = step.gates;
-  const Rows input = step.gates.From(0, d);
-  const Rows forget = step.gates.From(0, 2 * d);
-  const Rows output = step.gates.From(0, 3 * d);
+  const Rows candidate = step.gates.From(0, order.candidate * d);
+  const Rows input = step.gates.From(0, order.input * d);
+  const Rows forget = step.gates.From(0, order.forget * d);
+  const Rows output = step.gates.From(0, order.output * d);
+  const auto peephole = [&](int gate) { return peepholes + (gate - order.input) * d; };
   Gemm(step.rows, {step.hidden.data, step.hidden.pitch}, weights, GateSink(step, 0, {}), workers);
   for (int64_t i = 0; peepholes != nullptr && i < step.rows; ++i) {
     AddProductToRow(d, input[i], peepholes, step.cell[i]);
-    AddProductToRow(d, forget[i], peepholes + d, step.cell[i]);
+    AddProductToRow(d, forget[i], peephole(order.forget), step.cell[i]);
   }
   Activate(step.candidate, candidate, step.rows, d);
-  Activate(step.gate, input, step.rows, 2 * d);
+  Activate(step.gate, input, step.rows, d);
+  Activate(step.gate, forget, step.rows, d);
   for (int64_t i = 0; i < step.rows; ++i) {
     MultiplyRow(d, step.cell[i], step.cell[i], forget[i]);
     AddProductToRow(d, step.cell[i], input[i], candidate[i]);
-    if (peepholes != nullptr) AddProductToRow(d, output[i], peepholes + 2 * d, step.cell[i]);
+    if (peepholes != nullptr) AddProductToRow(d, output[i], peephole(order.output), step.cell[i]);
   }
   Activate(step.gate, output, step.rows, d);
   Activate(squash, {step.cell.data, step.cell.pitch}, step.hidden, step.rows, d);

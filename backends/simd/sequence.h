@@ -15,10 +15,20 @@ struct CellStep {
   int64_t width = 0;
   Rows gates;
   Rows hidden;
-  Rows cell;                    // Of an LSTM.
+  Rows cell;                    // An LSTM's state, and scratch for `reset_after`.
   const float* bias = nullptr;  // May be null.
   Activation gate;
   Activation candidate;
+  bool reset_after = false;  // A GRU's reset gate scales the product with the state, and its bias.
+};
+
+// Where each of an LSTM's gates is in a row, in widths. The peepholes are in the same order, and
+// the input gate's come first.
+struct LstmOrder {
+  int candidate = 0;
+  int input = 1;
+  int forget = 2;
+  int output = 3;
 };
 
 void GruStep(const CellStep& step, const PackedMatrix& gate_weights,
@@ -26,7 +36,7 @@ void GruStep(const CellStep& step, const PackedMatrix& gate_weights,
 
 // `peepholes` may be null.
 void LstmStep(const CellStep& step, const PackedMatrix& weights, const float* peepholes,
-              const Activation& squash, Workers& workers);
+              const Activation& squash, Workers& workers, LstmOrder order = {});
 
 enum class RowFold : uint8_t { kSum, kMax, kMin };
 

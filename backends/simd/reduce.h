@@ -1,0 +1,46 @@
+#pragma once
+
+// Reductions, and the normalisations that are built on them. Every count is at least 1.
+
+#include <cstdint>
+
+#include "backends/simd/rows.h"
+
+namespace lite::simd::inline LITE_ISA {
+
+// NaN gives NaN. kSquares sums the squared distances from a centre.
+enum class Reduction : uint8_t { kSum, kMax, kMin, kMagnitudes, kSquares };
+
+// out[r] = the reduction of row r.
+void ReduceRows(Reduction kind, ConstRows in, int64_t rows, int64_t width, float* out);
+
+// out[c] = the reduction of column c. `centers` has one for each column, or is null for zeros.
+void ReduceColumns(Reduction kind, ConstRows in, int64_t rows, int64_t width, float* out,
+                   const float* centers = nullptr);
+
+// (x - mean) * inverse_deviation has mean 0 and variance 1.
+struct RowMoments {
+  float mean;
+  float inverse_deviation;
+};
+// Takes the mean to be 0 unless `centered`.
+RowMoments MomentsOfRow(const float* in, int64_t width, float epsilon, bool centered);
+
+// out = (in - mean) * inverse_deviation * scale + shift. Scale and shift are rows, or null.
+void StandardizeRow(const float* in, int64_t width, RowMoments moments, const float* scale,
+                    const float* shift, float* out);
+// The same with one scale and one shift.
+void StandardizeRow(const float* in, int64_t width, RowMoments moments, float scale, float shift,
+                    float* out);
+// out[r][c] = (in[r][c] - mean[c]) * scale[c] + shift[c]
+void StandardizeColumns(ConstRows in, int64_t rows, int64_t width, const float* mean,
+                        const float* scale, const float* shift, Rows out);
+
+// out = exp(in - its maximum), and returns the sum of that. They may be the same row.
+float ExpRow(const float* in, int64_t width, float* out);
+
+// Softmax or its logarithm, of each row or of each column. `out` is not `in`.
+void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out);
+void SoftmaxColumns(ConstRows in, int64_t rows, int64_t width, bool log, Rows out);
+
+}  // namespace lite::simd::inline LITE_ISA
