@@ -5,6 +5,7 @@
 
 #include "lite/check/isolate.h"
 #include "lite/check/rig.h"
+#include "lite/check/shrink.h"
 #include "lite/core/registry.h"
 #include "lite/runtime/denormals.h"
 
@@ -15,7 +16,7 @@ namespace {
 constexpr double kSmallFlops = 2e6;
 constexpr double kLargeFlops = 1e8;
 constexpr int kAttemptsPerCase = 300;
-constexpr int kShrinkAttempts = 800;
+constexpr size_t kDescriptionSlack = 8;  // For a name that is longer than another.
 
 // The host kernels of the operator, the most trusted first.
 std::vector<const KernelInfo*> References(const KernelInfo& kernel) {
@@ -159,58 +160,21 @@ void Search(const KernelInfo& kernel, const Options& options, Progress& progress
   }
 }
 
-// Lowers the draws one at a time, for as long as the case still fails.
 Progress Shrink(const KernelInfo& kernel, const Options& options, Progress failure) {
-  Recipe best = ParseRecipe(failure.recipe.view());
-  int attempts = 0;
-  const auto still_fails = [&](const Recipe& candidate) {
-    if (failure.hung || ++attempts > kShrinkAttempts) return false;
+  ShrinkRecipe(ParseRecipe(failure.recipe.view()), [&](Recipe& candidate) {
+    if (failure.hung) return false;
     const Progress outcome = Isolate([&](Progress& progress) {
       Examiner(kernel, options, progress).Examine(candidate, nullptr, kLargeFlops);
     });
-    if (outcome.failure.view().empty() || outcome.recipe.view().empty()) return false;
+    // A draw that takes on another meaning may make a larger case, which is longer to describe.
+    if (outcome.failure.view().empty() || outcome.recipe.view().empty() ||
+        outcome.description.view().size() > failure.description.view().size() + kDescriptionSlack) {
+      return false;
+    }
     failure = outcome;
-    best = candidate;
+    candidate = ParseRecipe(outcome.recipe.view());
     return true;
-  };
-  const auto lower = [&](size_t stream, size_t i) {
-    const int64_t original = best.streams[stream][i];
-    Recipe candidate = best;
-    int64_t& value = candidate.streams[stream][i];
-    // Steps of every size, since a failure that needs a remainder comes and goes as a size falls.
-    for (int64_t step = original; step > 0; step /= 2) {
-      while (best.streams[stream][i] >= step) {
-        value = best.streams[stream][i] - step;
-        if (!still_fails(candidate)) break;
-      }
-    }
-    return best.streams[stream][i] < original;
-  };
-  const auto drop = [&](size_t stream, size_t i) {
-    Recipe candidate = best;
-    auto& draws = candidate.streams[stream];
-    draws.erase(draws.begin() + static_cast<std::ptrdiff_t>(i));
-    return still_fails(candidate);
-  };
-  // What fails in a later run mostly fails in the first as well.
-  for (size_t later = kFirstSizes + 1; later < best.streams.size(); ++later) {
-    Recipe candidate = best;
-    candidate.streams[kFirstSizes] = best.streams[later];
-    candidate.streams[kStaging].resize(std::max<size_t>(candidate.streams[kStaging].size(), 1));
-    candidate.streams[kStaging][0] = 0;
-    if (still_fails(candidate)) break;
-  }
-  for (bool shrunk = true; shrunk;) {
-    shrunk = false;
-    for (size_t stream = 0; stream < best.streams.size(); ++stream) {
-      for (size_t i = 0; i < best.streams[stream].size(); ++i) shrunk |= lower(stream, i);
-    }
-    // Dropping a draw lets a later sequence or axis take an earlier one's place.
-    for (size_t i = 0; best.streams.size() > kFirstSizes && i < best.streams[kFirstSizes].size();
-         ++i) {
-      shrunk |= drop(kFirstSizes, i);
-    }
-  }
+  });
   return failure;
 }
 

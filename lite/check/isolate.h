@@ -15,7 +15,7 @@ class SharedText {
   std::string_view view() const { return {text_.data(), size_}; }
 
  private:
-  std::array<char, 8192> text_{};
+  std::array<char, 32768> text_{};
   size_t size_ = 0;
 };
 

@@ -46,6 +46,7 @@ class Draws {
   int64_t Index(int64_t count);
   int64_t Int(int64_t least, int64_t most);
   bool Chance(double probability);
+  size_t position() const { return position_; }
 
  private:
   bool IsFresh() const { return random_ != nullptr && position_ == stream_.size(); }

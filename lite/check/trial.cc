@@ -25,7 +25,7 @@ size_t CountRequired(const std::vector<Slot>& slots) {
 
 class SampleBuilder final : public Case {
  public:
-  SampleBuilder(const KernelInfo& kernel, const Draws& settings, const Draws& sizes, Sample& sample)
+  SampleBuilder(const KernelInfo& kernel, Draws& settings, Draws& sizes, Sample& sample)
       : kernel_(kernel), settings_(settings), sizes_(sizes), sample_(sample) {
     std::vector<PrecisionType> taken;
     for (int i = 1; i <= static_cast<int>(PRECISION(kBool)); ++i) {
@@ -96,8 +96,8 @@ class SampleBuilder final : public Case {
 
  private:
   const KernelInfo& kernel_;
-  Draws settings_;
-  Draws sizes_;
+  Draws& settings_;
+  Draws& sizes_;
   Sample& sample_;
   PrecisionType precision_ = PRECISION(kAny);
 };
@@ -231,18 +231,24 @@ Trial MakeTrial(const KernelInfo& kernel, Recipe& recipe, Random* random) {
   for (bool& repeat : std::span(repeats).subspan(1)) repeat = staging.Chance(0.25);
 
   Trial trial;
-  size_t sizes = kFirstSizes;
+  std::array<size_t, kFirstSizes + kMaxRuns> used{};
+  size_t stream = kFirstSizes;
   for (int64_t run = 0; run < runs; ++run) {
-    if (run > 0 && !repeats[run]) ++sizes;
+    if (run > 0 && !repeats[run]) ++stream;
     Sample sample;
     sample.constant_seed = Random(recipe.seed).Next();
     sample.variable_seed = Random(sample.constant_seed + run).Next();
-    SampleBuilder builder(kernel, {recipe.streams[kSettings], random},
-                          {recipe.streams[sizes], random}, sample);
+    Draws settings(recipe.streams[kSettings], random);
+    Draws sizes(recipe.streams[stream], random);
+    SampleBuilder builder(kernel, settings, sizes, sample);
     generators[builder.Index(std::ssize(generators))](builder);
+    used[kSettings] = std::max(used[kSettings], settings.position());
+    used[stream] = sizes.position();
     if (run == 0 || Continues(trial.runs[0], sample)) trial.runs.push_back(sample);
   }
   trial.staging = Stage(kernel, trial.runs[0], &staging);
+  used[kStaging] = staging.position();
+  for (size_t i = 0; i < used.size(); ++i) recipe.streams[i].resize(used[i]);
   return trial;
 }
 

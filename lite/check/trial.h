@@ -53,7 +53,8 @@ struct Trial {
 // number of runs.
 enum Stream : size_t { kSettings, kStaging, kFirstSizes };
 
-// Follows `recipe`, and extends it with draws from `random`, if that is not null.
+// Follows `recipe`, and extends it with draws from `random`, if that is not null. Draws that the
+// trial does not use are removed.
 Trial MakeTrial(const KernelInfo& kernel, Recipe& recipe, Random* random);
 
 // Each slot in the layout that the kernel asks for, and nothing out of the ordinary.

@@ -35,6 +35,7 @@ std::string HelpOf(const Command& command) {
   for (const std::string& name : Split(command.flags, ' ')) {
     gflags::CommandLineFlagInfo flag;
     if (!gflags::GetCommandLineFlagInfo(name.c_str(), &flag)) continue;
+    if (flag.type == "double") flag.default_value = StrCat(std::stod(flag.default_value));
     const bool plain = flag.default_value.empty() || flag.default_value == "false";
     table.Add({StrCat("  --", name, plain ? "" : "=" + flag.default_value), flag.description});
   }

@@ -59,7 +59,7 @@ std::string TopScores(const Tensor& scores, int64_t top) {
   if (!FLAGS_labels.empty()) {
     labels = ReadLabels(FLAGS_labels);
     LITE_ENSURE(std::cmp_equal(labels.size(), classes), FLAGS_labels, " has ", labels.size(),
-                " lines, but the output, ", scores, ", has ", classes,
+                " lines ending in LF or CRLF, but the output, ", scores, ", has ", classes,
                 " classes; it must have one line for each, and no other");
   }
   const int64_t rows = classes == 0 ? 0 : scores.numel() / classes;

@@ -20,13 +20,17 @@ REGISTER_LITE_CASES(expand, "sequence_expand sequence_expand_as") {
   if (!as && c.Chance(0.3)) {
     RaggedInput(c, c.Sequences(count, 4), width);
   } else {
-    c.Input({count, width});
+    c.Input(c.Chance(0.2)                 ? DDim{count, width, 2}
+            : width == 1 && c.Chance(0.3) ? DDim{count}
+                                          : DDim{count, width});
   }
   std::vector<LoD::Level> levels = {c.Sequences(count, c.Pick({3, 8, 20, 90}))};
   const bool nested = !as && c.Chance(0.3);
   if (nested) levels.push_back(c.Sequences(RowsOf(levels[0]), 2));
+  const bool outer = !as && c.Chance(0.3);
+  if (outer) levels.insert(levels.begin(), {0, static_cast<uint64_t>(count)});
   c.Input({RowsOf(levels.back()), 1}).Lod(LoD::FromOffsets(levels));
-  if (nested) c.Attr("ref_level", 0);
+  if (nested || (!as && c.Chance(0.3))) c.Attr("ref_level", outer ? 1 : 0);
   c.Exact();
 }
 
