@@ -21,6 +21,7 @@ void ListParam::Describe(Fields& f) {
 }
 
 void ListParam::InferShape() {
+  if (kind != Kind::kAt && kind != Kind::kConcat) Out->set_precision(PRECISION(kInt64));
   EnsureOneElement(Position, "Position");
   LITE_ENSURE(!stacked || Sizes == nullptr, "parts that lose their axis cannot have Sizes");
 }

@@ -162,6 +162,7 @@ class HostScan : public AnyTypeKernel {
         if (turn == 0) {
           stack.set_precision(item.precision());
           stack.Resize(WithAxis(item.dims(), axis, turns));
+          context().CheckCancelled();  // Which refuses an output that is past the memory limit.
         }
         PutSlice(item, axis, position(Entry(p.scan_output_directions, i)), stack);
       }

@@ -169,10 +169,30 @@ void Step::Run() {
   try {
     if (observer != nullptr) observer->Before({this, name_, node_, info(), op_});
     kernel_->Run();
+    CheckOutputSizes();
     if (observer != nullptr) observer->After({this, name_, node_, info(), op_});
   } catch (const Error& error) {
     throw Blame(error);
   }
+}
+
+// Outputs that depend on data are sized by the kernel, after Infer has looked at them.
+void Step::CheckOutputSizes() {
+  if (!data_dependent()) return;
+  int64_t largest = 0;
+  for (Tensor* output : op_.outputs()) {
+    if (output == nullptr || output->bytes() <= environment_.limits.max_memory_bytes) continue;
+    largest = std::max(largest, output->bytes());
+    output->ReleaseMemory();
+    output->Resize({0});
+  }
+  environment_.CheckMemory(largest);
+}
+
+// A loop without a bound calls this on each turn, and its outputs may grow without one too.
+void Step::CheckCancelled() {
+  environment_.CheckCancelled();
+  CheckOutputSizes();
 }
 
 std::shared_ptr<const void> Step::Share(FunctionRef<std::shared_ptr<const void>()> make) {

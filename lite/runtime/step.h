@@ -50,10 +50,11 @@ class Step final : private KernelContext {
   Workers& workers() override { return environment_.pool; }
   std::shared_ptr<const void> Share(FunctionRef<std::shared_ptr<const void>()> make) override;
   std::unique_ptr<Subprogram> Compile(const std::shared_ptr<const Graph>& graph) override;
-  void CheckCancelled() override { environment_.CheckCancelled(); }
+  void CheckCancelled() override;
   uint64_t seed() override;
 
   void Infer();
+  void CheckOutputSizes();
   uint64_t Signature() const;
   void Publish(Tick now);
 
