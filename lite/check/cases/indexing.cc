@@ -220,5 +220,15 @@ REGISTER_LITE_CASES(control_flow, "if loop scan") {
   c.Outputs(2);
 }
 
+REGISTER_LITE_CASES(lists, "list_erase list_at list_concat") {
+  const int64_t length = c.Size(1, 4);
+  Ints packed;
+  for (int64_t i = 0; i < length; ++i) {  // Each is int64[1]: its type, rank, size and element.
+    packed.insert(packed.end(), {static_cast<int64_t>(PRECISION(kInt64)), 1, 1, i});
+  }
+  c.GivenInts(packed);
+  if (c.op() != "list_concat") AddIndices(c, {}, length);
+}
+
 }  // namespace
 }  // namespace lite::check
