@@ -59,7 +59,8 @@ Table ReadTable(const std::string& path, bool inverse = false) {
     }
     if (lines[i].empty()) continue;
     const bool padded = fields.back().size() > 1 && fields.back().find(' ') != std::string::npos;
-    if (fields.size() != 2 || padded) throw ErrorAt(path, i, "expected a key, a tab and a value");
+    const bool whole = fields.size() == 2 && !fields[0].empty() && !fields[1].empty();
+    if (!whole || padded) throw ErrorAt(path, i, "expected a key, a tab and a value");
     table[fields[inverse ? 1 : 0]] = fields[inverse ? 0 : 1];
   }
   return table;
@@ -93,10 +94,16 @@ class Segmenter {
 
     const int64_t* tag = predictor_->GetOutput(0)->data<int64_t>();
     for (const Sentence& sentence : sentences) {
-      for (size_t i = 0; i < sentence.size(); ++i, ++tag) {
-        std::cout << (i > 0 && BeginsWord(*tag) ? " / " : "") << sentence[i];
+      std::string line;
+      bool parted = false;
+      for (const std::string& character : sentence) {
+        const bool blank = character == " " || character == "\t" || character == "\u3000";
+        parted |= BeginsWord(*tag++) || blank;
+        if (blank) continue;
+        line += (parted && !line.empty() ? " / " : "") + character;
+        parted = false;
       }
-      std::cout << '\n';
+      std::cout << line << '\n';
     }
   }
 

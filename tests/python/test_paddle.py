@@ -97,7 +97,7 @@ def segment(models, text):
 @pytest.mark.parametrize(("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n")])
 def test_lac_example_segments_as_lac_does(models, encoding, newline):
     expected = ["LAC / 是 / 个 / 优秀 / 的 / 分词 / 工具", "", "百度 / 是 / 一家 / 高科技 / 公司"]
-    done = segment(models, newline.join(expected).replace(" / ", "").encode(encoding))
+    done = segment(models, f" {newline}".join(expected).replace(" / ", "").encode(encoding))
     assert done.stdout.decode().splitlines() == expected
 
 

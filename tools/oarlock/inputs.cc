@@ -92,7 +92,7 @@ DDim SampleShape(const TensorInfo& input, const Config& config, const LoD& lod) 
   const bool bounded = range != config.shape_ranges().end();
   LITE_ENSURE(bounded || input.dims, "input \"", input.name,
               "\" declares no shape; give one with --input_shape");
-  DDim dims = bounded ? range->second.opt : *input.dims;
+  DDim dims = bounded ? range->second.opt : UsualDims(input);
   if (!lod.empty() && !dims.empty()) dims[0] = static_cast<int64_t>(lod.back().back());
   if (std::ranges::count(dims, -1) == 0) return dims;
   for (size_t axis = 0; axis < dims.size(); ++axis) {

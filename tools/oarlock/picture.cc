@@ -5,6 +5,7 @@
 #include <stb/stb_image_resize.h>
 
 #include <algorithm>
+#include <charconv>
 #include <memory>
 #include <utility>
 #include <vector>
@@ -46,7 +47,7 @@ struct PictureAxes {
 
 PictureAxes AxesOf(const TensorInfo& input) {
   if (!input.dims) return {};
-  const DDim& dims = *input.dims;
+  const DDim dims = UsualDims(input);
   const int rank = dims.rank();
   const auto is_channels = [](int64_t size) { return size == 1 || size == 3 || size == 4; };
   if (rank == 2) return {rank, false, 1, {dims[0], dims[1]}};
@@ -179,6 +180,16 @@ Tensor Transposed(const Tensor& matrix) {
 }
 
 }  // namespace
+
+DDim UsualDims(const TensorInfo& input) {
+  DDim dims = *input.dims;
+  for (size_t axis = 1; axis < std::min(dims.size(), input.dim_names.size()); ++axis) {
+    const std::string& name = input.dim_names[axis];
+    if (dims[axis] != -1 || !name.starts_with('~')) continue;
+    std::from_chars(name.data() + 1, name.data() + name.size(), dims[axis]);
+  }
+  return dims;
+}
 
 bool IsPicture(std::string_view file) {
   return file.starts_with("\x89PNG") || file.starts_with("\xff\xd8\xff");

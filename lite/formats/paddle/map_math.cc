@@ -1,6 +1,7 @@
 // Elementwise functions and reductions.
 
 #include <limits>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -34,6 +35,13 @@ ValueId Softplus(Op& op, ValueId x, double threshold) {
   if (threshold >= kIndistinguishable) return smooth;
   const ValueId bound = op.Scalar(threshold, op.DeclaredPrecision("X"));
   return op.Add("where", {op.Add("greater", {x, bound}), x, smooth});
+}
+
+// Whether `axis` only spells out NumPy's broadcasting. Passes can fuse that without knowing ranks.
+bool AlignsLastAxes(const Op& op, int64_t axis) {
+  const std::optional<DDim> x = op.Declared("X").dims;
+  const std::optional<DDim> y = op.Declared("Y").dims;
+  return axis == -1 || (x && y && axis > 0 && axis == x->rank() - y->rank());
 }
 
 ValueId Reduce(Op& op, std::string_view reduction, ValueId x) {
@@ -233,7 +241,8 @@ REGISTER_PADDLE_OP(binary,
     return truth ? op.Cast(op.Input(slot), PRECISION(kBool)) : op.Input(slot);
   };
   Attributes attributes;
-  if (const int64_t axis = op.Int("axis", -1); axis != -1) attributes.Set("axis", axis);
+  const int64_t axis = op.Int("axis", -1);
+  if (!AlignsLastAxes(op, axis)) attributes.Set("axis", axis);
   const ValueId result = op.Add(name, {operand("X"), operand("Y")}, attributes);
   op.Return(type == "not_equal" ? op.Add("bit_not", {result}) : result);
 }

@@ -20,8 +20,8 @@ const std::string& TextOf(const Json& json) { return json.get_ref<const std::str
 const Json::array_t& ItemsOf(const Json& json) { return json.get_ref<const Json::array_t&>(); }
 
 int64_t IntegerOf(const Json& json) {
-  LITE_ENSURE(json.is_number_integer(), "the PIR program has a ", json.type_name(),
-              " where an integer belongs");
+  LITE_ENSURE(json.is_number_integer(), "the PIR program has a ",
+              json.is_number() ? "real" : json.type_name(), " where an integer belongs");
   return json.get<int64_t>();
 }
 
@@ -72,6 +72,8 @@ void Collect(const Json& json, int depth, std::string& text, std::vector<int64_t
   } else if (json.is_number_float()) {
     if (reals.empty()) reals.assign(integers.begin(), integers.end());
     reals.push_back(json.get<double>());
+  } else {
+    LITE_ENSURE(!json.is_null(), "an attribute of the PIR program is null");
   }
 }
 
