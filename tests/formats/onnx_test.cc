@@ -161,6 +161,12 @@ TEST(OnnxImporter, NamesTheLimitThatAModelPasses) {
       Field(5, Field(8, "w") + Field(2, 2) + Field(1, "\x01\x01\x04") + Field(9, "1234"));
   EXPECT_TRUE(Refuses(ModelOf(nested + weights), "max_rank", {.max_rank = 2}));
   EXPECT_TRUE(Refuses(ModelOf(nested + weights), "max_memory_bytes", {.max_memory_bytes = 3}));
+  const std::string function =
+      Field(1, "F") + Field(4, "a") + Field(5, "b") +
+      Field(7, Field(4, "Neg") + Field(1, "a") + Field(2, "b") + Field(3, std::string(600, 'n')));
+  const std::string calls =
+      ModelOf(NodeOf("F", {"x"}, "h") + NodeOf("F", {"h"}, "y")) + Field(25, function);
+  EXPECT_TRUE(Refuses(calls, "max_memory_bytes", {.max_memory_bytes = 1000}));
   for (int depth = 0; depth < 100; ++depth) {
     nested = NodeOf("If", {"x"}, "y", Field(5, Field(1, "then_branch") + Field(6, nested)));
   }

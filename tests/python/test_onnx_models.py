@@ -45,6 +45,18 @@ def test_branches_read_outer_values_and_may_differ_in_shape():
     assert_like_onnxruntime(model, *({"c": c, "d": d, "x": X} for c, d in flags))
 
 
+def test_a_wrong_declared_output_shape_changes_nothing():
+    model = parse("""g (float[2,3] x) => (float[7] r, int64[5] s, float[1] n) {
+      r = Relu(x)
+      s = Shape(r)
+      n = Neg(r)
+    }""")
+    r, s, n = session(model).run(None, {"x": X})
+    assert s.tolist() == [2, 3]
+    np.testing.assert_array_equal(r, X.clip(0))
+    np.testing.assert_array_equal(n, -X.clip(0))
+
+
 def test_loop_states_may_swap_and_grow():
     model = parse("""g (int64 n, float[2,3] x) => (a, b, grown, stacked) {
       minus = Neg(x)

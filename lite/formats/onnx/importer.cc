@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <set>
 #include <unordered_map>
@@ -281,6 +282,12 @@ class ModelImporter {
     for (size_t i = 0; i < body.inputs.size(); ++i) {
       scope.values[body.inputs[i].name] = call.inputs[i];
     }
+    // Each call copies the names and attributes of the body, however long they are.
+    for (const NodeProto& inner : body.nodes) inlined_bytes_ += inner.bytes + scope.prefix.size();
+    if (std::cmp_greater(inlined_bytes_, limits_.max_memory_bytes)) {
+      LITE_THROW(kLimit, "the inlined functions need more than the limit max_memory_bytes of ",
+                 limits_.max_memory_bytes);
+    }
     ImportNodes(body, scope);
     std::vector<ValueId> outputs(call.outputs.size());
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = scope.Find(body.outputs[i].name);
@@ -293,6 +300,7 @@ class ModelImporter {
   std::map<OperatorId, const FunctionProto*> functions_;
   int64_t nodes_ = 0;
   int64_t arguments_ = 0;
+  uint64_t inlined_bytes_ = 0;
 };
 
 // ONNX has no magic number, but writers put field 1 first, the IR version.

@@ -31,15 +31,6 @@ Mapping FindMapping(std::string_view domain, std::string_view op_type) {
   return found == Mappings().by_name.end() ? nullptr : found->second;
 }
 
-std::vector<std::string_view> MappedOps(std::string_view domain) {
-  const std::scoped_lock lock(Mappings().mutex);
-  std::vector<std::string_view> names;
-  for (const auto& [key, mapping] : Mappings().by_name) {
-    if (key.first == domain) names.push_back(key.second);
-  }
-  return names;
-}
-
 NodeImporter::NodeImporter(Graph& graph, const Source& source)
     : graph_(graph),
       source_(source),

@@ -103,7 +103,6 @@ using Mapping = void (*)(NodeImporter& node);
 // The default domain is "". The names must be literals. A later mapping replaces an earlier one.
 bool RegisterMapping(const char* domain, const char* op_type, Mapping mapping);
 Mapping FindMapping(std::string_view domain, std::string_view op_type);
-std::vector<std::string_view> MappedOps(std::string_view domain);  // By name.
 
 // The element type for a TensorProto.DataType. One that tensors cannot have here is an error.
 PrecisionType ToPrecision(int64_t data_type);

@@ -6,8 +6,7 @@
 #include "lite/formats/onnx/tensor_proto.h"
 #include "lite/formats/proto_reader.h"
 
-// The field numbers are those of onnx.proto; each case is commented with the field's name where
-// the code does not give it.
+// The field numbers are those of onnx.proto.
 namespace lite::onnx {
 namespace {
 
@@ -108,7 +107,7 @@ class ModelParser {
     while (reader.Next()) {
       switch (reader.field()) {
         case 1:
-          graph.nodes.push_back(ParseNode(reader.Message(), depth));
+          graph.nodes.push_back(ParseNode(reader.Bytes(), depth));
           break;
         case 5:
           graph.initializers.push_back({NameOfTensor(reader.Bytes()), reader.Bytes()});
@@ -149,7 +148,7 @@ class ModelParser {
           NewValue(function.body.outputs).name = reader.String();
           break;
         case 7:
-          function.body.nodes.push_back(ParseNode(reader.Message(), 0));
+          function.body.nodes.push_back(ParseNode(reader.Bytes(), 0));
           break;
         case 9:
           AppendBounded(function.opsets, ParseOpset(reader.Message()), "opsets");
@@ -171,10 +170,11 @@ class ModelParser {
     return function;
   }
 
-  NodeProto ParseNode(ProtoReader reader, int depth) {
+  NodeProto ParseNode(std::span<const std::byte> message, int depth) {
     Count(nodes_, "nodes");
     NodeProto node;
-    while (reader.Next()) {
+    node.bytes = message.size();
+    for (ProtoReader reader(message); reader.Next();) {
       switch (reader.field()) {
         case 1:
           node.inputs.push_back(reader.String());

@@ -42,6 +42,7 @@ struct NodeProto {
   std::vector<std::string_view> outputs;
   std::vector<AttributeProto> attributes;
   std::vector<std::string_view> captures;  // What its subgraphs read from outside themselves.
+  size_t bytes = 0;                        // In the file.
 };
 
 struct ValueInfoProto {
