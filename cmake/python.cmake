@@ -30,10 +30,7 @@ endif()
 
 # The library has the name that it has everywhere else, so a plugin built against an installed
 # Oarlock binds to the wheel's copy and does not load a second one.
-set_target_properties(oarlock_check PROPERTIES INSTALL_RPATH $ORIGIN)
-
 set_target_properties(oarlock PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
-
 install(TARGETS oarlock_python LIBRARY DESTINATION oarlock)
 install(TARGETS oarlock oarlock_shared oarlock_check
         RUNTIME DESTINATION oarlock/bin LIBRARY DESTINATION oarlock/lib NAMELINK_SKIP)

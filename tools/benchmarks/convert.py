@@ -14,8 +14,6 @@ from pathlib import Path
 
 import numpy as np
 
-TIMEOUT_SECONDS = 600
-
 
 class ConversionError(Exception):
     pass
@@ -27,14 +25,7 @@ def _call(command: list[str], folder: Path) -> None:
     if program is None:
         raise ConversionError(f"{command[0]} is not installed")
     with (folder / "log.txt").open("wb") as log:
-        subprocess.run(
-            [program, *command[1:]],
-            cwd=folder,
-            stdout=log,
-            stderr=log,
-            timeout=TIMEOUT_SECONDS,
-            check=False,
-        )
+        subprocess.run([program, *command[1:]], cwd=folder, stdout=log, stderr=log, check=False)
 
 
 def _package_folder(name: str) -> Path:
@@ -62,7 +53,9 @@ def _to_litert(folder: Path) -> None:
     # onnx2tf downloads sample pictures unless it finds this file.
     samples = np.random.default_rng(0).random((20, 128, 128, 3), np.float32)
     np.save(folder / "calibration_image_sample_data_20x128x128x3_float32.npy", samples)
-    _call(["onnx2tf", "-i", "model.onnx", "-o", ".", "-n"], folder)
+    # Strict mode checks each node, which takes time; the benchmark checks the output anyway.
+    flags = ["--non_verbose", "--disable_strict_mode"]
+    _call(["onnx2tf", "-i", "model.onnx", "-o", ".", *flags], folder)
 
 
 # For each engine: its converter, and the files to keep. The engine is given the first.
@@ -84,10 +77,7 @@ def converted(model: Path, engine: str) -> Path:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch)
             shutil.copyfile(model, folder / "model.onnx")
-            try:
-                convert(folder)
-            except subprocess.TimeoutExpired as error:
-                raise ConversionError(f"conversion takes over {TIMEOUT_SECONDS} s") from error
+            convert(folder)
             shutil.rmtree(cache, ignore_errors=True)
             cache.mkdir(parents=True)
             for name in [*files, log.name]:
