@@ -4,6 +4,7 @@ Needs oarlock, onnx, pillow, scipy and huggingface_hub.
 """
 
 import argparse
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -31,9 +32,9 @@ CLASSIFIER_WIDTH = 192
 def find_model(folder: Path | None, part: str) -> Path:
     if folder is None:
         return Path(hf_hub_download(HUB, HUB_FILES[part]))
-    files = list(folder.glob(f"*{part}*.onnx"))
+    files = [file for file in folder.glob("*.onnx") if part in re.split(r"[_.-]", file.stem)]
     if len(files) != 1:
-        raise SystemExit(f"{folder} should hold one *{part}*.onnx, and holds {len(files)}")
+        raise SystemExit(f'{folder} needs one ONNX file with "{part}" in its name, not {len(files)}')
     return files[0]
 
 
