@@ -44,6 +44,8 @@ struct DepthwiseJob {
   ConstRows residual;
   Rows out;
   TileActivation act;
+  // The next tile's inputs on the rows that no earlier output row has read.
+  std::array<uintptr_t, 2> ahead;
 };
 
 constexpr int RunColumns(int taps, int stride, int pixels) {
@@ -80,6 +82,14 @@ template <int kTaps, int kStride>
   const TapRun only = job.runs[0];
   for (ptrdiff_t next = 0; next < job.channels; next += kLanes, weights += job.weights_step) {
     const ptrdiff_t c = std::min<ptrdiff_t>(next, job.channels - kLanes);
+    // The tile walks down its pixels' channels, which the CPU does not see as a stream.
+    Unroll<kStride>([&](auto row) {
+      constexpr int kBytes = kTilePixels * kStride * sizeof(Vec);
+      const uintptr_t at = job.ahead[row] + next / kLanes * kBytes;
+      Unroll<kBytes / 64>([&](auto line) {
+        __builtin_prefetch(reinterpret_cast<void*>(at + 64 * line), 0, 2);  // NOLINT(*-int-to-ptr)
+      });
+    });
     Vec sum[kTilePixels];
     const Vec bias = job.bias != nullptr ? Load(job.bias + c) : Splat(0);
     Unroll<kTilePixels>([&](auto i) { sum[i] = bias; });
@@ -231,7 +241,8 @@ void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begi
                    .bias = sink.bias,
                    .residual = {},
                    .out = {},
-                   .act = TileActivation(sink.act)};
+                   .act = TileActivation(sink.act),
+                   .ahead = {}};
   for (int64_t row = begin / row_tiles; row * row_tiles < end; ++row) {
     job.rows = {rows.data(), ListKernelRows(window, row, input.pitch, rows.data())};
     const int64_t last = std::min(row_width, (end - row * row_tiles) * kTilePixels);
@@ -241,6 +252,12 @@ void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begi
       job.runs = {runs.data(), ListTapRuns(window, x, job.pixels, input.pitch, runs.data())};
       job.out = sink.out.From(row * row_width + x);
       if (sink.residual.data != nullptr) job.residual = sink.residual.From(row * row_width + x);
+      for (size_t i = 0; i < std::min(job.ahead.size(), job.rows.size()); ++i) {
+        const int64_t column = window.At(2, x + kTilePixels, window.kernel[2] - 1);
+        job.ahead[i] =
+            reinterpret_cast<uintptr_t>(input.data) +
+            (job.rows[job.rows.size() - 1 - i].input + column * input.pitch) * sizeof(float);
+      }
       run_tile(job);
       if (job.act.follows) Activate(sink.act, job.out, job.pixels, job.channels);
     }

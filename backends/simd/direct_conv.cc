@@ -157,10 +157,10 @@ DirectConv::Source DirectConv::SourceFor(const Block& block, const ConvData& dat
   source.channel_stride = planar ? blocking_.patch_pixels() : 1;
   if (planar) {
     for (int64_t c = 0; c < channels; ++c) {
-      blocking_.Fill(block, {{image[c], 1}, 1}, 0, patch + c * source.channel_stride);
+      blocking_.Fill(block, {{image[c], 1}, 1}, patch + c * source.channel_stride);
     }
   } else {
-    blocking_.Fill(block, {image, channels}, 0, patch);
+    blocking_.Fill(block, {image, channels}, patch);
   }
   return source;
 }
@@ -170,10 +170,11 @@ GemmLeft DirectConv::ListTaps(const Phase& phase, const Source& source, ptrdiff_
     const Taps& along = phase.taps[axis];
     return source.axes[axis].Tap(along.first + j * along.step) * source.strides[axis];
   };
-  // Taps that follow each other in memory form one run.
+  // Taps that follow each other in memory form one run. The tile takes four floats at a time, so
+  // a few single floats are quicker apart.
   const int64_t width = shape_.planar_input ? 1 : shape_.channels;
-  const int64_t joined =
-      offset(2, 1) - offset(2, 0) == width ? std::max<int64_t>(phase.taps[2].count, 1) : 1;
+  const bool adjacent = offset(2, 1) - offset(2, 0) == width;
+  const int64_t joined = adjacent && phase.taps[2].count * width >= 8 ? phase.taps[2].count : 1;
   ptrdiff_t* end = taps;
   for (int64_t c = 0; c < (shape_.planar_input ? shape_.channels : 1); ++c) {
     for (int64_t z = 0; z < phase.taps[0].count; ++z) {

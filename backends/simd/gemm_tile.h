@@ -76,7 +76,20 @@ template <int kRows, int kVectors>
     Unroll<kRows>([&](auto r) { a[r] = rows[r].a; });
 
     const float* b = strip.panel;
-    for (const ptrdiff_t* tap = strip.taps; tap != strip.taps_end; ++tap) {
+    const auto add_one = [&](ptrdiff_t k) {
+      Vec w[kVectors];
+      Unroll<kVectors>([&](auto v) { w[v] = Load(b + v * kLanes); });
+      Unroll<kRows>([&](auto r) {
+        const Vec x = Splat(a[r][k]);
+        Unroll<kVectors>([&](auto v) { Accumulate(sum[r][v], x, w[v]); });
+      });
+      b += kVectors * kLanes;
+    };
+    const ptrdiff_t* tap = strip.taps;
+    if (strip.run == 1) {
+      for (; tap != strip.taps_end; ++tap) add_one(*tap);
+    }
+    for (; tap != strip.taps_end; ++tap) {
       ptrdiff_t k = *tap;
       for (const ptrdiff_t end = k + (strip.run & ~3); k != end; k += 4) {
         __builtin_prefetch(prefetch, 0, 2);
@@ -93,12 +106,7 @@ template <int kRows, int kVectors>
         });
         b += 4 * kVectors * kLanes;
       }
-      for (const ptrdiff_t end = k + (strip.run & 3); k != end; ++k, b += kVectors * kLanes) {
-        Unroll<kRows>([&](auto r) {
-          const Vec x = Splat(a[r][k]);
-          Unroll<kVectors>([&](auto v) { Accumulate(sum[r][v], x, Load(b + v * kLanes)); });
-        });
-      }
+      for (const ptrdiff_t end = k + (strip.run & 3); k != end; ++k) add_one(k);
     }
 
     if constexpr (kVectors == 1) {

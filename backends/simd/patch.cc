@@ -9,16 +9,15 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
-inline void FillFloats(float* to, int64_t count, float value) {
+inline void ZeroFloats(float* to, int64_t count) {
   if (count < kLanes) {
     for (int64_t i = 0; i < count; ++i) {
-      to[i] = value;
+      to[i] = 0;
       asm("");  // A call to memset would take longer than these few.
     }
     return;
   }
-  const Vec fill = Splat(value);
-  for (int64_t i = 0; i < count; i += kLanes) Store(to + Overlapped(i, count), fill);
+  for (int64_t i = 0; i < count; i += kLanes) Store(to + Overlapped(i, count), Splat(0));
 }
 
 inline void CopyFloats(const float* from, int64_t count, float* to) {
@@ -27,22 +26,48 @@ inline void CopyFloats(const float* from, int64_t count, float* to) {
   Store(to + count - kLanes, Load(from + count - kLanes));
 }
 
-// `count` pixels of `width` floats, made dense.
-inline void GatherPixels(ConstRows from, int64_t width, int64_t count, float* to) {
-  if (from.pitch == width) return CopyFloats(from.data, count * width, to);
-  if (width > 1) {
-    for (int64_t i = 0; i < count; ++i) CopyFloats(from[i], width, to + i * width);
-  } else if (from.pitch == 2 && count > kLanes) {
-    // The last float has no neighbour after it that may be read.
-    for (int64_t next = 0; next < count - 1; next += kLanes) {
-      const int64_t i = Overlapped(next, count - 1);
-      Store(to + i, Unzip<0>(Load(from[i]), Load(from[i] + kLanes)));
+// Rows of `count` pixels of `width` floats, which are `step` floats apart in `from` and dense in
+// `to`.
+void GatherPixels(ConstRows from, int64_t step, int64_t width, int64_t count, int64_t rows,
+                  Rows to) {
+  if (step == width) {
+    for (int64_t r = 0; r < rows; ++r) CopyFloats(from[r], count * width, to[r]);
+  } else if (step == 2 && width == 1 && count > kLanes) {
+    // The last vector takes the odd lanes from one float earlier, so as not to read past the end.
+    const int64_t last = count - kLanes;
+    for (int64_t r = 0; r < rows; ++r) {
+      const float* in = from[r];
+      float* out = to[r];
+      for (int64_t i = 0; i < last; i += kLanes) {
+        Store(out + i, Unzip<0>(Load(in + 2 * i), Load(in + 2 * i + kLanes)));
+      }
+      Store(out + last, Unzip<1>(Load(in + 2 * last - 1), Load(in + 2 * last - 1 + kLanes)));
     }
-    to[count - 1] = *from[count - 1];
   } else {
-    for (int64_t i = 0; i < count; ++i) to[i] = *from[i];
+    for (int64_t r = 0; r < rows; ++r) {
+      for (int64_t i = 0; i < count; ++i) CopyFloats(from[r] + i * step, width, to[r] + i * width);
+    }
   }
 }
+
+// The entries [begin, end) of a run lie inside the input; the first is at `coordinate`.
+struct InsideRun {
+  InsideRun(const PatchAxis& axis, int64_t group, int64_t origin, int64_t size) {
+    const int64_t start = origin + group * axis.group_step;
+    const auto entries_before = [&](int64_t limit) {
+      if (limit <= start) return int64_t{0};
+      return std::min(axis.length,
+                      axis.step == 1 ? limit - start : CeilDiv(limit - start, axis.step));
+    };
+    begin = entries_before(0);
+    end = entries_before(size);
+    coordinate = start + begin * axis.step;
+  }
+
+  int64_t begin;
+  int64_t end;
+  int64_t coordinate;
+};
 
 // The largest n in [1, most] for which `fits` holds, or 1.
 template <class Fits>
@@ -127,43 +152,40 @@ bool Blocking::TouchesPadding(const Block& block) const {
   return false;
 }
 
-void Blocking::Fill(const Block& block, const PatchSource& source, float padding,
-                    float* patch) const {
+void Blocking::Fill(const Block& block, const PatchSource& source, float* patch) const {
   const DDim& input = window_.input;
+  const auto& [deep, down, across] = axes_;
   const int64_t width = source.width;
-  const PatchAxis& across = axes_[2];
-  const int64_t row_floats = across.size() * width;
-  // Calls visit(coordinate) for each entry of an axis.
-  const auto walk = [&](int i, const auto& visit) {
-    const int64_t start = window_.At(i, block.first[i], 0);
-    for (int64_t group = 0; group < axes_[i].groups; ++group) {
-      for (int64_t entry = 0; entry < axes_[i].length; ++entry) {
-        visit(start + group * axes_[i].group_step + entry * axes_[i].step);
+  const int64_t pitch = source.pixels.pitch;
+  const int64_t run_floats = across.length * width;
+  const auto inside = [&](int i, int64_t group) {
+    return InsideRun(axes_[i], group, window_.At(i, block.first[i], 0), input[i]);
+  };
+  Rows rows{patch, across.size() * width};
+  for (int64_t slice = 0; slice < deep.size(); ++slice) {
+    // A block is one output deep, so its slices are those under the taps.
+    const int64_t z = window_.At(0, block.first[0], slice);
+    for (int64_t band = 0; band < down.groups; ++band, rows.data = rows[down.length]) {
+      InsideRun y = inside(1, band);
+      if (z < 0 || z >= input[0]) y.end = y.begin;
+      ZeroFloats(rows.data, y.begin * rows.pitch);
+      ZeroFloats(rows[y.end], (down.length - y.end) * rows.pitch);
+      for (int64_t run = 0; run < across.groups && y.begin < y.end; ++run) {
+        const InsideRun x = inside(2, run);
+        const Rows to = rows.From(y.begin, run * run_floats);
+        // Whole vectors of padding go first, and the pixels then overwrite what was too much.
+        const int64_t before = std::min(run_floats, RoundUp(x.begin * width, kLanes));
+        const int64_t after = std::min(run_floats, RoundUp(run_floats - x.end * width, kLanes));
+        for (int64_t r = 0; r < y.end - y.begin && before + after > 0; ++r) {
+          ZeroFloats(to[r], before);
+          ZeroFloats(to[r] + run_floats - after, after);
+        }
+        if (x.begin == x.end) continue;
+        const int64_t pixel = (z * input[1] + y.coordinate) * input[2] + x.coordinate;
+        GatherPixels({source.pixels[pixel], down.step * input[2] * pitch}, across.step * pitch,
+                     width, x.end - x.begin, y.end - y.begin, to.From(0, x.begin * width));
       }
     }
-  };
-  for (int64_t group = 0; group < across.groups; ++group) {
-    const int64_t x = window_.At(2, block.first[2], 0) + group * across.group_step;
-    const auto entries_before = [&](int64_t limit) {
-      return limit <= x ? 0 : std::min(across.length, CeilDiv(limit - x, across.step));
-    };
-    const int64_t begin = entries_before(0);
-    const int64_t end = entries_before(input[2]);
-    float* to = patch + group * across.length * width;
-    walk(0, [&](int64_t z) {
-      walk(1, [&](int64_t y) {
-        if (z < 0 || z >= input[0] || y < 0 || y >= input[1] || begin == end) {
-          FillFloats(to, across.length * width, padding);
-        } else {
-          const int64_t pixel = (z * input[1] + y) * input[2] + x + begin * across.step;
-          FillFloats(to, begin * width, padding);
-          GatherPixels({source.pixels[pixel], source.pixels.pitch * across.step}, width,
-                       end - begin, to + begin * width);
-          FillFloats(to + end * width, (across.length - end) * width, padding);
-        }
-        to += row_floats;
-      });
-    });
   }
 }
 

@@ -75,7 +75,7 @@ class Blocking {
   int64_t room_floats() const { return room_floats_; }
 
   bool TouchesPadding(const Block& block) const;
-  void Fill(const Block& block, const PatchSource& source, float padding, float* patch) const;
+  void Fill(const Block& block, const PatchSource& source, float* patch) const;
 
  private:
   PatchAxis AxisFor(int axis, int64_t outputs) const;

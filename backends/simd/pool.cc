@@ -1,12 +1,55 @@
 #include "backends/simd/pool.h"
 
 #include <algorithm>
+#include <limits>
 
-#include "backends/simd/pool_reducer.h"
+#include "backends/simd/vec_math.h"
 
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
+
+// Out of line, since the loops that call it are unrolled.
+[[gnu::noinline]] inline Vec PoolPower(Vec x, float p) { return Exp(Log(x) * Splat(p)); }
+
+// How a pool folds its window, whichever way the data lies. Padding counts as `identity`.
+template <class Add, class Finish>
+struct PoolReducer {
+  float identity;
+  Add add;        // (sum, x)
+  Finish finish;  // (sum, the factor of an average)
+};
+
+template <class Add, class Finish>
+PoolReducer<Add, Finish> ReducerOf(float identity, Add add, Finish finish) {
+  return {identity, add, finish};
+}
+
+// Calls visit(whole, first, second). `whole` folds a window at once; or `first` folds parts of it,
+// and `second` folds their results.
+template <class Visit>
+void WithPoolReducers(const PoolShape& shape, const Visit& visit) {
+  const auto unchanged = [](Vec sum, Vec /*factor*/) { return sum; };
+  const auto plus = [](Vec sum, Vec x) { return sum + x; };
+  const auto summing = [&](auto add, auto finish) {
+    visit(ReducerOf(0, add, finish), ReducerOf(0, add, unchanged), ReducerOf(0, plus, finish));
+  };
+  const float p = shape.p;
+  if (shape.kind == PoolKind::kMax) {
+    const auto max = ReducerOf(
+        -std::numeric_limits<float>::infinity(),
+        [](Vec most, Vec x) { return MaxSkippingNan(x, most); }, unchanged);
+    visit(max, max, max);
+  } else if (shape.kind == PoolKind::kAverage) {
+    summing(plus, [](Vec sum, Vec factor) { return sum * factor; });
+  } else if (p == 2) {
+    summing([](Vec sum, Vec x) { return Fma(x, x, sum); },
+            [](Vec sum, Vec /*factor*/) { return Sqrt(sum); });
+  } else {
+    summing([p](Vec sum, Vec x) { return sum + (p == 1 ? Abs(x) : PoolPower(Abs(x), p)); },
+            [p](Vec sum, Vec /*factor*/) { return p == 1 ? sum : PoolPower(sum, 1 / p); });
+  }
+}
 
 // The input pixels under one output. Steps are in floats.
 struct PixelBox {
@@ -32,7 +75,7 @@ void FoldBox(const Reducer& reducer, const PixelBox& box, const Read& read, cons
 }
 
 template <class Reducer>
-[[gnu::noinline, gnu::flatten]] void FoldChannels(const Reducer reducer, const PixelBox box,
+[[gnu::noinline, gnu::flatten]] void FoldChannels(const Reducer reducer, const PixelBox& box,
                                                   int64_t channels, float* out) {
   if (channels < kLanes) {
     FoldBox<1>(
@@ -53,9 +96,9 @@ template <class Reducer>
 
 // One window over each whole image. Threads fold stretches of pixels, in the order of memory and
 // where the operator before left them in cache, and the partial results are folded in turn.
-template <class Reducer>
-void PoolWholeImages(const Reducer& reducer, const PoolShape& shape, float factor, ConstRows in,
-                     Rows out, float* scratch, Workers& workers) {
+template <class First, class Second>
+void PoolWholeImages(const First& first, const Second& second, const PoolShape& shape, float factor,
+                     ConstRows in, Rows out, float* scratch, Workers& workers) {
   constexpr int64_t kStretch = 64;
   const int64_t pixels = shape.window.input.production();
   const int64_t channels = shape.channels;
@@ -65,16 +108,16 @@ void PoolWholeImages(const Reducer& reducer, const PoolShape& shape, float facto
     workers.For(parts, [&](int64_t part, int /*worker*/) {
       float* sum = partial[part];
       float* stretch = sum + channels;
-      std::fill_n(sum, channels, reducer.identity);
+      std::fill_n(sum, channels, second.identity);
       const int64_t end = pixels * (part + 1) / parts;
       for (int64_t i = pixels * part / parts; i < end; i += kStretch) {
         const int64_t count = std::min(kStretch, end - i);
-        FoldChannels(reducer, {in[image * pixels + i], {1, 1, count}, {0, 0, in.pitch}, 1},
-                     channels, stretch);
-        Map(channels, sum, reducer.add, sum, stretch);
+        FoldChannels(first, {in[image * pixels + i], {1, 1, count}, {0, 0, in.pitch}, 1}, channels,
+                     stretch);
+        Map(channels, sum, second.add, sum, stretch);
       }
     });
-    FoldChannels(reducer, {scratch, {1, 1, parts}, {0, 0, partial.pitch}, factor}, channels,
+    FoldChannels(second, {scratch, {1, 1, parts}, {0, 0, partial.pitch}, factor}, channels,
                  out[image]);
   }
 }
@@ -111,16 +154,96 @@ void PoolWindows(const Reducer& reducer, const PoolShape& shape, const PoolTable
   });
 }
 
+// Rows that are folded down before any is folded across, so that their stores have landed.
+constexpr int64_t kPlanarBand = 8;
+
+// Room for a padded row, and for the last vectors to run over.
+int64_t PlanarRowFloats(const Window& window) {
+  const int64_t reach = window.output[2] * window.stride[2] + window.Extent(2);
+  return RoundUp(std::max(reach, window.pad_begin[2] + window.input[2]) + 2 * kLanes, 16);
+}
+
+template <int kStride, class Reducer>
+[[gnu::noinline, gnu::flatten]] void FoldAcross(const Reducer reducer, const Window& window,
+                                                const float* row, const float* factors,
+                                                float factor, float* out) {
+  const int64_t width = window.output[2];
+  const int64_t taps = window.kernel[2];
+  const int64_t dilation = window.dilation[2];
+  const auto fold = [&](int64_t x, Vec own_factors) {
+    const auto read = [](const float* at) {
+      return kStride == 1 ? Load(at) : Unzip<0>(Load(at), Load(at + kLanes));
+    };
+    const float* at = row + x * kStride;
+    Vec sum = read(at);
+    for (int64_t k = 1; k < taps; ++k) sum = reducer.add(sum, read(at += dilation));
+    return reducer.finish(sum, own_factors * Splat(factor));
+  };
+  if (width < kLanes) return StorePartial(out, fold(0, LoadPartial(factors, width)), width);
+  for (int64_t next = 0; next < width; next += kLanes) {
+    const int64_t x = Overlapped(next, width);
+    Store(out + x, fold(x, Load(factors + x)));
+  }
+}
+
+// A pool is separable: fold the window's rows into one, with vectors along the width, then fold
+// that across.
+template <class First, class Second>
+void PoolRows(const First& first, const Second& second, const Window& window,
+              const PoolTables& tables, const float* in, float* out, int64_t row, int64_t end,
+              Rows band) {
+  const DDim& input = window.input;
+  const DDim& output = window.output;
+  const Triple steps = {0, window.dilation[0] * input[1] * input[2], window.dilation[1] * input[2]};
+  std::fill_n(band.data, kPlanarBand * band.pitch, second.identity);
+  while (row < end) {
+    const int64_t oy = row % output[1];
+    const int64_t oz = row / output[1] % output[0];
+    const int64_t rows = std::min({kPlanarBand, output[1] - oy, end - row});
+    const WindowSpan& z = tables.spans[0][oz];
+    const int64_t slice = (row / output[1] / output[0] * input[0] + z.first) * input[1];
+    for (int64_t r = 0; r < rows; ++r) {
+      const WindowSpan& y = tables.spans[1][oy + r];
+      FoldChannels(first, {in + (slice + y.first) * input[2], {1, z.count, y.count}, steps, 1},
+                   input[2], band[r] + window.pad_begin[2]);
+    }
+    for (int64_t r = 0; r < rows; ++r, ++row) {
+      (window.stride[2] == 1
+           ? &FoldAcross<1, Second>
+           : &FoldAcross<2, Second>)(second, window, band[r], tables.factors[2],
+                                     tables.factors[0][oz] * tables.factors[1][oy + r],
+                                     out + row * output[2]);
+    }
+  }
+}
+
 }  // namespace
+
+int64_t PlanarPoolScratchFloats(const Window& window, int threads) {
+  return kPlanarBand * PlanarRowFloats(window) * threads;
+}
+
+void PoolPlanes(const PoolShape& shape, const PoolTables& tables, const float* in, float* out,
+                float* scratch, Workers& workers) {
+  const Window& window = shape.window;
+  const int64_t rows = shape.batch * shape.channels * window.output[0] * window.output[1];
+  const int64_t pitch = PlanarRowFloats(window);
+  WithPoolReducers(shape, [&](const auto& /*whole*/, const auto& first, const auto& second) {
+    workers.ForRanges(rows, 4 * pitch, [&](int64_t begin, int64_t end, int worker) {
+      PoolRows(first, second, window, tables, in, out, begin, end,
+               {scratch + worker * kPlanarBand * pitch, pitch});
+    });
+  });
+}
 
 void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
                 float* scratch, Workers& workers) {
-  bool whole = shape.kind != PoolKind::kLp && shape.window.output.production() == 1;
+  bool whole = shape.window.output.production() == 1;
   for (int i = 0; i < 3; ++i) whole &= tables.spans[i][0].count == shape.window.input[i];
-  WithPoolReducer(shape, [&](const auto& reducer) {
+  WithPoolReducers(shape, [&](const auto& reducer, const auto& first, const auto& second) {
     if (whole) {
       const float factor = *tables.factors[0] * *tables.factors[1] * *tables.factors[2];
-      PoolWholeImages(reducer, shape, factor, in, out, scratch, workers);
+      PoolWholeImages(first, second, shape, factor, in, out, scratch, workers);
     } else {
       PoolWindows(reducer, shape, tables, in, out, workers);
     }

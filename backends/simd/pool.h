@@ -34,4 +34,11 @@ constexpr int64_t PoolScratchFloats(int64_t channels, int threads) {
 void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
                 float* scratch, Workers& workers);
 
+int64_t PlanarPoolScratchFloats(const Window& window, int threads);
+
+// Pools a channels-first tensor with a sliding window whose stride along the width is 1 or 2.
+// A pool does so little for each element that converting the layout would take longer.
+void PoolPlanes(const PoolShape& shape, const PoolTables& tables, const float* in, float* out,
+                float* scratch, Workers& workers);
+
 }  // namespace lite::simd::inline LITE_ISA

@@ -117,7 +117,16 @@ Vec Zip(Vec a, Vec b) {
 // The even (0) or odd (1) lanes of a followed by b.
 template <int kParity>
 Vec Unzip(Vec a, Vec b) {
+#if LITE_ISA_LANES == 8
+  // Two instructions, where GCC finds six.
+  constexpr int k = kParity;
+  using Pairs = double __attribute__((vector_size(32)));
+  const auto pairs = reinterpret_cast<Pairs>(
+      __builtin_shufflevector(a.v, b.v, k, k + 2, k + 8, k + 10, k + 4, k + 6, k + 12, k + 14));
+  return {reinterpret_cast<NativeVec>(__builtin_shufflevector(pairs, pairs, 0, 2, 1, 3))};
+#else
   return Shuffle<UnzipLane<kParity>>(a, b);
+#endif
 }
 
 template <int kDistance = kLanes / 2>

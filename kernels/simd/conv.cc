@@ -6,7 +6,7 @@
 
 #include "backends/simd/depthwise.h"
 #include "backends/simd/direct_conv.h"
-#include "backends/simd/planar.h"
+#include "backends/simd/planar_depthwise.h"
 #include "backends/simd/winograd.h"
 #include "kernels/simd/product.h"
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "backends/simd/planar.h"
 #include "backends/simd/pool.h"
 #include "kernels/simd/kernel.h"
 
@@ -70,17 +69,12 @@ class PixelPool final : public PoolKernel<DATALAYOUT(kNHWC)> {
 class PlanarPool final : public PoolKernel<DATALAYOUT(kNCHW)> {
  public:
   void ReInitWhenNeeded() override {
-    Plan([&] {
-      return sweep_.Plan(shape().window, shape().batch * shape().channels, workers().size());
-    });
+    Plan([&] { return PlanarPoolScratchFloats(shape().window, workers().size()); });
   }
   void Run() override {
-    sweep_.Pool(shape(), FillTables(), param().X->data<float>(), param().Out->mutable_data<float>(),
-                routine_scratch(), workers());
+    PoolPlanes(shape(), FillTables(), param().X->data<float>(), param().Out->mutable_data<float>(),
+               routine_scratch(), workers());
   }
-
- private:
-  PlaneSweep sweep_;
 };
 
 void OnlyVectorPools(KernelBuilder& builder) {
@@ -107,13 +101,21 @@ REGISTER_SIMD_KERNEL(pool, kFloat, kNHWC, PixelPool, pixels)
 
 REGISTER_SIMD_KERNEL(pool, kFloat, kNCHW, PlanarPool, planar)
     .With(&OnlyVectorPools)
-    .When("a sliding window of at most 4096 taps",
+    .When("a sliding window, at most 4096 wide, with a stride of 1 or 2 along the width",
           [](const PoolParam& p) {
-            return !p.global && !p.adaptive &&
-                   p.Flops() <= 4096 * static_cast<double>(p.Out->numel());
+            const size_t last = p.window.rank() - 1;
+            return !p.global && !p.adaptive && p.window.stride[last] <= 2 &&
+                   p.window.Extent(last) <= 4096;
           })
     .Cost([](const PoolParam& p) {
-      return PlaneSweep::Cycles(InThreeAxes(p.window), p.X->dims().count(0, 2));
+      const Window& w = p.window;
+      const auto rows = static_cast<double>(p.Out->dims().count(0, p.Out->rank() - 1));
+      const auto vectors = [](int64_t width) {
+        return width < kLanes ? 12.0 : static_cast<double>(CeilDiv(width, kLanes));
+      };
+      const double down = p.Flops() / std::max<double>(1, p.Out->numel()) / w.kernel.back();
+      return rows *
+             (50 + down * vectors(w.input.back()) + 2 * w.kernel.back() * vectors(w.output.back()));
     })
     .Finalize();
 

@@ -63,6 +63,9 @@ class Config {
   // The predictor gets its working memory from Predictor::SetWorkspace and allocates none itself.
   void set_external_workspace(bool external) { external_workspace_ = external; }
 
+  // Each Run allocates its outputs anew, so that Predictor::TakeOutput has nothing to copy.
+  void set_fresh_outputs(bool fresh) { fresh_outputs_ = fresh; }
+
   // Off, the graph runs as it was imported, with nothing folded or fused.
   void set_optimize(bool optimize) { optimize_ = optimize; }
   // Makes the random operators repeat from one predictor to the next.
@@ -83,6 +86,7 @@ class Config {
   const std::vector<std::string>& plugins() const { return plugins_; }
   const std::map<std::string, ShapeRange>& shape_ranges() const { return shape_ranges_; }
   bool external_workspace() const { return external_workspace_; }
+  bool fresh_outputs() const { return fresh_outputs_; }
   bool optimize() const { return optimize_; }
   std::optional<uint64_t> seed() const { return seed_; }
   const Limits& limits() const { return limits_; }
@@ -104,6 +108,7 @@ class Config {
   std::vector<std::string> plugins_;
   std::map<std::string, ShapeRange> shape_ranges_;
   bool external_workspace_ = false;
+  bool fresh_outputs_ = false;
   bool optimize_ = true;
   std::optional<uint64_t> seed_;
   Limits limits_;

@@ -42,6 +42,7 @@ struct Settings {
   Limits limits;
   std::optional<uint64_t> seed;
   bool external_workspace;
+  bool fresh_outputs;
 };
 
 }  // namespace
@@ -51,7 +52,7 @@ struct Predictor::Impl {
       : settings(settings),
         signature(*settings.signature),
         environment(settings.threads, settings.limits, settings.seed.value_or(FreshSeed())),
-        program(std::move(model), environment) {
+        program(std::move(model), environment, settings.fresh_outputs) {
     if (settings.external_workspace) program.arena().UseExternal({});
     bool all_known = true;
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
@@ -154,8 +155,11 @@ Predictor::Predictor(const Config& config) {
     if (!config.tuning_file().empty()) preferred.merge(ReadTuning(config.tuning_file(), graph));
     auto model = std::make_shared<Model>(std::move(graph), std::move(options), preferred);
     const Settings settings{std::make_shared<Signature>(model->graph(), config.shape_ranges()),
-                            config.threads(), config.limits(), config.seed(),
-                            config.external_workspace()};
+                            config.threads(),
+                            config.limits(),
+                            config.seed(),
+                            config.external_workspace(),
+                            config.fresh_outputs()};
     impl_ = std::make_unique<Impl>(std::move(model), settings);
   });
 }
@@ -190,6 +194,10 @@ const Tensor* Predictor::GetOutput(size_t index) const { return &impl_->program.
 
 const Tensor* Predictor::GetOutputByName(std::string_view name) const {
   return GetOutput(IndexOf(outputs(), name, "output"));
+}
+
+Tensor Predictor::TakeOutput(size_t index) {
+  return Guarded([&] { return impl_->program.TakeOutput(index); });
 }
 
 void Predictor::Run() {

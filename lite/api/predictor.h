@@ -60,6 +60,8 @@ class Predictor {
   // Row-major, and valid until the next Run.
   const Tensor* GetOutput(size_t index) const;
   const Tensor* GetOutputByName(std::string_view name) const;
+  // An output whose memory is the caller's to keep: a copy, unless Config::set_fresh_outputs is on.
+  Tensor TakeOutput(size_t index);
 
   // Another predictor that shares this one's weights, and may run at the same time.
   std::shared_ptr<Predictor> Clone() const;

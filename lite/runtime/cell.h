@@ -30,6 +30,7 @@ class Cell {
 
   std::string name;
   Schedule::Use use;
+  bool fresh = false;  // Its memory was allocated for this run alone.
   Tick shape_changed = 0;
   Tick data_changed = 0;  // Kept only for watched and per-shape values.
 

@@ -1,11 +1,20 @@
 #include "lite/runtime/memory_plan.h"
 
 #include <algorithm>
+#include <memory>
 #include <unordered_map>
 
 #include "lite/core/buffer.h"
 
 namespace lite {
+
+namespace {
+
+struct alignas(kAlignment) CacheLine {
+  std::byte bytes[kAlignment];
+};
+
+}  // namespace
 
 class MemoryPlan::Builder {
  public:
@@ -42,7 +51,7 @@ class MemoryPlan::Builder {
     for (size_t i = 0; i < step.outputs().size(); ++i) {
       Cell* cell = step.outputs()[i];
       if (cell == nullptr || step.data_dependent()) continue;
-      if (cell->use.escapes) plan_.owners_.push_back(&cell->tensor());
+      if (cell->use.escapes) plan_.owners_.push_back(cell);
       lives_[cell] = {.in_arena = !cell->use.escapes,
                       .written_strided = step.info().IsStrided(SlotAt(fields.outputs(), i)),
                       .read_strided = !cell->use.is_output,
@@ -174,9 +183,22 @@ void MemoryPlan::Forget() {
   allocator_.Reset(blocks_.size());
 }
 
+void MemoryPlan::RenewOutputs() {
+  for (Cell* owner : owners_) {
+    if (!owner->use.is_output) continue;
+    Tensor& tensor = owner->tensor();
+    tensor.ReleaseMemory();
+    // From the heap, which recycles it: a mapping of its own would fault in anew on every run.
+    const auto lines = static_cast<size_t>(CeilDiv(tensor.bytes(), kAlignment));
+    const std::shared_ptr<CacheLine[]> memory(new CacheLine[lines]);
+    tensor.ShareExternalMemory(memory.get(), lines * kAlignment, memory);
+    owner->fresh = true;
+  }
+}
+
 void MemoryPlan::Bind(std::byte* arena) {
   if (!bound_) {
-    for (Tensor* owner : owners_) owner->mutable_raw_data();
+    for (Cell* owner : owners_) owner->tensor().mutable_raw_data();
   }
   bool moved = !bound_ || arena != arena_;
   for (Anchor& anchor : anchors_) {

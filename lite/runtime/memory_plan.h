@@ -23,6 +23,8 @@ class MemoryPlan {
   int64_t Fit(int64_t limit);
   // Drops the room made for earlier shapes.
   void Forget();
+  // Gives the graph's outputs among the owners new memory, and leaves the old to whoever took it.
+  void RenewOutputs();
   // Points every tensor and kernel at its memory, unless nothing has moved.
   void Bind(std::byte* arena);
 
@@ -59,7 +61,7 @@ class MemoryPlan {
   std::vector<Event> events_;
   std::vector<View> views_;  // Parents first.
   std::vector<Anchor> anchors_;
-  std::vector<Tensor*> owners_;  // Those that outlive the segment, in memory of their own.
+  std::vector<Cell*> owners_;  // Those that outlive the segment, in memory of their own.
   OffsetAllocator allocator_;
   std::byte* arena_ = nullptr;
   bool bound_ = false;

@@ -7,16 +7,18 @@
 
 namespace lite {
 
-Program::Program(std::shared_ptr<Model> model, Environment& environment)
+Program::Program(std::shared_ptr<Model> model, Environment& environment, bool fresh_outputs)
     : model_(std::move(model)),
       environment_(environment),
       cells_(model_->graph().values().size()),
       results_(cells_.size()),
-      segments_(model_->schedule().segments.size()) {
+      segments_(model_->schedule().segments.size()),
+      fresh_outputs_(fresh_outputs) {
   for (size_t id = 0; id < cells_.size(); ++id) {
     const Value& value = model_->graph().values()[id];
     cells_[id].name = value.name;
     cells_[id].use = model_->schedule().values[id];
+    cells_[id].use.escapes |= fresh_outputs && cells_[id].use.is_output;
     if (value.constant != nullptr) cells_[id].Borrow(*value.constant);
     results_[id] = &cells_[id];
   }
@@ -37,6 +39,12 @@ const Tensor& Program::output(size_t index) const {
   LITE_ENSURE(index < outputs.size(), "there is no output ", index, ": the model has ",
               outputs.size());
   return results_[outputs[index].value]->tensor();
+}
+
+Tensor Program::TakeOutput(size_t index) {
+  const Tensor& tensor = output(index);
+  Cell& cell = *results_[model_->graph().outputs()[index].value];
+  return std::exchange(cell.fresh, false) ? tensor : tensor.Clone();
 }
 
 void Program::Compile(Segment& segment) {
@@ -83,6 +91,7 @@ void Program::Run() {
   for (Segment& segment : segments_) {
     Update(segment);
     try {
+      if (fresh_outputs_) segment.plan.RenewOutputs();
       segment.plan.Bind(arena_.Get());
     } catch (const Error&) {
       // Memory ran short, so plan afresh for the next shape, which may be smaller.

@@ -14,12 +14,13 @@ namespace lite {
 // first reached, and brought up to date when a shape that it depends on has changed.
 class Program final : public Subprogram {
  public:
-  Program(std::shared_ptr<Model> model, Environment& environment);
+  Program(std::shared_ptr<Model> model, Environment& environment, bool fresh_outputs = false);
   ~Program() override;
 
   Tensor& input(size_t index) override;
   const Tensor& output(size_t index) const override;
   void Run() override;
+  Tensor TakeOutput(size_t index);
 
   // Whether the first segment's shapes follow from those of the inputs alone.
   bool CanPrepare() const;
@@ -47,10 +48,11 @@ class Program final : public Subprogram {
   std::shared_ptr<Model> model_;
   Environment& environment_;
   std::vector<Cell> cells_;
-  std::vector<const Cell*> results_;  // By value: where a graph output is in row-major order.
+  std::vector<Cell*> results_;  // By value: where a graph output is in row-major order.
   std::vector<Segment> segments_;
   Arena arena_;
   Tick now_ = 0;
+  bool fresh_outputs_;
 };
 
 }  // namespace lite

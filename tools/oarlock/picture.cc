@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lite/api/image.h"
 #include "tools/oarlock/text.h"
 
 DEFINE_string(resize, "",
@@ -150,21 +151,18 @@ std::vector<float> PerChannel(const std::string& text, std::string_view flag, in
 
 // Floats in the order [channel, pixel].
 Tensor Normalize(const Picture& picture) {
-  const std::vector<float> mean = PerChannel(FLAGS_mean, "--mean", picture.channels);
-  const std::vector<float> deviation = PerChannel(FLAGS_std, "--std", picture.channels);
+  std::vector<float> mean = PerChannel(FLAGS_mean, "--mean", picture.channels);
+  std::vector<float> deviation = PerChannel(FLAGS_std, "--std", picture.channels);
   LITE_ENSURE(std::ranges::count(deviation, 0.0F) == 0, "--std may not hold 0");
   LITE_ENSURE(FLAGS_pixel_max > 0, "--pixel_max must be above 0");
   LITE_ENSURE(std::ranges::max(mean) <= FLAGS_pixel_max, "--mean is beyond ", FLAGS_pixel_max,
               ", the brightest pixel; for a mean out of 255, add --pixel_max=255");
-  const int64_t count = picture.size.height * picture.size.width;
-  Tensor tensor(PRECISION(kFloat), {picture.channels, count});
-  float* out = tensor.mutable_data<float>();
-  for (int c = 0; c < picture.channels; ++c) {
-    for (int64_t i = 0; i < count; ++i) {
-      *out++ = (picture.pixels[i * picture.channels + c] * FLAGS_pixel_max / 255 - mean[c]) /
-               deviation[c];
-    }
-  }
+  for (float& value : mean) value *= 255 / FLAGS_pixel_max;
+  for (float& value : deviation) value *= 255 / FLAGS_pixel_max;
+  const auto [height, width] = picture.size;
+  Tensor tensor;
+  ImageToTensor({picture.pixels, height, width, picture.channels}, {mean, deviation}, tensor);
+  tensor.Resize({picture.channels, height * width});
   return tensor;
 }
 

@@ -139,7 +139,7 @@ class Session {
       predictor.Run();
       std::vector<Tensor> copies;
       copies.reserve(wanted.size());
-      for (const size_t index : wanted) copies.push_back(predictor.GetOutput(index)->Clone());
+      for (const size_t index : wanted) copies.push_back(predictor.TakeOutput(index));
       return copies;
     });
     nb::list results;
@@ -231,7 +231,8 @@ void BindConfig(const nb::module_& module) {
 
 void BindSession(const nb::module_& module) {
   nb::class_<Session>(module, "Session")
-      .def(nb::new_([](const Config& config) {
+      .def(nb::new_([](Config config) {
+        config.set_fresh_outputs(true);
         const nb::gil_scoped_release release;
         return std::make_unique<Session>(CreatePredictor(config)).release();
       }))

@@ -96,6 +96,7 @@ std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
   Needs needs;
   // With fewer kernels to choose from, the runtime may convert layouts at other places.
   needs.AddEveryKernel("layout");
+  needs.AddEveryKernel("normalize_image");  // For ImageToTensor.
   std::vector<bool> prepared(graph.nodes().size());
   if (HasFixedInputs(graph)) {
     config.set_graph(graph);
