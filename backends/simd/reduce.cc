@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/simd/transpose.h"
 #include "backends/simd/vec_math.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -14,6 +15,9 @@ constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
 // A long sum is made of short ones, so that its error does not grow with its length.
 constexpr int64_t kTermsPerBlock = 256;
 constexpr float kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+// All ones in the lanes that are.
+inline IntVec IsNan(Vec x) { return Bits(Abs(x)) > 0x7f800000; }
 
 // Lanes before `count` from `a`, and the others from `b`.
 inline Vec SpliceLanes(int64_t count, Vec a, Vec b) {
@@ -55,8 +59,7 @@ struct Reducer {
   }
   static Vec Join(Vec a, Vec b) {
     if constexpr (kSums) return a + b;
-    constexpr int32_t kInfinityBits = 0x7f800000;
-    return FromBits(Bits(Max(a, b)) | (Bits(Abs(a)) > kInfinityBits));
+    return FromBits(Bits(Max(a, b)) | IsNan(a));
   }
 };
 
@@ -159,7 +162,7 @@ void VisitReducer(Reduction kind, const Visitor& visit) {
   }
 }
 
-// ExpRow, about a given peak. The sum is in every lane.
+// One row of ExpRows. The sum is in every lane.
 [[gnu::always_inline]] inline Vec ExpAbout(Vec peak, const float* in, int64_t width, float* out) {
   const RowTail tail(width);
   const Vec last = ExpBounded(tail.Read(in) - peak);
@@ -237,18 +240,44 @@ void ReduceColumns(Reduction kind, ConstRows in, int64_t rows, int64_t width, fl
     Map(width, out[row], standardize, in[row], mean, scale, shift);
 }
 
-[[gnu::flatten]] float ExpRow(const float* in, int64_t width, float* out) {
-  return ExpAbout(ReduceOneRow<PeakReducer>(in, width), in, width, out).v[0];
+// All the peaks come first, so that no row waits for its own.
+[[gnu::noinline, gnu::flatten]] void ExpRows(ConstRows in, int64_t rows, int64_t width, Rows out,
+                                             float* peaks, float* sums) {
+  for (int64_t row = 0; row < rows; ++row)
+    peaks[row] = ReduceOneRow<PeakReducer>(in[row], width).v[0];
+  for (int64_t row = 0; row < rows; ++row)
+    sums[row] = ExpAbout(Splat(peaks[row]), in[row], width, out[row]).v[0];
 }
 
-[[gnu::flatten]] void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) {
+[[gnu::noinline, gnu::flatten]] void DivideRows(ConstRows in, int64_t rows, int64_t width,
+                                                const float* divisors, Rows out) {
   for (int64_t row = 0; row < rows; ++row) {
-    const Vec peak = ReduceOneRow<PeakReducer>(in[row], width);
-    const float sum = ExpAbout(peak, in[row], width, out[row]).v[0];
-    if (log) {
-      StandardizeRow(in[row], width, {peak.v[0], 1}, 1.0F, -std::log(sum), out[row]);
-    } else {
-      StandardizeRow(out[row], width, {0, 1 / sum}, 1.0F, 0.0F, out[row]);
+    const Vec factor = Splat(1 / divisors[row]);
+    Map(width, out[row], [&](Vec x) { return x * factor; }, in[row]);
+  }
+}
+
+void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) {
+  constexpr int64_t kMostRows = 64;
+  const int64_t block = std::clamp<int64_t>(2048 / width, 1, kMostRows);
+  for (int64_t first = 0; first < rows; first += block) {
+    const int64_t count = std::min(block, rows - first);
+    const ConstRows x = in.From(first);
+    const Rows y = out.From(first);
+    if (width < kLanes) {
+      // Rows that do not fill a vector are taken side by side.
+      float columns[2][kLanes * kMostRows];
+      Transpose(x, {columns[0], kMostRows}, count, width);
+      SoftmaxColumns({columns[0], kMostRows}, width, count, log, {columns[1], kMostRows});
+      Transpose({columns[1], kMostRows}, y, width, count);
+      continue;
+    }
+    float peaks[kMostRows];
+    float sums[kMostRows];
+    ExpRows(x, count, width, y, peaks, sums);
+    if (!log) DivideRows({y.data, y.pitch}, count, width, sums, y);
+    for (int64_t row = 0; log && row < count; ++row) {
+      StandardizeRow(x[row], width, {peaks[row], 1}, 1.0F, -std::log(sums[row]), y[row]);
     }
   }
 }
@@ -279,6 +308,50 @@ void ReduceColumns(Reduction kind, ConstRows in, int64_t rows, int64_t width, fl
       }
     }
   }
+}
+
+int64_t FindInRow(const float* in, int64_t width, float wanted) {
+  // Whole vectors are skipped while none of their lanes can be the one.
+  const Vec target = Splat(wanted);
+  int64_t i = 0;
+  for (; i + 2 * kLanes <= width; i += 2 * kLanes) {
+    const auto near = [&](Vec x) { return IfLess(Splat(0), Abs(x - target), Splat(0), Splat(1)); };
+    if (ReduceSum(near(Load(in + i)) + near(Load(in + i + kLanes))) != 0) break;
+  }
+  while (i + 1 < width && in[i] != wanted && !std::isnan(in[i])) ++i;
+  return i;
+}
+
+[[gnu::flatten]] void FindInColumns(ConstRows in, int64_t rows, int64_t width, const float* wanted,
+                                    float* found) {
+  std::fill_n(found, width, 0.0F);
+  for (int64_t row = rows - 1; row >= 0; --row) {
+    const Vec here = Splat(static_cast<float>(row));
+    Map(
+        width, found,
+        [&](Vec x, Vec target, Vec later) {
+          const IntVec hit = (x.v == target.v) | IsNan(x);
+          return FromBits((hit & Bits(here)) | (~hit & Bits(later)));
+        },
+        in[row], wanted, found);
+  }
+}
+
+[[gnu::flatten]] void NormalizeResponses(const float* in, int64_t width, const ResponseNorm& norm,
+                                         float* squares, float* out) {
+  const int64_t before = (norm.size - 1) / 2;
+  std::fill_n(squares, width + norm.size - 1, 0.0F);
+  Map(width, squares + before, [](Vec x) { return x * x; }, in);
+  std::copy_n(squares, width, out);
+  for (int64_t i = 1; i < norm.size; ++i)
+    Map(width, out, [](Vec a, Vec b) { return a + b; }, out, squares + i);
+  const Vec scale = Splat(norm.alpha / static_cast<float>(norm.size));
+  Map(
+      width, out,
+      [&](Vec x, Vec sum) {
+        return x * Exp(Splat(-norm.beta) * Log(Fma(sum, scale, Splat(norm.bias))));
+      },
+      in, out);
 }
 
 }  // namespace lite::simd::inline LITE_ISA

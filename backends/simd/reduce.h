@@ -36,11 +36,27 @@ void StandardizeRow(const float* in, int64_t width, RowMoments moments, float sc
 void StandardizeColumns(ConstRows in, int64_t rows, int64_t width, const float* mean,
                         const float* scale, const float* shift, Rows out);
 
-// out = exp(in - its maximum), and returns the sum of that. They may be the same row.
-float ExpRow(const float* in, int64_t width, float* out);
+// Each row of out = exp(in - the row's peak), and its sum. `out` may be `in`.
+void ExpRows(ConstRows in, int64_t rows, int64_t width, Rows out, float* peaks, float* sums);
+// out[r] = in[r] / divisors[r]. `out` may be `in`.
+void DivideRows(ConstRows in, int64_t rows, int64_t width, const float* divisors, Rows out);
 
 // Softmax or its logarithm, of each row or of each column. `out` is not `in`.
 void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out);
 void SoftmaxColumns(ConstRows in, int64_t rows, int64_t width, bool log, Rows out);
+
+// Where a row, or each column, first holds the wanted value or NaN. There must be such a place.
+int64_t FindInRow(const float* in, int64_t width, float wanted);
+void FindInColumns(ConstRows in, int64_t rows, int64_t width, const float* wanted, float* found);
+
+// The operator lrn, along a row. `squares` has room for width + size - 1 floats.
+struct ResponseNorm {
+  int64_t size;
+  float alpha;
+  float beta;
+  float bias;
+};
+void NormalizeResponses(const float* in, int64_t width, const ResponseNorm& norm, float* squares,
+                        float* out);
 
 }  // namespace lite::simd::inline LITE_ISA

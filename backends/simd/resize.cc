@@ -8,44 +8,46 @@ namespace {
 
 inline void BlendFloats(const float* a, const float* b, float weight, int64_t count, float* out) {
   if (count < kLanes) {
-    for (int64_t i = 0; i < count; ++i) out[i] = a[i] * (1 - weight) + b[i] * weight;
-    return;
+    for (int64_t i = 0; i < count; ++i)
+      out[i] = weight == 0 ? a[i] : a[i] * (1 - weight) + b[i] * weight;
+  } else if (weight == 0) {
+    Map(count, out, [](Vec x) { return x; }, a);
+  } else {
+    const Vec near = Splat(1 - weight);
+    const Vec far = Splat(weight);
+    Map(count, out, [&](Vec x, Vec y) { return Fma(x, near, y * far); }, a, b);
   }
-  const Vec near = Splat(1 - weight);
-  const Vec far = Splat(weight);
-  Map(count, out, [&](Vec x, Vec y) { return Fma(x, near, y * far); }, a, b);
 }
 
 }  // namespace
 
-[[gnu::flatten]] void ResizeRow(ConstRows image, int64_t width, int64_t channels, ResizeTap row,
-                                std::span<const ResizeTap> columns, float* blended, Rows out) {
-  ConstRows in = image.From(row.index * width);
-  if (row.weight != 0) {
-    const int64_t run = in.pitch == channels ? width : 1;
-    for (int64_t x = 0; x < width; x += run) {
-      BlendFloats(in[x], in[x + width], row.weight, run * channels, blended + x * channels);
-    }
-    in = {blended, static_cast<ptrdiff_t>(channels)};
-  }
-  float* to = out.data;
+[[gnu::flatten]] void ResampleRow(ConstRows in, std::span<const ResizeTap> taps, int64_t channels,
+                                  Rows out) {
   if (channels == 1) {
-    for (const auto [index, weight] : columns) {
-      *to = weight == 0 ? *in[index] : *in[index] * (1 - weight) + *in[index + 1] * weight;
-      to += out.pitch;
+    for (const auto [index, weight] : taps) {
+      BlendFloats(in[index], in[index + 1], weight, 1, out.data);
+      out = out.From(1);
     }
     return;
   }
-  for (const auto [index, weight] : columns) {
-    if (weight != 0) {
-      BlendFloats(in[index], in[index + 1], weight, channels, to);
-    } else if (channels < kLanes) {
-      CopyFew(in[index], to, channels);
-    } else {
-      Map(channels, to, [](Vec x) { return x; }, in[index]);
-    }
-    to += out.pitch;
+  for (const auto [index, weight] : taps) {
+    BlendFloats(in[index], in[index + 1], weight, channels, out.data);
+    out = out.From(1);
   }
+}
+
+[[gnu::flatten]] void BlendRows(const float* a, const float* b, float weight, int64_t pixels,
+                                int64_t channels, Rows out) {
+  const int64_t run = out.pitch == channels ? pixels : 1;
+  for (int64_t x = 0; x < pixels; x += run)
+    BlendFloats(a + x * channels, b + x * channels, weight, run * channels, out[x]);
+}
+
+[[gnu::flatten]] void AddPixel(const float* pixel, float weight, int64_t channels, float* out) {
+  const Vec w = Splat(weight);
+  if (channels >= kLanes)
+    return Map(channels, out, [&](Vec sum, Vec x) { return Fma(x, w, sum); }, out, pixel);
+  for (int64_t c = 0; c < channels; ++c) out[c] += pixel[c] * weight;
 }
 
 }  // namespace lite::simd::inline LITE_ISA

@@ -14,9 +14,14 @@ struct ResizeTap {
   float weight;
 };
 
-// One output row of pixels of `channels` floats, from an image whose rows are `width` pixels long.
-// `blended` has room for one input row.
-void ResizeRow(ConstRows image, int64_t width, int64_t channels, ResizeTap row,
-               std::span<const ResizeTap> columns, float* blended, Rows out);
+// A pixel of `channels` floats for each tap.
+void ResampleRow(ConstRows in, std::span<const ResizeTap> taps, int64_t channels, Rows out);
+
+// The adjacent pixels of `a`, moved by `weight` towards those of `b`.
+void BlendRows(const float* a, const float* b, float weight, int64_t pixels, int64_t channels,
+               Rows out);
+
+// out += weight * pixel
+void AddPixel(const float* pixel, float weight, int64_t channels, float* out);
 
 }  // namespace lite::simd::inline LITE_ISA

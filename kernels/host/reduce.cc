@@ -1,10 +1,11 @@
 #include "operators/reduce.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <limits>
-#include <numeric>
 #include <type_traits>
+#include <utility>
 
 #include "kernels/host/arithmetic.h"
 #include "kernels/host/numbers.h"
@@ -174,34 +175,44 @@ class CumulateCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   }
 };
 
+// An integer that is ordered as the values are, with NaN above them all.
+template <class Wide>
+uint64_t SortKey(Wide value) {
+  constexpr uint64_t kSign = uint64_t{1} << 63;
+  if constexpr (std::is_floating_point_v<Wide>) {
+    if (std::isnan(value)) return UINT64_MAX;
+    const auto magnitude = std::bit_cast<uint64_t>(std::abs(value));
+    return value < 0 ? kSign - magnitude : kSign + magnitude;
+  } else {
+    return static_cast<uint64_t>(value) ^ (std::is_signed_v<Wide> ? kSign : 0);
+  }
+}
+
 class TopKCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
+  using Entry = std::pair<uint64_t, int64_t>;  // A key and an index. The least comes first.
+
  public:
   void ReInitWhenNeeded() override {
-    RequestScratch(CheckedMul(Param<operators::TopKParam>().split.size, sizeof(int64_t)));
+    RequestScratch(CheckedMul(Param<operators::TopKParam>().split.size, sizeof(Entry)));
   }
 
   void Run() override {
     const auto& p = Param<operators::TopKParam>();
     const operators::AxisSplit result{p.split.outer, p.k, p.split.inner};
     const Writer<int64_t> indices(p.Indices);
-    int64_t* order = scratch<int64_t>();
+    const uint64_t flip = p.largest ? UINT64_MAX : 0;
+    Entry* order = scratch<Entry>();
     VisitWide(p.X->precision(), [&]<class Wide>() {
       const Reader<Wide> x(p.X);
       const Writer<Wide> out(p.Out);
       for (int64_t line = 0; line < p.split.lines(); ++line) {
         const int64_t start = p.split.Start(line);
-        const auto value = [&](int64_t i) { return x[start + i * p.split.inner]; };
-        const auto precedes = [&](int64_t a, int64_t b) {
-          if (Beats(value(b), value(a), true)) return !p.largest;
-          return Beats(value(a), value(b), true) ? p.largest : a < b;
-        };
-        std::iota(order, order + p.split.size, int64_t{0});
-        std::partial_sort(order, order + p.k, order + p.split.size,
-                          FunctionRef<bool(int64_t, int64_t)>(precedes));
-        for (int64_t i = 0; i < p.k; ++i) {
-          const int64_t at = result.Start(line) + i * result.inner;
-          out.Set(at, value(order[i]));
-          indices.Set(at, order[i]);
+        for (int64_t i = 0; i < p.split.size; ++i)
+          order[i] = {SortKey(x[start + i * p.split.inner]) ^ flip, i};
+        std::partial_sort(order, order + p.k, order + p.split.size);
+        for (int64_t i = 0, at = result.Start(line); i < p.k; ++i, at += result.inner) {
+          out.Set(at, x[start + order[i].second * p.split.inner]);
+          indices.Set(at, order[i].second);
         }
       }
     });

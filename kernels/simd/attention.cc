@@ -17,63 +17,59 @@ using operators::AttentionParam;
 // A multiple of every GEMM tile's height.
 constexpr int64_t kQueryBlock = 48;
 
-// A thread's share of the work, and of the scratch.
+// A causal block needs only the first keys, so they are packed in chunks. Whole vectors.
+constexpr int64_t kCausalKeyChunk = 96;
+
+// One matrix's packed keys and values, in a thread's share of the scratch.
 class AttentionWorker {
  public:
   static int64_t Floats(const AttentionParam& p) {
     return PackedFloats(p.size, p.keys) + PackedFloats(p.keys, p.value_size) +
-           kQueryBlock * (ScorePitch(p) + RoundUp(std::max(p.size, p.value_size), kLanes));
+           kQueryBlock * (ScorePitch(p) + BlockPitch(p));
   }
 
-  AttentionWorker(const AttentionParam& p, int64_t matrix, float* memory) : p_(p), matrix_(matrix) {
+  AttentionWorker(const AttentionParam& p, int64_t matrix, float* memory)
+      : p_(p), matrix_(matrix), chunk_(p.causal ? kCausalKeyChunk : p.keys), keys_(memory) {
     // The division by softcap joins the scale.
     const auto scale = static_cast<float>(p.softcap > 0 ? p.factor / p.softcap : p.factor);
-    keys_ = Pack({p.K->data<float>() + p.Offset(p.k, matrix), p.size, p.keys,
-                  Narrow(p.k.column_stride), Narrow(p.k.row_stride), scale},
-                 memory);
+    const float* k = p.K->data<float>() + p.Offset(p.k, matrix);
+    for (int64_t key = 0; key < p.keys; key += chunk_) {
+      Pack({k + key * p.k.row_stride, p.size, std::min(chunk_, p.keys - key),
+            Narrow(p.k.column_stride), Narrow(p.k.row_stride), scale},
+           memory + key * p.size);
+    }
     memory += PackedFloats(p.size, p.keys);
     values_ = Pack({p.V->data<float>() + p.Offset(p.v, matrix), p.keys, p.value_size,
                     Narrow(p.v.row_stride), Narrow(p.v.column_stride)},
                    memory);
     scores_ = {memory + PackedFloats(p.keys, p.value_size), ScorePitch(p)};
-    block_ = {scores_[kQueryBlock], Narrow(RoundUp(std::max(p.size, p.value_size), kLanes))};
+    block_ = {scores_[kQueryBlock], BlockPitch(p)};
   }
 
+  // The division by each row's sum waits for the second product, whose rows are shorter.
   void Attend(int64_t first, int64_t count) const {
-    const int64_t mask_start = p_.Offset(p_.mask, matrix_) + first * p_.mask.row_stride;
-    const bool mask_in_gemm = p_.Mask != nullptr && p_.Mask->precision() == PRECISION(kFloat) &&
-                              p_.mask.column_stride == 1 && p_.mask_keys == p_.keys &&
-                              p_.softcap <= 0;
-    Sink scores{scores_};
-    if (p_.softcap > 0) scores.act = {.kind = Activation::Kind::kTanh, .scale = p_.softcap};
-    if (mask_in_gemm)
-      scores.residual = {p_.Mask->data<float>() + mask_start, Narrow(p_.mask.row_stride)};
-    Gemm(count, Queries(first, count), keys_, scores);
-
-    // The division by each row's sum waits for the second product, whose rows are shorter.
-    float inverse_sums[kQueryBlock];
-    for (int64_t i = 0; i < count; ++i) {
-      int64_t visible = p_.VisibleKeys(matrix_, first + i);
-      if (p_.Mask != nullptr && !mask_in_gemm)
-        ApplyMask(mask_start + i * p_.mask.row_stride, {scores_[i], static_cast<size_t>(visible)});
-      inverse_sums[i] = visible > 0 ? 1 / ExpRow(scores_[i], visible, scores_[i]) : NAN;
-      if (p_.nan_to_zero && std::isnan(inverse_sums[i])) {
-        inverse_sums[i] = 0;
-        visible = 0;
-      }
-      std::fill(scores_[i] + visible, scores_[i] + p_.keys, 0.0F);
+    const int64_t keys = std::max<int64_t>(p_.VisibleKeys(matrix_, first + count - 1), 1);
+    Score(first, count, keys);
+    float peaks[kQueryBlock];
+    float sums[kQueryBlock];
+    ExpRows({scores_.data, scores_.pitch}, count, keys, scores_, peaks, sums);
+    GemmRow rows[kQueryBlock];
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      rows[i] = {scores_[i], i};
+      if (!p_.nan_to_zero || !std::isnan(sums[i])) continue;
+      std::fill_n(scores_[i], keys, 0.0F);
+      sums[i] = 1;
     }
-    Gemm(count, {scores_.data, scores_.pitch}, values_, {block_});
+    constexpr ptrdiff_t kOneTap = 0;
+    GemmRows({std::span(rows).first(count), {&kOneTap, 1}, keys}, values_, {block_});
 
-    float* out =
-        p_.Out->mutable_data<float>() + p_.Offset(p_.out, matrix_) + first * p_.out.row_stride;
-    for (int64_t i = 0; i < count; ++i, out += p_.out.row_stride) {
-      if (p_.out.column_stride == 1) {
-        StandardizeRow(block_[i], p_.value_size, {0, 1}, inverse_sums[i], 0.0F, out);
-        continue;
-      }
-      for (int64_t d = 0; d < p_.value_size; ++d)
-        out[d * p_.out.column_stride] = block_[i][d] * inverse_sums[i];
+    const Rows out =
+        Rows{p_.Out->mutable_data<float>() + p_.Offset(p_.out, matrix_), Narrow(p_.out.row_stride)}
+            .From(first);
+    const bool scatters = p_.out.column_stride != 1;
+    DivideRows({block_.data, block_.pitch}, count, p_.value_size, sums, scatters ? block_ : out);
+    for (int64_t d = 0; scatters && d < p_.value_size; ++d) {
+      for (int64_t i = 0; i < count; ++i) out[i][d * p_.out.column_stride] = block_[i][d];
     }
   }
 
@@ -81,6 +77,34 @@ class AttentionWorker {
   static ptrdiff_t Narrow(int64_t stride) { return static_cast<ptrdiff_t>(stride); }
   // An odd number of cache lines, so that a tile's rows fall in different sets.
   static ptrdiff_t ScorePitch(const AttentionParam& p) { return Narrow(RoundUp(p.keys, 16) | 16); }
+  static ptrdiff_t BlockPitch(const AttentionParam& p) {
+    return Narrow(RoundUp(std::max(p.size, p.value_size), kLanes));
+  }
+
+  // The masked scores of `count` queries against the first `keys` keys.
+  void Score(int64_t first, int64_t count, int64_t keys) const {
+    const int64_t mask_start = p_.Offset(p_.mask, matrix_) + first * p_.mask.row_stride;
+    const bool mask_in_gemm = p_.Mask != nullptr && p_.Mask->precision() == PRECISION(kFloat) &&
+                              p_.mask.column_stride == 1 && p_.mask_keys == p_.keys &&
+                              p_.softcap <= 0;
+    Sink sink{scores_};
+    if (p_.softcap > 0) sink.act = {.kind = Activation::Kind::kTanh, .scale = p_.softcap};
+    if (mask_in_gemm)
+      sink.residual = {p_.Mask->data<float>() + mask_start, Narrow(p_.mask.row_stride)};
+    const ConstRows queries = Queries(first, count);
+    for (int64_t key = 0; key < keys; key += chunk_) {
+      Gemm(count, queries, {keys_ + key * p_.size, p_.size, std::min(chunk_, p_.keys - key)},
+           sink.From(0, key));
+    }
+    const bool applies_mask = p_.Mask != nullptr && !mask_in_gemm;
+    if (!applies_mask && p_.VisibleKeys(matrix_, first) == keys) return;
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t visible = p_.VisibleKeys(matrix_, first + i);
+      if (applies_mask)
+        ApplyMask(mask_start + i * p_.mask.row_stride, {scores_[i], static_cast<size_t>(visible)});
+      std::fill(scores_[i] + visible, scores_[i] + keys, -INFINITY);
+    }
+  }
 
   ConstRows Queries(int64_t first, int64_t count) const {
     const ConstRows q =
@@ -107,7 +131,8 @@ class AttentionWorker {
 
   const AttentionParam& p_;
   int64_t matrix_;
-  PackedMatrix keys_;
+  int64_t chunk_;
+  const float* keys_;
   PackedMatrix values_;
   Rows scores_;
   Rows block_;  // Queries that had to be gathered, and then the result.

@@ -35,6 +35,12 @@ inline RowShape RowShapeOf(const Tensor& t) {
 }
 inline int64_t RowPitch(const Tensor& t) { return t.layout() == DATALAYOUT(kNHWC) ? t.pitch() : 1; }
 
+// The cost of a kernel that takes `kCycles` for each vector of X.
+template <class P, int kCycles>
+double CyclesOverX(const P& p) {
+  return static_cast<double>(p.X->numel()) * kCycles / kLanes;
+}
+
 }  // namespace lite::simd::inline LITE_ISA
 
 // REGISTER_LITE_KERNEL for the instruction set being built, whose name ends the alias:

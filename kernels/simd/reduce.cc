@@ -1,4 +1,4 @@
-// Reductions, softmax and normalisations, in both layouts.
+// Reductions and softmax, in both layouts.
 
 #include "backends/simd/reduce.h"
 
@@ -6,24 +6,16 @@
 #include <cmath>
 
 #include "kernels/simd/kernel.h"
-#include "operators/normalize.h"
 #include "operators/reduce.h"
 #include "operators/softmax.h"
 
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
+using operators::ArgReduceParam;
 using operators::AxisSplit;
-using operators::GroupNormParam;
-using operators::LayerNormParam;
 using operators::ReduceParam;
 using operators::SoftmaxParam;
-
-// The cost of a kernel that takes `kCycles` for each vector of X.
-template <class P, int kCycles>
-double CyclesOverX(const P& p) {
-  return static_cast<double>(p.X->numel()) * kCycles / kLanes;
-}
 
 // Shares out the lines of a split whose inner size is above 1: task(outer, first column, columns).
 void ForColumnStrips(const AxisSplit& split, Workers& workers, int64_t cost,
@@ -111,6 +103,48 @@ class ChannelsLastReduce : public SimdKernel<DATALAYOUT(kNHWC)> {
   }
 };
 
+void RunArgReduction(const ArgReduceParam& p, Workers& workers) {
+  const AxisSplit& split = p.split;
+  constexpr int64_t kBlock = 256;
+  const Reduction kind = p.largest ? Reduction::kMax : Reduction::kMin;
+  const ConstRows in{p.X->data<float>(),
+                     static_cast<ptrdiff_t>(split.inner == 1 ? split.size : split.inner)};
+  int64_t* out = p.Out->mutable_data<int64_t>();
+  if (split.inner == 1) {
+    workers.ForRanges(split.outer, split.size, [&](int64_t begin, int64_t end, int) {
+      for (int64_t row = begin; row < end; ++row) {
+        float best = 0;
+        ReduceRows(kind, in.From(row), 1, split.size, &best);
+        out[row] = FindInRow(in[row], split.size, best);
+      }
+    });
+    return;
+  }
+  ForColumnStrips(split, workers, 1, [&](int64_t outer, int64_t first, int64_t count) {
+    float best[kBlock];
+    float found[kBlock];
+    for (const int64_t end = first + count; first < end; first += kBlock) {
+      const int64_t width = std::min(kBlock, end - first);
+      ReduceColumns(kind, in.From(outer * split.size, first), split.size, width, best);
+      FindInColumns(in.From(outer * split.size, first), split.size, width, best, found);
+      std::copy_n(found, width, out + outer * split.inner + first);
+    }
+  });
+}
+
+class PlainArgReduce : public SimdKernel<> {
+ public:
+  static void Configure(KernelBuilder& kernel) {
+    kernel
+        .When(
+            "the first index, below 2^24",
+            [](const ArgReduceParam& p) { return !p.select_last_index && p.split.size <= 1 << 24; })
+        .Cost(CyclesOverX<ArgReduceParam, 3>);
+  }
+
+  void Run() override { RunArgReduction(Param<ArgReduceParam>(), workers()); }
+};
+
 void RunSoftmax(const SoftmaxParam& p, const AxisSplit& split, Workers& workers) {
   const bool log = p.kind == SoftmaxParam::Kind::kLogSoftmax;
   const auto pitch = static_cast<ptrdiff_t>(split.inner == 1 ? split.size : split.inner);
@@ -155,116 +189,6 @@ class ChannelsLastSoftmax : public SimdKernel<DATALAYOUT(kNHWC)> {
   }
 };
 
-class RowsLayerNorm : public SimdKernel<> {
- public:
-  static void Configure(KernelBuilder& kernel) {
-    kernel
-        .When("Scale and Bias as whole rows",
-              [](const LayerNormParam& p) { return p.weights_are_rows && p.size > 0; })
-        .Cost(CyclesOverX<LayerNormParam, 4>);
-  }
-
-  void Run() override {
-    const auto& p = Param<LayerNormParam>();
-    const float* in = p.X->data<float>();
-    const float* scale = p.Scale != nullptr ? p.Scale->data<float>() : nullptr;
-    const float* shift = p.Bias != nullptr ? p.Bias->data<float>() : nullptr;
-    float* out = p.Out->mutable_data<float>();
-    float* means = p.Mean != nullptr ? p.Mean->mutable_data<float>() : nullptr;
-    float* inverses = p.InvStdDev != nullptr ? p.InvStdDev->mutable_data<float>() : nullptr;
-    workers().ForRanges(p.rows, p.size * 2, [&](int64_t begin, int64_t end, int) {
-      for (int64_t row = begin; row < end; ++row) {
-        const RowMoments moments = MomentsOfRow(in + row * p.size, p.size, p.epsilon, p.centered);
-        StandardizeRow(in + row * p.size, p.size, moments, scale, shift, out + row * p.size);
-        if (means != nullptr) means[row] = moments.mean;
-        if (inverses != nullptr) inverses[row] = moments.inverse_deviation;
-      }
-    });
-  }
-};
-
-// Which of Scale's and Bias's values a channel takes.
-int64_t GroupNormWeight(const GroupNormParam& p, int64_t channel) {
-  return p.Scale->numel() == p.X->dims()[1] ? channel : channel / p.group_channels;
-}
-
-class PlainGroupNorm : public SimdKernel<> {
- public:
-  void Run() override {
-    const auto& p = Param<GroupNormParam>();
-    const auto plane = static_cast<ptrdiff_t>(p.X->dims().count(2));
-    const int64_t size = plane * p.group_channels;
-    const ConstRows in{p.X->data<float>(), plane};
-    const Rows out{p.Out->mutable_data<float>(), plane};
-    workers().ForRanges(p.X->numel() / size, size * 2, [&](int64_t begin, int64_t end, int) {
-      RowMoments moments{};
-      for (int64_t row = begin * p.group_channels; row < end * p.group_channels; ++row) {
-        if (row % p.group_channels == 0) moments = MomentsOfRow(in[row], size, p.epsilon, true);
-        const int64_t weight = GroupNormWeight(p, row % p.X->dims()[1]);
-        StandardizeRow(in[row], plane, moments, p.Scale->data<float>()[weight],
-                       p.Bias->data<float>()[weight], out[row]);
-      }
-    });
-  }
-};
-
-// Threads take bands of pixels, and each band leaves a row of sums.
-class ChannelsLastGroupNorm : public SimdKernel<DATALAYOUT(kNHWC)> {
- public:
-  void ReInitWhenNeeded() override {
-    const DDim& dims = Param<GroupNormParam>().X->dims();
-    bands_ = std::clamp<int64_t>(dims.count(1) / kFloatsPerBand, 1, dims.count(2));
-    RequestScratch((bands_ + 3) * dims[1] * int64_t{sizeof(float)});
-  }
-
-  void Run() override {
-    const auto& p = Param<GroupNormParam>();
-    const int64_t channels = p.X->dims()[1];
-    const int64_t pixels = p.X->dims().count(2);
-    float* mean = scratch<float>();
-    float* scale = mean + channels;
-    float* shift = scale + channels;
-    for (int64_t n = 0; n < p.X->dims()[0]; ++n) {
-      const ConstRows in = PixelsOf(*p.X).From(n * pixels);
-      const Rows out = MutablePixelsOf(*p.Out).From(n * pixels);
-      GroupMeans(Reduction::kSum, in, nullptr, mean);
-      GroupMeans(Reduction::kSquares, in, mean, scale);
-      for (int64_t c = 0; c < channels; ++c) {
-        scale[c] = p.Scale->data<float>()[GroupNormWeight(p, c)] / std::sqrt(scale[c] + p.epsilon);
-        shift[c] = p.Bias->data<float>()[GroupNormWeight(p, c)];
-      }
-      workers().ForRanges(pixels, channels, [&](int64_t begin, int64_t end, int) {
-        StandardizeColumns(in.From(begin), end - begin, channels, mean, scale, shift,
-                           out.From(begin));
-      });
-    }
-  }
-
- private:
-  static constexpr int64_t kFloatsPerBand = 16384;
-
-  // Gives each channel the mean of a sum over its whole group.
-  void GroupMeans(Reduction kind, ConstRows in, const float* centers, float* means) const {
-    const auto& p = Param<GroupNormParam>();
-    const auto channels = static_cast<ptrdiff_t>(p.X->dims()[1]);
-    const int64_t pixels = p.X->dims().count(2);
-    const Rows sums{scratch<float>() + 3 * channels, channels};
-    workers().For(bands_, [&](int64_t band, int) {
-      const int64_t first = pixels * band / bands_;
-      ReduceColumns(kind, in.From(first), pixels * (band + 1) / bands_ - first, channels,
-                    sums[band], centers);
-    });
-    ReduceColumns(Reduction::kSum, {sums.data, channels}, bands_, channels, means);
-    for (float* group = means; group < means + channels; group += p.group_channels) {
-      float total = 0;
-      ReduceRows(Reduction::kSum, {group}, 1, p.group_channels, &total);
-      std::fill_n(group, p.group_channels, total / static_cast<float>(pixels * p.group_channels));
-    }
-  }
-
-  int64_t bands_ = 1;
-};
-
 #define LITE_BOTH_LAYOUTS(op, Family)                                   \
   REGISTER_SIMD_KERNEL(op, kFloat, kNCHW, Plain##Family, plain)         \
       .With(Plain##Family::Configure)                                   \
@@ -283,20 +207,11 @@ LITE_BOTH_LAYOUTS(softmax, Softmax);
 LITE_BOTH_LAYOUTS(log_softmax, Softmax);
 #undef LITE_BOTH_LAYOUTS
 
-REGISTER_SIMD_KERNEL(layer_norm, kFloat, kNCHW, RowsLayerNorm, rows)
-    .With(RowsLayerNorm::Configure)
+REGISTER_SIMD_KERNEL(arg_max, kFloat, kNCHW, PlainArgReduce, plain)
+    .With(PlainArgReduce::Configure)
     .Finalize();
-REGISTER_SIMD_KERNEL(rms_norm, kFloat, kNCHW, RowsLayerNorm, rows)
-    .With(RowsLayerNorm::Configure)
-    .Finalize();
-REGISTER_SIMD_KERNEL(group_norm, kFloat, kNCHW, PlainGroupNorm, plain)
-    .Cost(CyclesOverX<GroupNormParam, 4>)
-    .Finalize();
-REGISTER_SIMD_KERNEL(group_norm, kFloat, kNHWC, ChannelsLastGroupNorm, pixels)
-    .When("spatial axes", [](const GroupNormParam& p) { return p.X->rank() >= 3; })
-    .Strided("X")
-    .Strided("Out")
-    .Cost(CyclesOverX<GroupNormParam, 5>)
+REGISTER_SIMD_KERNEL(arg_min, kFloat, kNCHW, PlainArgReduce, plain)
+    .With(PlainArgReduce::Configure)
     .Finalize();
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "backends/simd/resize.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernels/simd/kernel.h"
 #include "operators/resize.h"
@@ -34,66 +35,111 @@ void PlanResizeTaps(const ResizeParam& p, int axis, ResizeTap* taps) {
   }
 }
 
-// Both layouts are stacks of images: a plain tensor's have one channel.
-template <DataLayoutType kLayout>
-class PairwiseResize : public SimdKernel<kLayout> {
+// Both layouts are stacks of images: a plain tensor's have one channel. Each thread keeps the last
+// two input rows that it resampled, and blends output rows from them.
+class PairwiseResizer {
  public:
-  static bool Fits(const ResizeParam& p) { return ResizesByPairs(p, FirstAxis(p)); }
-
-  void ReInitWhenNeeded() override {
-    const ResizeParam& p = this->template Param<ResizeParam>();
-    const int first = FirstAxis(p);
+  // Returns the bytes of scratch that Run needs.
+  int64_t Plan(const ResizeParam& p, int first_axis, int64_t channels, int threads) {
     const int last = p.X->rank() - 1;
-    channels_ = kChannelsLast ? p.X->dims()[1] : 1;
-    vertical_ = first < last ? p.plan[first] : ResizeParam::Axis{1, 1};
+    channels_ = channels;
+    vertical_axis_ = first_axis < last ? first_axis : -1;
+    vertical_ = first_axis < last ? p.plan[first_axis] : ResizeParam::Axis{1, 1};
     horizontal_ = p.plan[last];
-    row_floats_ =
-        p.mode == ResizeParam::Mode::kNearest ? 0 : RoundUp(horizontal_.input * channels_, 16);
-    this->RequestScratch(row_floats_ * this->workers().size() * int64_t{sizeof(float)} +
-                         (vertical_.output + horizontal_.output) * int64_t{sizeof(ResizeTap)});
+    // Whole vectors are copied from the input as fast as from a kept row.
+    keeps_rows_ =
+        vertical_axis_ >= 0 && (p.mode != ResizeParam::Mode::kNearest || channels < kLanes);
+    row_floats_ = keeps_rows_ ? RoundUp(horizontal_.output * channels, 16) : 0;
+    return CheckedAdd(CheckedMul(row_floats_, 2 * threads * int64_t{sizeof(float)}),
+                      CheckedMul(vertical_.output + horizontal_.output, sizeof(ResizeTap)));
   }
 
-  void Run() override {
-    const ResizeParam& p = this->template Param<ResizeParam>();
-    float* blended = this->template scratch<float>();
-    auto* rows = reinterpret_cast<ResizeTap*>(blended + row_floats_ * this->workers().size());
+  void Run(const ResizeParam& p, ConstRows in, Rows out, float* scratch, Workers& workers) const {
+    auto* rows = reinterpret_cast<ResizeTap*>(scratch + 2 * row_floats_ * workers.size());
     const std::span columns(rows + vertical_.output, static_cast<size_t>(horizontal_.output));
     rows[0] = {0, 0};
-    if (FirstAxis(p) < p.X->rank() - 1) PlanResizeTaps(p, FirstAxis(p), rows);
+    if (vertical_axis_ >= 0) PlanResizeTaps(p, vertical_axis_, rows);
     PlanResizeTaps(p, p.X->rank() - 1, columns.data());
-
-    const ConstRows in = kChannelsLast ? PixelsOf(*p.X) : ConstRows{p.X->data<float>(), 1};
-    const Rows out =
-        kChannelsLast ? MutablePixelsOf(*p.Out) : Rows{p.Out->mutable_data<float>(), 1};
     const int64_t out_floats = horizontal_.output * channels_;
-    this->workers().ForRanges(
-        p.Out->numel() / out_floats, out_floats, [&](int64_t begin, int64_t end, int worker) {
-          for (int64_t y = begin; y < end; ++y) {
-            ResizeRow(in.From(y / vertical_.output * vertical_.input * horizontal_.input),
-                      horizontal_.input, channels_, rows[y % vertical_.output], columns,
-                      blended + worker * row_floats_, out.From(y * horizontal_.output));
-          }
-        });
+    workers.ForRanges(p.Out->numel() / out_floats, out_floats,
+                      [&](int64_t begin, int64_t end, int worker) {
+                        int64_t held[2] = {-1, -1};
+                        const auto resampled = [&](int64_t row) {
+                          float* kept = scratch + (2 * worker + row % 2) * row_floats_;
+                          if (std::exchange(held[row % 2], row) != row) {
+                            ResampleRow(in.From(row * horizontal_.input), columns, channels_,
+                                        {kept, static_cast<ptrdiff_t>(channels_)});
+                          }
+                          return kept;
+                        };
+                        for (int64_t y = begin; y < end; ++y) {
+                          const auto [index, weight] = rows[y % vertical_.output];
+                          const int64_t row = y / vertical_.output * vertical_.input + index;
+                          const Rows to = out.From(y * horizontal_.output);
+                          if (keeps_rows_) {
+                            BlendRows(resampled(row), resampled(weight == 0 ? row : row + 1),
+                                      weight, horizontal_.output, channels_, to);
+                          } else {
+                            ResampleRow(in.From(row * horizontal_.input), columns, channels_, to);
+                          }
+                        }
+                      });
   }
 
  private:
-  static constexpr bool kChannelsLast = kLayout == DATALAYOUT(kNHWC);
-  static int FirstAxis(const ResizeParam& p) {
-    return kChannelsLast ? 2 : std::max(p.X->rank() - 2, 0);
-  }
-
   int64_t channels_ = 1;
   int64_t row_floats_ = 0;
+  int vertical_axis_ = -1;
+  bool keeps_rows_ = false;
   ResizeParam::Axis vertical_;
   ResizeParam::Axis horizontal_;
 };
 
-using PlainResize = PairwiseResize<DATALAYOUT(kNCHW)>;
-using ChannelsLastResize = PairwiseResize<DATALAYOUT(kNHWC)>;
+class PlainResize : public SimdKernel<> {
+ public:
+  static bool Fits(const ResizeParam& p) { return ResizesByPairs(p, std::max(p.X->rank() - 2, 0)); }
+
+  void ReInitWhenNeeded() override {
+    const auto& p = Param<ResizeParam>();
+    RequestScratch(resizer_.Plan(p, std::max(p.X->rank() - 2, 0), 1, workers().size()));
+  }
+
+  void Run() override {
+    const auto& p = Param<ResizeParam>();
+    resizer_.Run(p, {p.X->data<float>(), 1}, {p.Out->mutable_data<float>(), 1}, scratch<float>(),
+                 workers());
+  }
+
+ private:
+  PairwiseResizer resizer_;
+};
+
+class ChannelsLastResize : public SimdKernel<DATALAYOUT(kNHWC)> {
+ public:
+  static bool Fits(const ResizeParam& p) { return ResizesByPairs(p, 2); }
+
+  void ReInitWhenNeeded() override {
+    const auto& p = Param<ResizeParam>();
+    RequestScratch(resizer_.Plan(p, 2, p.X->dims()[1], workers().size()));
+  }
+
+  void Run() override {
+    const auto& p = Param<ResizeParam>();
+    resizer_.Run(p, PixelsOf(*p.X), MutablePixelsOf(*p.Out), scratch<float>(), workers());
+  }
+
+ private:
+  PairwiseResizer resizer_;
+};
 
 REGISTER_SIMD_KERNEL(resize, kFloat, kNCHW, PlainResize, planes)
     .When("nearest or linear sampling of the last two axes", PlainResize::Fits)
-    .Cost([](const ResizeParam& p) { return 2 * static_cast<double>(p.Out->numel()); })
+    .Cost([](const ResizeParam& p) {
+      // Only the input's rows are resampled float by float.
+      const ResizeParam::Axis& vertical = p.plan[std::max(p.X->rank() - 2, 0)];
+      return static_cast<double>(p.Out->numel()) *
+             (2.0 / kLanes + 3 / std::max(vertical.scale, 1.0));
+    })
     .Finalize();
 REGISTER_SIMD_KERNEL(resize, kFloat, kNHWC, ChannelsLastResize, pixels)
     .When("nearest or linear sampling of one or two spatial axes", ChannelsLastResize::Fits)

@@ -23,8 +23,8 @@ REGISTER_LITE_CASES(attention, "attention") {
   const int64_t batch = c.Size(1, 2);
   const int64_t kv_heads = c.Int(1, 3);
   const int64_t heads = kv_heads * c.Int(1, 2);
-  const int64_t queries = c.Size(1, 110);
-  const int64_t keys = c.Size(1, 90);
+  const int64_t queries = c.Size(1, 150);
+  const int64_t keys = c.Size(1, 130);
   const int64_t size = c.Size(1, 24);
   const int64_t value_size = c.Size(1, 40);
   if (c.Chance(0.3)) {

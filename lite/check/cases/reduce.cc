@@ -33,9 +33,9 @@ REGISTER_LITE_CASES(reduce,
 }
 
 REGISTER_LITE_CASES(pick, "arg_max arg_min cum_sum cum_prod top_k") {
-  const DDim dims = c.Shape(c.Int(1, 3));
+  const DDim dims = c.Shape(c.Int(1, 3), 300);
   const int64_t axis = c.Axis(dims.rank());
-  c.Input(dims);
+  c.Input(dims).Extremes(c.Chance(0.3));
   if (c.op().starts_with("cum")) {
     c.GivenInts({axis});
     c.Attr("exclusive", c.Chance(0.5));
