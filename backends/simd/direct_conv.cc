@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "backends/simd/activation.h"
+
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
@@ -106,7 +108,7 @@ int64_t DirectConv::Plan(const ConvShape& shape, int threads) {
     window.stride[axis] = window.dilation[axis] = 1;
   }
 
-  Blocking::Options options{.pixel_floats = shape.groups * shape.channels,
+  Blocking::Options options{.pixel_floats = shape.channels,
                             .cache_floats = ThisCpu().l2_bytes / 16,
                             .least_outputs = 96,
                             .most_outputs = kMostBlockOutputs};
@@ -128,19 +130,21 @@ int64_t DirectConv::Plan(const ConvShape& shape, int threads) {
   return CheckedMul(worker_floats_, threads);
 }
 
-DirectConv::Source DirectConv::SourceFor(const Block& block, const ConvData& data,
+DirectConv::Source DirectConv::SourceFor(const Block& block, int64_t group, const ConvData& data,
                                          float* patch) const {
   const Window& window = blocking_.window();
-  const int64_t channels = shape_.groups * shape_.channels;
+  const int64_t channels = shape_.channels;
   const bool planar = shape_.planar_input;
   const ConstRows image =
-      data.input.From(block.image * (planar ? channels : window.input.production()));
+      planar ? data.input.From((block.image * shape_.groups + group) * channels)
+             : data.input.From(block.image * window.input.production(), group * channels);
   Source source{};
   const auto set_strides = [&](int64_t pixel, int64_t width, int64_t height) {
     source.strides = {pixel * width * height, pixel * width, pixel};
   };
 
-  if (!blocking_.TouchesPadding(block)) {
+  // A group's channels are thinly spread, and would crowd into a few sets of the cache.
+  if ((planar || shape_.groups == 1) && !blocking_.TouchesPadding(block)) {
     set_strides(planar ? 1 : image.pitch, window.input[2], window.input[1]);
     source.channel_stride = planar ? image.pitch : 1;
     source.data = image.data;
@@ -215,27 +219,46 @@ size_t DirectConv::ListRows(const Phase& phase, const Block& block, const Source
   return row - rows;
 }
 
+void DirectConv::ActivateBlock(const Block& block, const Sink& sink) const {
+  Triple begin{};
+  Triple end{};
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t first = block.first[axis] * output_step_[axis] - output_shift_[axis];
+    begin[axis] = std::max<int64_t>(first, 0);
+    end[axis] = std::min(first + block.count[axis] * output_step_[axis], output_size_[axis]);
+  }
+  for (int64_t z = begin[0]; z < end[0]; ++z) {
+    for (int64_t y = begin[1]; y < end[1]; ++y) {
+      const int64_t row = (block.image * output_size_[0] + z) * output_size_[1] + y;
+      Activate(sink.act, sink.out.From(row * output_size_[2] + begin[2]), end[2] - begin[2],
+               shape_.groups * shape_.filters);
+    }
+  }
+}
+
 void DirectConv::Run(const ConvData& data, Workers& workers) const {
+  // A phase or a group writes scattered pieces, so the activation waits for the whole block.
+  const bool deferred = parts_ == 1 && TileActivation(data.sink.act).follows;
+  Sink sink = data.sink;
+  if (deferred) sink.act = {};
   const int64_t blocks = blocking_.count();
   workers.For(parts_ * blocks, [&](int64_t task, int worker) {
     float* scratch = data.scratch + worker * worker_floats_;
-    auto* taps = reinterpret_cast<ptrdiff_t*>(scratch);
     const Block block = blocking_[task % blocks];
-    const Source source = SourceFor(block, data, scratch + table_floats_);
     std::array<GemmRow, kMostBlockOutputs> rows;
-    for (const Phase& phase : phases_) {
-      GemmLeft left = ListTaps(phase, source, taps);
-      left.rows = {rows.data(), ListRows(phase, block, source, rows.data())};
-      PackedMatrix weights{data.packed + phase.packed_offset, phase.tap_count() * shape_.channels,
-                           shape_.filters};
-      for (int64_t group = 0; group < shape_.groups; ++group) {
-        GemmRows(left, weights, data.sink.From(0, group * shape_.filters), task / blocks, parts_);
-        weights.data += PackedFloats(weights.depth, weights.columns);
-        for (size_t i = 0; i < left.taps.size(); ++i) {
-          taps[i] += shape_.channels * source.channel_stride;
-        }
+    for (int64_t group = 0; group < shape_.groups; ++group) {
+      const Source source = SourceFor(block, group, data, scratch + table_floats_);
+      for (const Phase& phase : phases_) {
+        GemmLeft left = ListTaps(phase, source, reinterpret_cast<ptrdiff_t*>(scratch));
+        left.rows = {rows.data(), ListRows(phase, block, source, rows.data())};
+        const int64_t depth = phase.tap_count() * shape_.channels;
+        const float* weights =
+            data.packed + phase.packed_offset + group * PackedFloats(depth, shape_.filters);
+        GemmRows(left, {weights, depth, shape_.filters}, sink.From(0, group * shape_.filters),
+                 task / blocks, parts_);
       }
     }
+    if (deferred) ActivateBlock(block, data.sink);
   });
 }
 
@@ -244,7 +267,7 @@ double DirectConv::Cycles(const ConvShape& shape) {
   const auto pixels = static_cast<double>(shape.output_pixels());
   // Each run of a tile's inner loop has a cost of its own, which tells on short ones.
   const int64_t along = shape.window.dilation[2] == 1 ? shape.window.kernel[2] : 1;
-  const int64_t run = shape.planar_input ? along : shape.channels * (shape.groups == 1 ? along : 1);
+  const int64_t run = shape.planar_input ? along : shape.channels * along;
   const double overhead = 1.05 + 0.4 / static_cast<double>(std::max<int64_t>(run, 1));
   return static_cast<double>(shape.groups) * overhead * GemmCycles(pixels, depth, shape.filters);
 }

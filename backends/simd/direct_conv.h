@@ -45,10 +45,11 @@ class DirectConv {
   struct Source;
 
   static Taps TransposedTaps(const Window& window, int axis, int64_t phase);
-  Source SourceFor(const Block& block, const ConvData& data, float* patch) const;
+  Source SourceFor(const Block& block, int64_t group, const ConvData& data, float* patch) const;
   GemmLeft ListTaps(const Phase& phase, const Source& source, ptrdiff_t* taps) const;
   size_t ListRows(const Phase& phase, const Block& block, const Source& source,
                   GemmRow* rows) const;
+  void ActivateBlock(const Block& block, const Sink& sink) const;
 
   ConvShape shape_;
   std::vector<Phase> phases_;

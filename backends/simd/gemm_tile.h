@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 
 #include "backends/simd/gemm.h"
@@ -30,13 +31,14 @@ struct Strip {
 // FinishTile for a matrix that is narrower than a vector.
 [[gnu::noinline]] inline void FinishNarrowRows(const Strip& strip, const GemmRow* rows, int count,
                                                const float* sums) {
-  const ptrdiff_t width = kLanes + strip.last;
-  for (int r = 0; r < count; ++r) {
-    Vec sum = Load(sums + r * kLanes);
-    if (strip.residual.data != nullptr)
-      sum = sum + LoadPartial(strip.residual[rows[r].index], width);
-    if (strip.clamps) sum = Clamp(sum, Splat(strip.low), Splat(strip.high));
-    StorePartial(strip.out[rows[r].index], sum, width);
+  const ConstRows residual = strip.residual;
+  const Rows out = strip.out;
+  for (ptrdiff_t c = 0; c < kLanes + strip.last; ++c) {
+    for (int r = 0; r < count; ++r) {
+      float sum = sums[r * kLanes + c];
+      if (residual.data != nullptr) sum += residual[rows[r].index][c];
+      out[rows[r].index][c] = strip.clamps ? std::min(std::max(sum, strip.low), strip.high) : sum;
+    }
   }
 }
 
