@@ -15,6 +15,7 @@ struct ActivationJob {
   int64_t width;
   float scale;
   float shift;
+  int64_t ahead;  // How far beyond the output to fetch.
 };
 
 template <class Function>
@@ -22,7 +23,25 @@ template <class Function>
   const Vec scale = Splat(job.scale);
   const Vec shift = Splat(job.shift);
   const auto scaled = [&](Vec x) { return Fma(f(x), scale, shift); };
-  for (int64_t row = 0; row < job.rows; ++row) Map(job.width, job.out[row], scaled, job.in[row]);
+  // Several vectors at a time, because one function is a long chain of dependent instructions.
+  constexpr int kTogether = 4;
+  for (int64_t row = 0; row < job.rows; ++row) {
+    const float* in = job.in[row];
+    float* out = job.out[row];
+    int64_t left = job.width;
+    for (; left == kTogether * kLanes || left >= (kTogether + 1) * kLanes;
+         left -= kTogether * kLanes) {
+      Unroll<kTogether * kLanes / 16>(
+          [&](auto line) { __builtin_prefetch(out + job.ahead + 16 * line, 1, 2); });
+      Vec x[kTogether];
+      Unroll<kTogether>([&](auto v) { x[v] = Load(in + v * kLanes); });
+      Unroll<kTogether>([&](auto v) { x[v] = scaled(x[v]); });
+      Unroll<kTogether>([&](auto v) { Store(out + v * kLanes, x[v]); });
+      in += kTogether * kLanes;
+      out += kTogether * kLanes;
+    }
+    if (left > 0) Map(left, out, scaled, in);
+  }
 }
 
 }  // namespace
@@ -36,12 +55,15 @@ TileActivation::TileActivation(const Activation& act) {
 }
 
 void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64_t width) {
+  // In place, it finishes a block of some product, and the next block's output usually follows.
+  const int64_t ahead = in.data == out.data ? rows * out.pitch : 0;
   if (in.pitch == width && out.pitch == width) {
     width *= rows;
     rows = 1;
   }
   // Adding -0 changes nothing, where adding 0 would turn -0 into 0.
-  const ActivationJob job{in, out, rows, width, act.scale, act.shift == 0 ? -0.0F : act.shift};
+  const ActivationJob job{in,   out, rows, width, act.scale, act.shift == 0 ? -0.0F : act.shift,
+                          ahead};
   const Vec alpha = Splat(act.alpha);
   const Vec beta = Splat(act.beta);
   const auto gate = [=](Vec x) { return Clamp(Fma(x, alpha, beta), Splat(0), Splat(1)); };
@@ -62,14 +84,14 @@ void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64
     case kSigmoid:
       return MapRows(job, [](Vec x) { return Sigmoid(x); });
     case kSwish:
-      return MapRows(job, [=](Vec x) { return OverOnePlusExp(x, x * alpha); });
+      return MapRows(job, [scale = act.alpha](Vec x) { return Gated(x, x, scale); });
     case kTanh:
       return MapRows(job, [](Vec x) { return Tanh(x); });
     case kGelu:
       return MapRows(job, [](Vec x) { return Gelu(x); });
     case kGeluTanh:
       return MapRows(job, [](Vec x) {
-        return OverOnePlusExp(x, x * Polynomial(x * x, 0.0713548163F, 1.59576912F));
+        return Gated(x, x * Polynomial(x * x, 0.0713548163F, 1.59576912F), 1);
       });
   }
 }

@@ -263,8 +263,9 @@ void DirectConv::Run(const ConvData& data, Workers& workers) const {
 }
 
 double DirectConv::Cycles(const ConvShape& shape) {
-  const int64_t depth = shape.taps() * shape.channels;
-  const auto pixels = static_cast<double>(shape.output_pixels());
+  const int64_t phases = shape.transposed ? shape.window.stride.production() : 1;
+  const int64_t depth = CeilDiv(shape.taps(), phases) * shape.channels;
+  const double pixels = static_cast<double>(shape.output_pixels()) * static_cast<double>(phases);
   // Each run of a tile's inner loop has a cost of its own, which tells on short ones.
   const int64_t along = shape.window.dilation[2] == 1 ? shape.window.kernel[2] : 1;
   const int64_t run = shape.planar_input ? along : shape.channels * along;

@@ -236,7 +236,8 @@ void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink, Wo
 double GemmCycles(double rows, int64_t depth, int64_t columns) {
   // Two multiply-adds a cycle at about 90%, the tile's own overhead, and the weights from memory.
   const auto vectors = static_cast<double>(CeilDiv(columns, kLanes));
-  const double arithmetic = rows * vectors * (0.55 * static_cast<double>(depth) + 2);
+  const double finishing = columns < kLanes ? 4 + 3 * static_cast<double>(columns) : 2;
+  const double arithmetic = rows * vectors * (0.55 * static_cast<double>(depth) + finishing);
   const double streaming = static_cast<double>(depth) * static_cast<double>(columns) * 0.8;
   return std::max(arithmetic, streaming) + 0.2 * std::min(arithmetic, streaming) + 100;
 }

@@ -11,7 +11,12 @@
 
 #include "lite/core/cpu.h"
 
-#if defined(OARLOCK_ISA_AVX512)
+#if defined(OARLOCK_ISA_AVX512_EMULATED)  // Through SIMDe, for tests on a CPU without it.
+#define LITE_ISA avx512_emulated
+#define LITE_ISA_TARGET kX86
+#define LITE_ISA_LANES 16
+#define LITE_ISA_FEATURES cpu::kSse2
+#elif defined(OARLOCK_ISA_AVX512)
 #define LITE_ISA avx512
 #define LITE_ISA_TARGET kX86
 #define LITE_ISA_LANES 16
@@ -33,12 +38,6 @@
 #define LITE_ISA_TARGET kARM
 #define LITE_ISA_LANES 4
 #define LITE_ISA_FEATURES cpu::kNeon
-#endif
-
-#if defined(OARLOCK_ISA_AVX512) && defined(OARLOCK_EMULATE_AVX512)
-#undef LITE_ISA_FEATURES
-#undef LITE_ISA_EXTENSIONS
-#define LITE_ISA_FEATURES cpu::kSse2
 #endif
 
 #define LITE_PRAGMA(...) _Pragma(#__VA_ARGS__)

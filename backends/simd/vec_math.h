@@ -66,14 +66,26 @@ inline Vec Log(Vec x) {
   return IfLess(x, Splat(0), Splat(std::numeric_limits<float>::quiet_NaN()), y);
 }
 
-// numerator / (1 + e^-x). Below -87 it is 0.
-inline Vec OverOnePlusExp(Vec numerator, Vec x) {
-  // At 88.5 the power of two overflows to infinity, which is what is wanted.
-  return numerator / (Splat(1) + ExpBounded(Min(Splat(88.5F), -x)));
+// 2^x for x in [-127, 128], where it is 0 and infinity, with a relative error below 3e-7.
+inline Vec Exp2Bounded(Vec x) {
+  const Vec rounded = x + Splat(kExponentMagic);
+  const Vec r = x - (rounded - Splat(kExponentMagic));
+  return FromBits(Bits(rounded) << 23) * Polynomial(r, 0.00132764713F, 0.00967554096F,
+                                                    0.0555071309F, 0.240221202F, 0.693146944F,
+                                                    1.00000012F);  // |r| <= 1/2
+}
+
+// x * sigmoid(gate * gate_scale), within 4e-7 times |x|.
+inline Vec Gated(Vec x, Vec gate, float gate_scale) {
+  const Vec exponent = gate * Splat(gate_scale * -0x1.715476p0F);
+  return x / (Splat(1) + Exp2Bounded(Clamp(exponent, Splat(-127), Splat(128))));
 }
 
 // Within 4 ULP.
-inline Vec Sigmoid(Vec x) { return OverOnePlusExp(Splat(1), x); }
+inline Vec Sigmoid(Vec x) {
+  // At 88.5 the power of two overflows to infinity, which is what is wanted.
+  return Splat(1) / (Splat(1) + ExpBounded(Min(Splat(88.5F), -x)));
+}
 
 // Within 3 ULP.
 inline Vec Tanh(Vec x) {
@@ -105,11 +117,7 @@ inline Vec Gelu(Vec x) {
   const Vec a = Min(Splat(6.5F), Abs(x));
   const Vec log2_tail = Polynomial(a, 2.50348548e-05F, -0.000699172262F, 0.00785383396F,
                                    -0.0530703701F, -0.459014028F, -1.15112889F, -0.999999523F);
-  const Vec rounded = log2_tail + Splat(kExponentMagic);
-  const Vec r = log2_tail - (rounded - Splat(kExponentMagic));
-  const Vec power = Polynomial(r, 0.00132764713F, 0.00967554096F, 0.0555071309F, 0.240221202F,
-                               0.693146944F, 1.00000012F);  // 2^r, |r| <= 1/2
-  return Fma(a * FromBits(Bits(rounded) << 23), -power, Max(Splat(0), x));
+  return Fma(-a, Exp2Bounded(log2_tail), Max(Splat(0), x));
 }
 
 }  // namespace lite::simd::inline LITE_ISA

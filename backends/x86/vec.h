@@ -10,8 +10,12 @@
 #elif LITE_ISA_LANES == 8
 #include <immintrin.h>
 #define LITE_MM(name) _mm256_##name
-#elif defined(OARLOCK_EMULATE_AVX512)
-#include <simde/x86/avx512.h>
+#elif defined(OARLOCK_ISA_AVX512_EMULATED)
+#include <simde/x86/avx512/fmadd.h>
+#include <simde/x86/avx512/max.h>
+#include <simde/x86/avx512/min.h>
+#include <simde/x86/avx512/set1.h>
+#include <simde/x86/avx512/sqrt.h>
 #define LITE_MM(name) simde_mm512_##name
 #else
 #include <immintrin.h>

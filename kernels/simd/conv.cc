@@ -7,6 +7,7 @@
 #include "backends/simd/depthwise.h"
 #include "backends/simd/direct_conv.h"
 #include "backends/simd/planar_depthwise.h"
+#include "backends/simd/tiled_conv_transpose.h"
 #include "backends/simd/winograd.h"
 #include "kernels/simd/product.h"
 
@@ -154,6 +155,20 @@ REGISTER_SIMD_KERNEL(conv_transpose, kFloat, kNHWC, PhasedConvTranspose, phased)
               reach *= static_cast<double>(p.window.Extent(axis));
             }
             return std::max(phases, reach) <= 65536;
+          })
+    .Finalize();
+
+using TilingConvTranspose = ConvKernel<TiledConvTranspose, kPixels, kPixels, ConvTransposeParam>;
+REGISTER_SIMD_KERNEL(conv_transpose, kFloat, kNHWC, TilingConvTranspose, tiled)
+    .With(&TilingConvTranspose::Configure)
+    .When("one group, and windows that tile the output",
+          [](const ConvTransposeParam& p) {
+            const Window& w = p.window;
+            for (size_t axis = 0; axis < w.rank(); ++axis) {  // No output_padding.
+              if (w.input[axis] != w.output[axis] * w.stride[axis]) return false;
+            }
+            return p.group == 1 && w.kernel == w.stride && AllAre(w.dilation, 1) &&
+                   AllAre(w.pad_begin, 0) && AllAre(w.pad_end, 0);
           })
     .Finalize();
 
