@@ -165,6 +165,19 @@ REGISTER_LITE_CASES(pointwise, "conv") {
   AddConv(c, window, c.Chance(0.15) ? AnyChannels(c) : DenseChannels(c));
 }
 
+REGISTER_LITE_CASES(tiling, "conv_transpose") {
+  const ConvChannels channels{1, DrawChannels(c), c.Int(1, 20)};
+  Ints kernel(c.Pick({2, 2, 1, 3}));
+  for (int64_t& size : kernel) size = c.Int(1, 3);
+  DDim spatial = DrawSpatial(c, kernel.size());
+  const int64_t batch = DrawBatch(c);
+  c.Input(Joined({batch, channels.in}, spatial));
+  AddWeights(c, Joined({channels.in, channels.out}, kernel), channels.in);
+  c.Attr("strides", kernel);
+  for (size_t axis = 0; axis < kernel.size(); ++axis) spatial[axis] *= kernel[axis];
+  AddEpilogue(c, channels.out, Joined({batch, channels.out}, spatial));
+}
+
 REGISTER_LITE_CASES(three_by_three, "conv") {
   const WindowCase window = SquareWindow(c, 3, c.Chance(0.2) ? 2 : 1);
   AddConv(c, window, c.Chance(0.15) ? AnyChannels(c) : DenseChannels(c));
