@@ -40,6 +40,11 @@ oarlock_glob(sources examples/plugin)
 oarlock_add_kernel_test(tutorial_test ${sources})
 oarlock_add_plugin(tutorial_plugin ${sources})
 
+if(CMAKE_CROSSCOMPILING)
+  # An emulator is some twenty times slower.
+  set_tests_properties(kernels_test PROPERTIES ENVIRONMENT OARLOCK_CHECK_CASES=30)
+endif()
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   oarlock_glob(sources tools/benchmarks)

@@ -80,8 +80,8 @@ class Examiner {
       }
       // Skipping only this run would make the trial differ from its replay, which allows more.
       if (rig.op().Flops() > max_flops) break;
+      RestartWatchdog();
       if (run == 0) {
-        RestartWatchdog();
         progress_.recipe.Set(ToString(recipe));
         progress_.description.Set(Describe(kernel_, trial));
       }
@@ -150,12 +150,15 @@ class Examiner {
 void Search(const KernelInfo& kernel, const Options& options, Progress& progress) {
   Examiner examiner(kernel, options, progress);
   Random random(options.seed);
+  // Whoever asks for few cases, as under an emulator, is short of time.
+  const double effort = std::min(1.0, static_cast<double>(options.cases) / Options().cases);
   // Attempts are counted from the last case, so that a kernel which takes none is given up early.
   for (int attempt = 0; progress.cases < options.cases && !examiner.failed(); ++attempt) {
     const int before = progress.cases;
     if (attempt == kAttemptsPerCase * 20) return;
-    const bool large = before % 10 == 9 || attempt > kAttemptsPerCase;
-    examiner.Examine({random.Below(1000), {}}, &random, large ? kLargeFlops : kSmallFlops);
+    const double usual = effort * (before % 10 == 9 ? kLargeFlops : kSmallFlops);
+    examiner.Examine({random.Below(1000), {}}, &random,
+                     attempt > kAttemptsPerCase ? kLargeFlops : usual);
     if (progress.cases > before) attempt = 0;
   }
 }

@@ -12,7 +12,7 @@
 namespace lite::check {
 
 struct Options {
-  int cases = 100;
+  int cases = 100;  // Fewer are also smaller.
   uint64_t seed = 0;
   int threads = 0;  // 0 varies them from case to case.
 };

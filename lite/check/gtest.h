@@ -23,6 +23,9 @@ class KernelTest : public testing::Test {
     Options options;
     if (const char* cases = std::getenv("OARLOCK_CHECK_CASES")) options.cases = std::stoi(cases);
     if (const char* seed = std::getenv("OARLOCK_CHECK_SEED")) options.seed = std::stoull(seed);
+    // Its values are pinned by tests of their own; here it is only compared with itself.
+    const bool reference = kernel_.builtin && kernel_.place.target == TARGET(kHost);
+    if (reference) options.cases = static_cast<int>(CeilDiv(options.cases, 4));
     const Result result = CheckKernel(kernel_, options);
     if (result.status == Result::Status::kSkipped) GTEST_SKIP() << result.report;
     if (result.status == Result::Status::kPassed) return;

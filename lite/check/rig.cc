@@ -65,7 +65,7 @@ Rig::Rig(const KernelInfo& kernel, const Sample& first, Staging staging, Workers
   std::vector<Tensor*> outputs;
   for (const Placement& placement : staging_.outputs) {
     outputs.push_back(add(outputs_, op_.fields().outputs(), placement));
-    outputs.back()->LockPrecision();
+    if (!op_.info().data_dependent) outputs.back()->LockPrecision();
   }
   op_.Bind(inputs, outputs);
 }

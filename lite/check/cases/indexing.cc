@@ -184,6 +184,32 @@ REGISTER_LITE_CASES(one_hot, "one_hot") {
   c.Attr("axis", c.Axis(rank + 1));
 }
 
+REGISTER_LITE_CASES(new_list, "list_of list_split") {
+  const DDim dims = AddData(c);
+  if (c.op() == "list_of") {
+    c.Input(c.Shape(c.Int(0, 3), 6));
+  } else {
+    c.Attr("axis", c.Axis(dims.rank()));
+  }
+}
+
+REGISTER_LITE_CASES(list, "list_at list_concat list_erase list_insert list_length") {
+  const int64_t count = c.Size(1, 4);
+  const int64_t length = c.Size(0, 9);
+  Ints packed;  // For each item: its type, its rank, its size and its values.
+  for (int64_t item = 0; item < count; ++item) {
+    packed.insert(packed.end(), {static_cast<int64_t>(PRECISION(kInt64)), 1, length});
+    for (int64_t i = 0; i < length; ++i) packed.push_back(10 * item + i);
+  }
+  c.GivenInts(packed);
+  if (c.op() == "list_insert") c.Input({c.Size(0, 9)}).Type(PRECISION(kInt64));
+  if (c.op() == "list_concat") {
+    c.Attr("stacked", c.Chance(0.5));
+  } else if (c.op() != "list_length") {
+    c.Given(Tensor::Scalar(c.Size(-count, count - 1)));
+  }
+}
+
 // A body whose last two inputs are added. It gives its other inputs but the first, and the sum
 // twice.
 std::shared_ptr<const Graph> AddingBody(int inputs) {

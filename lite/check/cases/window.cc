@@ -196,6 +196,13 @@ REGISTER_LITE_CASES(stem, "conv") {
   AddConv(c, window, {1, c.Int(1, 4), DrawChannels(c)});
 }
 
+REGISTER_LITE_CASES(waveform, "conv") {
+  const int64_t size = c.Pick({3, 3, 7, 11, 5});
+  WindowCase window{{size}, {1}, {c.Pick({1, 1, 3, 5})}, {}};
+  DrawPads(c, window);
+  AddConv(c, window, DenseChannels(c));
+}
+
 REGISTER_LITE_CASES(any_conv, "conv") {
   WindowCase window = AnyWindow(c, c.Pick({2, 2, 1, 1, 3}));
   if (c.Chance(0.2)) DrawAutoPad(c, window);
