@@ -37,7 +37,7 @@ void LoadPlugin(const std::string& path) {
     // Without a slash, dlopen would search the library path and not load the file just checked.
     const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
     void* plugin = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (plugin == nullptr) LITE_THROW(kIo, dlerror());
+    if (plugin == nullptr) LITE_THROW(kIo, std::string_view(dlerror()));
     const auto library = reinterpret_cast<const void* (*)()>(dlsym(plugin, "OarlockPluginLibrary"));
     LITE_SUPPORTS(library != nullptr && library() == Version().data(),
                   "it registered with another copy of Oarlock. Link this program to the shared "

@@ -75,12 +75,11 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph) {
     const std::string_view line = TakeLine(text);
     if (line == "end") return choices;
     int node = -1;
-    const char* const end = line.data() + line.size();
-    const char* const space = std::from_chars(line.data(), end, node).ptr;
-    LITE_ENSURE(
-        node >= 0 && std::cmp_less(node, graph.nodes().size()) && space != end && *space == ' ',
-        path, " is damaged or cut short at line ", number, "; run `oarlock tune` again");
-    const std::string_view kernel(space + 1, end);
+    const auto [space, error] = std::from_chars(line.data(), line.data() + line.size(), node);
+    const std::string_view rest = line.substr(space - line.data());
+    LITE_ENSURE(node >= 0 && std::cmp_less(node, graph.nodes().size()) && rest.starts_with(' '),
+                path, " is damaged or cut short at line ", number, "; run `oarlock tune` again");
+    const std::string_view kernel = rest.substr(1);
     if (HasKernel(graph.nodes()[node], kernel)) {
       choices[node] = kernel;
     } else {

@@ -1,7 +1,7 @@
 #include "lite/check/check.h"
 
 #include <algorithm>
-#include <utility>
+#include <tuple>
 
 #include "lite/check/isolate.h"
 #include "lite/check/rig.h"
@@ -22,8 +22,9 @@ constexpr size_t kDescriptionSlack = 8;  // For a name that is longer than anoth
 std::vector<const KernelInfo*> References(const KernelInfo& kernel) {
   std::vector<const KernelInfo*> hosts = registry::KernelsOf(kernel.op);
   std::erase_if(hosts, [](const KernelInfo* k) { return k->place.target != TARGET(kHost); });
-  std::ranges::stable_sort(
-      hosts, {}, [](const KernelInfo* k) { return std::pair(!k->builtin, k->alias != "def"); });
+  std::ranges::sort(hosts, {}, [](const KernelInfo* k) {
+    return std::tuple(!k->builtin, k->alias != "def", k->FullName());
+  });
   return hosts;
 }
 

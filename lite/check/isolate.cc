@@ -41,7 +41,7 @@ void ReportSignal(int signal, siginfo_t* info, void* /*context*/) {
   } else if ((signal == SIGSEGV || signal == SIGBUS) && !where.empty()) {
     progress.failure.Set("read or wrote " + where);
   } else {
-    progress.failure.Set(StrCat("crashed: ", strsignal(signal)));
+    progress.failure.Set(StrCat("crashed: ", std::string_view(strsignal(signal))));
   }
   _exit(1);
 }
@@ -74,13 +74,15 @@ void SharedText::Set(std::string_view text) { size_ = text.copy(text_.data(), te
 Progress Isolate(FunctionRef<void(Progress&)> work) {
   void* memory =
       mmap(nullptr, sizeof(Shared), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (memory == MAP_FAILED) LITE_THROW(kLimit, "cannot map memory: ", std::strerror(errno));
+  if (memory == MAP_FAILED)
+    LITE_THROW(kLimit, "cannot map memory: ", std::string_view(std::strerror(errno)));
   const std::unique_ptr<Shared, void (*)(Shared*)> shared(
       new (memory) Shared, [](Shared* mapped) { munmap(mapped, sizeof(Shared)); });
 
   std::fflush(nullptr);
   const pid_t child = fork();
-  if (child < 0) LITE_THROW(kLimit, "cannot start a process: ", std::strerror(errno));
+  if (child < 0)
+    LITE_THROW(kLimit, "cannot start a process: ", std::string_view(std::strerror(errno)));
   if (child == 0) RunChild(*shared, work);
   int status = 0;
   while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
@@ -89,7 +91,7 @@ Progress Isolate(FunctionRef<void(Progress&)> work) {
   Progress& progress = shared->progress;
   if (progress.failure.view().empty() && (!shared->finished || status != 0)) {
     progress.failure.Set(WIFSIGNALED(status)
-                             ? StrCat("crashed: ", strsignal(WTERMSIG(status)))
+                             ? StrCat("crashed: ", std::string_view(strsignal(WTERMSIG(status))))
                              : StrCat("ended the process with status ", WEXITSTATUS(status)));
   }
   return progress;

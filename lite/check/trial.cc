@@ -120,10 +120,13 @@ void FillRandomly(InputSpec& input, Random random) {
   VisitType<kAllTypes>(input.tensor.precision(), [&]<class T>() {
     if constexpr (std::is_integral_v<T>) {
       using Limits = std::numeric_limits<T>;
-      const auto low =
-          static_cast<int64_t>(std::max<double>(ranged ? input.low : -128, Limits::min()));
-      const auto high =
-          static_cast<int64_t>(std::min<double>(ranged ? input.high : 255, Limits::max()));
+      const auto clamp = [](double bound) {
+        const double least = std::max(static_cast<double>(Limits::min()), -0x1p61);
+        const double most = std::min(static_cast<double>(Limits::max()), 0x1p61);
+        return static_cast<int64_t>(std::clamp(bound, least, most));
+      };
+      const int64_t low = clamp(ranged ? input.low : -128);
+      const int64_t high = clamp(ranged ? input.high : 255);
       for (T& value : input.tensor.mutable_values<T>()) {
         const bool extreme = input.extremes && random.Below(2) == 0;
         const int64_t step = random.Below(std::max<int64_t>(high - low + 1, 1));

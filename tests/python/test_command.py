@@ -130,7 +130,9 @@ def test_lod_goes_in_and_comes_out():
     assert json.loads(Path("out/new/output_0.lod.json").read_text()) == [[0, 1, 2, 4, 6]]
 
 
-@pytest.mark.parametrize("text", ["cat\ndog\nöl\n", "\ufeffcat\r\ndog\r\nöl\r\n\r\n", "cat\ndog\nöl"])
+@pytest.mark.parametrize(
+    "text", ["cat\ndog\nöl\n", "\ufeffcat\r\ndog\r\nöl\r\n\r\n", "cat\ndog\nöl"]
+)
 def test_ranks_scores_with_labels(text):
     files = save("model.onnx", identity()), save("x.npy", np.float32([[2, np.nan, 3]]))
     printed = call("run", *files, "--top=2", "--labels=" + save("labels.txt", text.encode()))
@@ -148,7 +150,7 @@ def test_bench_profiles_and_traces_under_any_name():
     assert result["arena_bytes"] >= 5 * 4 * 4
     assert [node["name"] for node in result["profile"]] == [name]
     assert json.loads(Path("trace.json").read_text())["traceEvents"][0]["name"] == name
-    assert r'a \"b\" \\ c\n' in call("explain", model, "--dot")
+    assert r"a \"b\" \\ c\n" in call("explain", model, "--dot")
 
 
 def test_bench_makes_up_integers_and_sequences():
@@ -193,7 +195,9 @@ def test_a_tuning_file_sets_the_kernels():
 
 def test_the_manual_lists_the_operators_of_this_build():
     page = (ROOT / "docs/operators.md").read_text()
-    assert page == call("kernels", "--markdown"), "run: oarlock kernels --markdown >docs/operators.md"
+    assert page == call("kernels", "--markdown"), (
+        "run: oarlock kernels --markdown >docs/operators.md"
+    )
 
 
 @pytest.mark.parametrize(

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <filesystem>
 #include <numeric>
+#include <utility>
 
 #include "lite/core/mapped_file.h"
 #include "tools/oarlock/command.h"
@@ -69,8 +70,9 @@ std::string TopScores(const Tensor& scores, int64_t top) {
     const auto score = [&](int64_t i) { return scores.RealAt(row * classes + i); };
     std::vector<int64_t> order(classes);
     std::iota(order.begin(), order.end(), 0);
-    std::ranges::stable_sort(
-        order, {}, [&](int64_t i) { return std::isnan(score(i)) ? HUGE_VAL : -score(i); });
+    std::ranges::sort(order, {}, [&](int64_t i) {
+      return std::pair(std::isnan(score(i)) ? HUGE_VAL : -score(i), i);
+    });
     order.resize(std::min(top, classes));
     for (const int64_t i : order) {
       table.Add({StrCat(i), Fixed(score(i), 4), labels.empty() ? "" : labels[i]});
