@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "lite/graph/pass.h"
+#include "lite/graph/widen.h"
 
 namespace lite {
 namespace {
@@ -97,7 +98,10 @@ std::vector<PassInfo> RegisteredPasses() {
 }
 
 void Optimize([[maybe_unused]] Graph& graph, [[maybe_unused]] const Limits& limits) {
-  if constexpr (OARLOCK_KEEPS_PASSES) RunPasses(graph, RegisteredPasses(), limits);
+  if constexpr (OARLOCK_KEEPS_PASSES) {
+    WidenFloat16(graph);
+    RunPasses(graph, RegisteredPasses(), limits);
+  }
 }
 
 }  // namespace lite

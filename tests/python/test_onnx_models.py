@@ -182,6 +182,31 @@ def test_float16_weights_run_in_float32():
     np.testing.assert_allclose(y, expected.astype(np.float16), rtol=1e-3, strict=True)
 
 
+def test_float16_is_rounded_only_at_casts_and_outputs():
+    model = parse("""g (float16[2] x, float[2] f, bool c)
+        => (float16[2] kept, float[2] rounded, float16[2] x, float16[2] chosen) {
+      half = Cast<to = 10>(f)
+      rounded = Cast<to = 1>(half)
+      sum = Add(x, half)
+      kept = Sub(sum, half)
+      chosen = If(c) <
+        then_branch = a () => (float16[2] p) {
+          n = Shape(x)
+          zeros = ConstantOfShape<value = float16[1] {0}>(n)
+          p = Sub(zeros, kept)
+        },
+        else_branch = b () => (float16[2] q) { q = Identity(half) }>
+    }""")
+    x, f = np.array([0.25, 0.5], np.float16), np.array([2049, 4097], np.float32)
+    ours = session(model)
+    assert [arg.type for arg in ours.get_outputs()].count("tensor(float16)") == 3
+    for c, chosen in ((True, -x), (False, f.astype(np.float16))):
+        expected = [x, np.array([2048, 4096], np.float32), x, chosen]
+        outputs = ours.run(None, {"x": x, "f": f, "c": np.array(c)})
+        for actual, wanted in zip(outputs, expected, strict=True):
+            np.testing.assert_array_equal(actual, wanted, strict=True)
+
+
 WEIGHTS = np.arange(3000, dtype=np.float32)
 
 
