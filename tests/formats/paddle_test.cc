@@ -221,7 +221,7 @@ class PaddleModels : public testing::Test {
   }
   static Config ConfigOf(const std::string& name) {
     Config config;
-    config.set_model_file(StrCat(std::getenv("OARLOCK_TEST_MODELS"), "/", name));
+    config.set_model_file(std::getenv("OARLOCK_TEST_MODELS") + ("/" + name));
     return config;
   }
 };

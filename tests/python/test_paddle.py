@@ -6,9 +6,8 @@ import subprocess
 from pathlib import Path
 
 import numpy as np
-import pytest
-
 import oarlock
+import pytest
 
 HERE = Path(__file__).parent
 SETTINGS = [

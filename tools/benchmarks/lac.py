@@ -13,10 +13,9 @@ from itertools import accumulate, cycle
 from typing import Any
 
 import numpy as np
+import oarlock
 import paddle.inference
 from numpy.typing import NDArray
-
-import oarlock
 
 Engine = Callable[[NDArray[Any], list[int]], NDArray[Any]]
 

@@ -1,4 +1,4 @@
-"""Paddle's layers and functions, one small program each, in the format of the Paddle that runs this.
+"""Layers and functions, in small programs of the format of the Paddle that runs this.
 
 Usage: layers.py OUTPUT_FOLDER
 """
