@@ -1,0 +1,91 @@
+"""`oarlock opt`, and the files that it writes."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import oarlock
+import onnxruntime
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COMMAND = os.environ.get("OARLOCK_COMMAND", ROOT / "build/release/bin/oarlock")
+DIGITS = ROOT / "examples/digits/digits.onnx"
+CASES = sorted((ROOT / "tests/data/onnx_cases").glob("*/model.onnx"))
+
+
+def oarlock_command(*arguments):
+    return subprocess.run([COMMAND, *arguments], capture_output=True, text=True, check=False)
+
+
+def opt(*arguments):
+    done = oarlock_command("opt", *arguments)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("from_memory", [False, True])
+def test_oar_matches_onnx_runtime(tmp_path, from_memory):
+    opt(DIGITS, f"--optimize_out={tmp_path}/a.oar")
+    oar = tmp_path / "a.oar"
+    feeds = {"picture": np.random.default_rng(0).random((1, 1, 32, 32), np.float32)}
+    actual = oarlock.InferenceSession(oar.read_bytes() if from_memory else oar).run(None, feeds)
+    expected = onnxruntime.InferenceSession(DIGITS).run(None, feeds)
+    np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize("model", CASES, ids=lambda model: model.parent.name)
+def test_regression_case_survives_conversion(tmp_path, model):
+    # A format is recognised by its bytes, so the file can stand in the ONNX test layout.
+    opt(model, f"--optimize_out={tmp_path}/model.onnx")
+    for data in model.parent.glob("test_data_set_*"):
+        (tmp_path / data.name).symlink_to(data)
+    done = oarlock_command("verify", tmp_path)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_paddle_lite_flags_give_the_same_file_for_every_target(tmp_path):
+    opt(f"--model_file={DIGITS}", f"--optimize_out={tmp_path}/a", "--valid_targets=arm")
+    opt(DIGITS, f"--optimize_out={tmp_path}/b.oar", "--valid_targets=x86")
+    assert (tmp_path / "a.oar").read_bytes() == (tmp_path / "b.oar").read_bytes()
+
+
+def test_a_file_can_be_converted_onto_itself(tmp_path):
+    oar = tmp_path / "a.oar"
+    opt(DIGITS, f"--optimize_out={oar}")
+    before = oar.read_bytes()
+    opt(oar, f"--optimize_out={oar}")
+    assert oar.read_bytes() == before
+
+
+def test_print_model_ops_counts_nodes():
+    assert ["4", "conv"] in [
+        line.split()[:2] for line in opt(DIGITS, "--print_model_ops").splitlines()
+    ]
+
+
+def test_fixed_shapes_keep_only_the_kernels_that_are_picked(tmp_path):
+    opt(DIGITS, f"--tailoring_out={tmp_path}/kept")
+    kept = (tmp_path / "kept").read_text()
+    assert "depthwise" in kept
+    assert "conv kHost" not in kept
+    assert "sequence_expand" not in kept
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ([DIGITS], "--optimize_out"),
+        (["--optimize_out=a.oar"], "one model"),
+        ([DIGITS, "--optimize_out=a.oar", "--valid_targets=opencl"], "opencl"),
+        ([DIGITS, "--optimize_out=missing/a.oar"], "missing/a.oar"),
+        ([__file__, "--optimize_out=a.oar"], "test_opt.py"),
+    ],
+)
+def test_failure_gives_a_message_and_no_file(tmp_path, monkeypatch, arguments, message):
+    monkeypatch.chdir(tmp_path)
+    done = oarlock_command("opt", *arguments)
+    assert done.returncode == 1
+    assert message in done.stderr
+    assert not list(tmp_path.iterdir())
