@@ -8,7 +8,7 @@ include(cmake/library.cmake)
 if(NOT OARLOCK_TAILOR_LIST)
   include(cmake/check.cmake)
 endif()
-include(cmake/package/OarlockFunctions.cmake OPTIONAL)
+include(cmake/package/OarlockFunctions.cmake)
 
 if(OARLOCK_BUILD_TOOLS)
   include(cmake/tools.cmake)

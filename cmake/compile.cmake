@@ -32,7 +32,25 @@ function(oarlock_glob out)
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 
-# Compiles `target` at `level`, such as -Os, in every configuration but Debug.
+# Compiles `target` at `level`, such as -Os, in every configuration but Debug. Parsing the standard
+# headers is nearly half of a file's compile time, so the targets of a level share them precompiled.
 function(oarlock_optimize target level)
-  target_compile_options(${target} PRIVATE $<$<NOT:$<CONFIG:Debug>>:${level}>)
+  set(option $<$<NOT:$<CONFIG:Debug>>:${level}>)
+  target_compile_options(${target} PRIVATE ${option})
+  get_target_property(type ${target} TYPE)
+  if(CMAKE_DISABLE_PRECOMPILE_HEADERS OR NOT CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    return()
+  elseif(type STREQUAL "EXECUTABLE")
+    # The header was compiled with -fPIC, and is of no use under -fPIE.
+    target_compile_options(${target} PRIVATE -fPIC)
+  endif()
+  set(shared oarlock_precompiled${level})
+  if(NOT TARGET ${shared})
+    file(CONFIGURE OUTPUT ${shared}.cc CONTENT "")
+    add_library(${shared} OBJECT ${PROJECT_BINARY_DIR}/${shared}.cc)
+    target_compile_options(${shared} PRIVATE ${option})
+    target_precompile_headers(${shared} PRIVATE <algorithm> <array> <cmath> <cstring> <map> <memory>
+                              <numeric> <optional> <span> <string> <unordered_map> <vector>)
+  endif()
+  target_precompile_headers(${target} REUSE_FROM ${shared})
 endfunction()

@@ -20,10 +20,10 @@ if(OARLOCK_CPU_IS_ARM AND NOT OARLOCK_TAILOR_LIST)
 endif()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/oarlock)
 
-install(TARGETS oarlock_headers oarlock_shared oarlock_static EXPORT Oarlock
+install(TARGETS oarlock_headers ${oarlock_libraries} EXPORT Oarlock
         INCLUDES DESTINATION ${include_dir})
 if(TARGET oarlock_check)
-  set_target_properties(oarlock_check PROPERTIES EXPORT_NAME check INSTALL_RPATH $ORIGIN)
+  set_target_properties(oarlock_check PROPERTIES EXPORT_NAME check)
   install(TARGETS oarlock_check EXPORT Oarlock)
 endif()
 if(TARGET oarlock)
@@ -64,7 +64,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 if(CMAKE_CROSSCOMPILING)
   # dpkg-shlibdeps knows only the libraries that are installed here.
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${OARLOCK_DEBIAN_ARCH})
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libstdc++6, libgoogle-glog-dev, libfmt-dev")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libstdc++6, libgoogle-glog-dev")
 else()
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libgoogle-glog-dev)

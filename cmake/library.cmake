@@ -76,9 +76,13 @@ if(OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
 endif()
 
 # Code that runs while a model loads is compiled for size.
-oarlock_add_box(core -O2 FOLDERS lite/core)
+set(framework_level -O2)
+if(OARLOCK_TAILOR_LIST)
+  set(framework_level -Os)
+endif()
+oarlock_add_box(core ${framework_level} FOLDERS lite/core)
 oarlock_add_box(graph -Os FOLDERS lite/graph)
-oarlock_add_box(runtime -O2 FOLDERS lite/runtime)
+oarlock_add_box(runtime ${framework_level} FOLDERS lite/runtime)
 oarlock_add_box(formats -Os FOLDERS lite/formats USES nlohmann_json::nlohmann_json)
 target_include_directories(oarlock_formats SYSTEM PRIVATE
                            ${generated} ${OARLOCK_FLATBUFFERS_DIR} ${OARLOCK_PROTOZERO_DIR})
@@ -108,25 +112,32 @@ set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_link_options(oarlock_shared PRIVATE
   LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:--no-undefined)
 set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS ${exports})
-if(NOT OARLOCK_TAILOR_LIST)
+set(oarlock_libraries oarlock_shared)
+
+# A tailored runtime is a single shared object.
+if(OARLOCK_TAILOR_LIST)
+  target_link_options(oarlock_shared PRIVATE -flto=auto)
+else()
   set_target_properties(oarlock_shared PROPERTIES
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+
+  # A linker takes from an archive only the members that something refers to, and nothing refers to
+  # a registration. With a single member, every way of linking the archive gets all kernels.
+  set(whole ${PROJECT_BINARY_DIR}/oarlock.o)
+  add_custom_command(OUTPUT ${whole} DEPENDS ${oarlock_boxes} ${oarlock_objects}
+    COMMAND ${CMAKE_LINKER} -r -o ${whole} ${oarlock_objects} COMMAND_EXPAND_LISTS VERBATIM)
+  add_library(oarlock_static STATIC ${whole})
+  add_library(Oarlock::static ALIAS oarlock_static)
+  set_target_properties(oarlock_static PROPERTIES EXPORT_NAME static)
+  list(APPEND oarlock_libraries oarlock_static)
 endif()
 
-# A linker takes from an archive only the members that something refers to, and nothing refers to a
-# registration. With a single member, every way of linking the archive gets all kernels.
-set(whole ${PROJECT_BINARY_DIR}/oarlock.o)
-add_custom_command(OUTPUT ${whole} DEPENDS ${oarlock_boxes} ${oarlock_objects}
-  COMMAND ${CMAKE_LINKER} -r -o ${whole} ${oarlock_objects} COMMAND_EXPAND_LISTS VERBATIM)
-add_library(oarlock_static STATIC ${whole})
-set_target_properties(oarlock_static PROPERTIES EXPORT_NAME static)
-
-foreach(kind shared static)
-  set_target_properties(oarlock_${kind} PROPERTIES OUTPUT_NAME oarlock LINKER_LANGUAGE CXX)
-  target_link_libraries(oarlock_${kind} PUBLIC oarlock_headers PRIVATE ${oarlock_dependencies})
-  add_library(Oarlock::${kind} ALIAS oarlock_${kind})
+foreach(library IN LISTS oarlock_libraries)
+  set_target_properties(${library} PROPERTIES OUTPUT_NAME oarlock LINKER_LANGUAGE CXX)
+  target_link_libraries(${library} PUBLIC oarlock_headers PRIVATE ${oarlock_dependencies})
 endforeach()
-if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS)
+add_library(Oarlock::shared ALIAS oarlock_shared)
+if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS OR OARLOCK_TAILOR_LIST)
   add_library(Oarlock::oarlock ALIAS oarlock_shared)
 else()
   add_library(Oarlock::oarlock ALIAS oarlock_static)

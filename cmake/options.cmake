@@ -19,6 +19,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 cmake_dependent_option(OARLOCK_BUILD_TESTS "Build the tests and microbenchmarks" ON
                        "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
+set(OARLOCK_SKIP_ISAS "" CACHE STRING "Instruction sets to leave out, such as AVX512")
 set(OARLOCK_TAILOR_LIST "" CACHE FILEPATH "The only operators and kernels to build in")
 
 # Every file of backends/simd and kernels/simd is compiled once for each of these.
@@ -28,6 +29,7 @@ if(OARLOCK_WITH_X86)
 elseif(OARLOCK_WITH_ARM)
   set(OARLOCK_ISAS NEON)
 endif()
+list(REMOVE_ITEM OARLOCK_ISAS "" ${OARLOCK_SKIP_ISAS})
 
 if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_BUILD_TYPE)
@@ -37,4 +39,8 @@ if(PROJECT_IS_TOP_LEVEL)
   if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
     set(CMAKE_CXX_COMPILER_LAUNCHER "")
   endif()
+endif()
+# Without this, ccache passes over everything that uses a precompiled header.
+if(CMAKE_CXX_COMPILER_LAUNCHER MATCHES "(^|/)ccache$")
+  list(PREPEND CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_SLOPPINESS=pch_defines,time_macros)
 endif()

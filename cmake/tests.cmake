@@ -2,23 +2,22 @@
 # tools/benchmarks/*.cc. The programs are built only when asked for by name.
 
 enable_testing()
-find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
 
 add_library(oarlock_test_dependencies INTERFACE)
 target_compile_definitions(oarlock_test_dependencies INTERFACE
                            OARLOCK_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-# Optimising GoogleTest's macros takes far longer than running them.
-target_compile_options(oarlock_test_dependencies INTERFACE -O0)
+# Optimising GoogleTest's macros takes far longer than running them. -fPIC matches the precompiled
+# header.
+target_compile_options(oarlock_test_dependencies INTERFACE -O0 -fPIC)
 target_link_libraries(oarlock_test_dependencies INTERFACE
-  oarlock_shared $<TARGET_NAME_IF_EXISTS:oarlock_check> GTest::gmock GTest::gtest fmt::fmt
+  oarlock_shared oarlock_check GTest::gmock GTest::gtest
   nlohmann_json::nlohmann_json)
 
 oarlock_glob(sources tests/support)
-if(sources)
-  add_library(oarlock_test_support STATIC ${sources})
-  target_link_libraries(oarlock_test_support PRIVATE oarlock_test_dependencies)
-endif()
+add_library(oarlock_test_support STATIC ${sources})
+target_link_libraries(oarlock_test_support PRIVATE oarlock_test_dependencies)
+target_precompile_headers(oarlock_test_support PRIVATE <gmock/gmock.h> <gtest/gtest.h>)
 
 oarlock_glob(sources tests)
 list(FILTER sources INCLUDE REGEX "_test\\.cc$")
@@ -30,8 +29,11 @@ foreach(source IN LISTS sources)
     set(name ${folder}_${name})
   endif()
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE $<TARGET_NAME_IF_EXISTS:oarlock_test_support>
-                                        oarlock_test_dependencies GTest::gmock_main)
+  target_link_libraries(${name} PRIVATE oarlock_test_support oarlock_test_dependencies
+                                        GTest::gmock_main)
+  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_precompile_headers(${name} REUSE_FROM oarlock_test_support)
+  endif()
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
@@ -52,6 +54,6 @@ if(benchmark_FOUND)
     cmake_path(GET source STEM name)
     add_executable(${name} EXCLUDE_FROM_ALL ${source})
     oarlock_optimize(${name} -O2)
-    target_link_libraries(${name} PRIVATE oarlock_shared fmt::fmt benchmark::benchmark_main)
+    target_link_libraries(${name} PRIVATE oarlock_shared benchmark::benchmark_main)
   endforeach()
 endif()

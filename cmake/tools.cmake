@@ -1,6 +1,5 @@
 # The oarlock command. That of a tailored runtime leaves out tools/oarlock/full.
 
-find_package(fmt REQUIRED)
 find_package(gflags REQUIRED)
 find_path(OARLOCK_STB_DIR stb/stb_image.h REQUIRED)
 
@@ -16,9 +15,9 @@ target_link_libraries(oarlock PRIVATE oarlock_shared $<TARGET_NAME_IF_EXISTS:oar
                                       nlohmann_json::nlohmann_json)
 if(OARLOCK_TAILOR_LIST OR SKBUILD)
   # These go to machines that may have only the C and C++ run-time libraries.
-  target_link_libraries(oarlock PRIVATE gflags_static fmt::fmt-header-only)
+  target_link_libraries(oarlock PRIVATE gflags_static)
 else()
-  target_link_libraries(oarlock PRIVATE gflags fmt::fmt)
+  target_link_libraries(oarlock PRIVATE gflags)
 endif()
 
 if(PROJECT_IS_TOP_LEVEL AND NOT SKBUILD AND NOT CMAKE_CROSSCOMPILING)

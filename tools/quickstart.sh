@@ -6,7 +6,9 @@ source "$(dirname "$0")/common.sh"
 cd "$root" || exit
 
 tools/setup.sh build
-configure release
+skipped=AVX512
+! grep -qw avx512f /proc/cpuinfo || skipped=''
+configure release -DOARLOCK_SKIP_ISAS="$skipped"
 build build/release oarlock
 
 show() {

@@ -49,11 +49,12 @@ inline void Store(float* to, Vec a) {
   *reinterpret_cast<Unaligned*>(to) = a.v;
 }
 
-// Copies count < 2 * kPiece floats in pieces of a fixed size, which needs no call and no loop.
+// Copies count <= kLanes floats in pieces of a fixed size, which needs no call and no loop.
 template <int kPiece = kLanes>
 inline void CopyFew(const float* from, float* to, int64_t count) {
   if ((count & kPiece) != 0) {
     __builtin_memcpy(to, from, kPiece * sizeof(float));
+    if constexpr (kPiece == kLanes) return;
     from += kPiece;
     to += kPiece;
   }

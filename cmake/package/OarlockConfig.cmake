@@ -20,4 +20,4 @@ if(NOT TARGET Oarlock::oarlock)
   endif()
 endif()
 
-include(${CMAKE_CURRENT_LIST_DIR}/OarlockFunctions.cmake OPTIONAL)
+include(${CMAKE_CURRENT_LIST_DIR}/OarlockFunctions.cmake)
