@@ -1,7 +1,7 @@
 #include "lite/api/predictor.h"
 
 #include <algorithm>
-#include <array>
+#include <cstring>
 #include <numeric>
 #include <utility>
 
@@ -35,6 +35,9 @@ PickOptions PickOptionsOf(const Config& config) {
 
 uint64_t FreshSeed() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
+// How an input's rows form sequences while the predictor prepares for a range.
+enum class Sequences : uint8_t { kNone, kOne, kOnePerRow };
+
 // What a clone is made from, besides the model.
 struct Settings {
   std::shared_ptr<const Signature> signature;
@@ -52,19 +55,19 @@ struct Predictor::Impl {
       : settings(settings),
         signature(*settings.signature),
         environment(settings.threads, settings.limits, settings.seed.value_or(FreshSeed())),
-        program(std::move(model), environment, settings.fresh_outputs) {
+        program(std::move(model), environment, settings.fresh_outputs),
+        outputs(signature.outputs.size()) {
     if (settings.external_workspace) program.arena().UseExternal({});
     bool all_known = true;
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
       program.input(i).set_precision(signature.inputs[i].precision);
       all_known &= signature.ranges[i] && signature.inputs[i].precision != PRECISION(kAny);
     }
-    ResizeInputs(&ShapeRange::opt, false);
+    ResizeInputs(&ShapeRange::opt, Sequences::kNone);
     if (all_known && program.CanPrepare()) PrepareAhead();
   }
 
-  // With `ragged`, each row is a sequence of its own, which makes the most sequences.
-  void ResizeInputs(DDim ShapeRange::* which, bool ragged) {
+  void ResizeInputs(DDim ShapeRange::* which, Sequences sequences) {
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
       const std::optional<ShapeRange>& range = signature.ranges[i];
       if (!range) continue;
@@ -72,50 +75,72 @@ struct Predictor::Impl {
       input.Resize((*range).*which);
       environment.CheckMemory(input.bytes());
       input.mutable_lod()->clear();
-      if (!ragged || input.rank() == 0) continue;
+      if (sequences == Sequences::kNone || input.rank() == 0) continue;
+      const int64_t rows = input.dims()[0];
+      environment.CheckMemory(rows * int64_t{sizeof(uint64_t)});
       LoD::Level& offsets = input.mutable_lod()->AddLevel();
-      offsets.resize(input.dims()[0] + 1);
+      offsets.resize(sequences == Sequences::kOne ? 2 : rows + 1);
       std::iota(offsets.begin(), offsets.end(), 0);
+      offsets.back() = rows;
     }
+  }
+
+  // The outputs keep their shapes, but no longer point into memory that may move.
+  void InvalidateOutputs() {
+    for (Tensor& output : outputs) output.ReleaseMemory();
+  }
+
+  void PublishOutputs() {
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = program.output(i);
   }
 
   void Prepare() {
     const DenormalFlusher flusher;
     environment.StartRun();
+    InvalidateOutputs();
     program.Prepare();
+    PublishOutputs();
+    InvalidateOutputs();
   }
 
-  void PrepareAt(DDim ShapeRange::* which, bool ragged) {
-    ResizeInputs(which, ragged);
-    Prepare();
-    for (size_t i = 0; i < output_ranges.size(); ++i) {
-      output_ranges[i].*which = program.output(i).dims();
+  void PrepareAt(DDim ShapeRange::* which, const char* name, Sequences sequences) {
+    try {
+      ResizeInputs(which, sequences);
+      Prepare();
+    } catch (const Error& error) {
+      throw signature.has_stated_ranges ? error.In(StrCat("at the ", name, " shapes")) : error;
     }
+    for (size_t i = 0; i < outputs.size(); ++i) output_ranges[i].*which = outputs[i].dims();
   }
 
-  void PrepareRanges(bool ragged) {
-    output_ranges.resize(signature.outputs.size());
-    PrepareAt(&ShapeRange::opt, ragged);
+  void PrepareRanges(Sequences sequences) {
+    output_ranges.resize(outputs.size());
+    PrepareAt(&ShapeRange::opt, "opt", sequences);
     // Twice, since a kernel that does not fit the largest shape is replaced, and the plan with it.
     for (int round = 0; round < (signature.has_stated_ranges ? 2 : 1); ++round) {
-      PrepareAt(&ShapeRange::min, ragged);
-      PrepareAt(&ShapeRange::max, ragged);
+      PrepareAt(&ShapeRange::min, "min", sequences);
+      // Some kernels need the most for the longest sequence, and others for the most sequences.
+      if (sequences != Sequences::kNone) PrepareAt(&ShapeRange::max, "max", Sequences::kOne);
+      PrepareAt(&ShapeRange::max, "max", sequences);
     }
     if (signature.has_stated_ranges) {
-      for (size_t i = 0; i < signature.inputs.size(); ++i) program.input(i).mutable_raw_data();
-      if (!settings.external_workspace) program.arena().Get();
+      for (size_t i = 0; i < signature.inputs.size(); ++i) {
+        Tensor& input = program.input(i);
+        std::memset(input.mutable_raw_data(), 0, input.bytes());
+      }
+      if (!settings.external_workspace) program.arena().Get(program.arena().needed());
     }
-    ResizeInputs(&ShapeRange::opt, false);
+    ResizeInputs(&ShapeRange::opt, Sequences::kNone);
   }
 
   // A model does not say which inputs need a LoD, so failing without one proves nothing yet.
   void PrepareAhead() {
     try {
-      PrepareRanges(false);
+      PrepareRanges(Sequences::kNone);
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kInvalid) throw;
       if (signature.has_stated_ranges) {
-        PrepareRanges(true);
+        PrepareRanges(Sequences::kOnePerRow);
       } else {
         output_ranges.clear();  // The first Run reports it, if it is real.
       }
@@ -123,25 +148,38 @@ struct Predictor::Impl {
   }
 
   void CheckInputs() {
-    for (size_t i = 0; i < signature.inputs.size(); ++i) signature.CheckInput(i, program.input(i));
+    for (size_t i = 0; i < signature.inputs.size(); ++i) {
+      signature.CheckInput(i, program.input(i));
+      program.input(i).set_constant(false);  // It may have been assigned from a constant.
+    }
   }
 
   void Run() {
+    InvalidateOutputs();
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
-      LITE_ENSURE(program.input(i).has_data(), "input \"", signature.inputs[i].name,
-                  "\" has no data for ", program.input(i), ": Resize it, then fill mutable_data");
+      const Tensor& input = program.input(i);
+      const std::string& name = signature.inputs[i].name;
+      LITE_ENSURE(input.has_data(), "input \"", name, "\" has no data for ", input,
+                  ": Resize it, then fill mutable_data");
+      LITE_ENSURE(input.numel() == 0 || !program.arena().Contains(input.raw_data()), "input \"",
+                  name,
+                  "\" lies in the workspace, which the run overwrites: feed an output back with "
+                  "CopyFrom");
     }
     CheckInputs();
     const DenormalFlusher flusher;
     const ThreadPool::Awake awake(environment.pool);
     environment.StartRun();
     program.Run();
+    PublishOutputs();
   }
 
   Settings settings;
   const Signature& signature;
   Environment environment;
   Program program;
+  // The program's own tensors come and go with the conversions, and a caller may keep a pointer.
+  std::vector<Tensor> outputs;
   std::vector<ShapeRange> output_ranges;
 };
 
@@ -190,13 +228,17 @@ Tensor* Predictor::GetInputByName(std::string_view name) {
   return GetInput(IndexOf(inputs(), name, "input"));
 }
 
-const Tensor* Predictor::GetOutput(size_t index) const { return &impl_->program.output(index); }
+const Tensor* Predictor::GetOutput(size_t index) const {
+  impl_->program.output(index);  // Checks the index.
+  return &impl_->outputs[index];
+}
 
 const Tensor* Predictor::GetOutputByName(std::string_view name) const {
   return GetOutput(IndexOf(outputs(), name, "output"));
 }
 
 Tensor Predictor::TakeOutput(size_t index) {
+  LITE_ENSURE(GetOutput(index)->has_data(), "there are no outputs until a Run succeeds");
   return Guarded([&] { return impl_->program.TakeOutput(index); });
 }
 
@@ -232,6 +274,7 @@ int64_t Predictor::workspace_bytes() const { return impl_->program.arena().neede
 
 void Predictor::SetWorkspace(std::span<std::byte> memory) {
   impl_->program.arena().UseExternal(memory);
+  impl_->InvalidateOutputs();
 }
 
 const Graph& Predictor::graph() const { return impl_->program.model()->graph(); }

@@ -57,7 +57,8 @@ class Predictor {
 
   void Run();
 
-  // Row-major, and valid until the next Run.
+  // Row-major. The pointer lasts as long as the predictor, and the values until the next Run,
+  // Prepare or SetWorkspace.
   const Tensor* GetOutput(size_t index) const;
   const Tensor* GetOutputByName(std::string_view name) const;
   // An output whose memory is the caller's to keep: a copy, unless Config::set_fresh_outputs is on.

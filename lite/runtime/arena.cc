@@ -34,19 +34,20 @@ int64_t Arena::ceiling() const {
   return external_ && !memory_.empty() ? std::ssize(memory_) : std::numeric_limits<int64_t>::max();
 }
 
-std::byte* Arena::Get() {
-  const int64_t needed = needed_;
-  if (needed > std::ssize(memory_)) {
-    // If this fails, smaller shapes must still run.
-    if (!external_ || !memory_.empty()) needed_ = std::ssize(memory_);
-    if (external_) CheckWorkspaceSize(needed, std::ssize(memory_));
+std::byte* Arena::Get(int64_t bytes) {
+  if (bytes > std::ssize(memory_)) {
+    if (external_) CheckWorkspaceSize(bytes, std::ssize(memory_));
     own_.reset();
     memory_ = {};
-    own_ = AllocateAligned(needed);
-    memory_ = {static_cast<std::byte*>(own_.get()), static_cast<size_t>(needed)};
-    needed_ = needed;
+    own_ = AllocateAligned(bytes);
+    memory_ = {static_cast<std::byte*>(own_.get()), static_cast<size_t>(bytes)};
   }
   return memory_.data();
+}
+
+bool Arena::Contains(const void* address) const {
+  return reinterpret_cast<uintptr_t>(address) - reinterpret_cast<uintptr_t>(memory_.data()) <
+         memory_.size();
 }
 
 void OffsetAllocator::Reset(size_t blocks) {

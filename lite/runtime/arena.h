@@ -15,9 +15,12 @@ class Arena {
   void UseExternal(std::span<std::byte> memory);
   // Notes that `bytes` will be needed.
   void Expect(int64_t bytes);
-  // Memory for all that was expected. The contents are lost if it has to grow.
-  std::byte* Get();
+  // At least `bytes` of memory. The contents are lost if it has to grow.
+  std::byte* Get(int64_t bytes);
+  bool Contains(const void* address) const;
 
+  bool external() const { return external_; }
+  // The most that was ever expected.
   int64_t needed() const { return needed_; }
   // The most that Get could give.
   int64_t ceiling() const;

@@ -123,13 +123,18 @@ class Compiler {
       return cell != nullptr && cell->tensor().precision() == PRECISION(kFP16);
     };
     Cells inputs = step->inputs();
-    if (step->data_dependent() || std::ranges::none_of(inputs, is_half)) return false;
-    for (Cell*& cell : inputs) {
-      if (!is_half(cell)) continue;
-      Cell* wide = NewCell(*cell, "float32");
-      Convert("cast", {{"to", "float32"}}, cell, wide);
-      cell = wide;
+    if (step->data_dependent()) return false;
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (!is_half(inputs[i])) continue;
+      // Shapes are inferred before a cast of this run's data has run.
+      if (SlotAt(step->op().fields().inputs(), i).shapes_output && !IsComputedOnce(*inputs[i])) {
+        continue;
+      }
+      Cell* wide = NewCell(*inputs[i], "float32");
+      Convert("cast", {{"to", "float32"}}, inputs[i], wide);
+      inputs[i] = wide;
     }
+    if (inputs == step->inputs()) return false;
     const Cells narrow = step->outputs();
     Cells outputs = narrow;
     for (Cell*& cell : outputs) {

@@ -39,6 +39,7 @@ struct Environment {
   ThreadPool pool;
   Limits limits;
   uint64_t seed;
+  int64_t held_bytes = 0;  // Of the steps' outputs that lie outside an arena.
   StepObserver* observer = nullptr;
   std::atomic<bool> cancelled{false};
   std::chrono::nanoseconds timeout{0};

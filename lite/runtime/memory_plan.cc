@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 #include <unordered_map>
+#include <utility>
 
 #include "lite/core/buffer.h"
 
@@ -215,9 +216,13 @@ void MemoryPlan::Bind(std::byte* arena) {
       block.kernel->set_scratch(arena + block.offset);
     }
   }
+  // The views of one concat or split are listed together, so they share one running sum.
+  const std::vector<Cell*>* siblings = nullptr;
+  size_t passed = 0;
+  int64_t channels = 0;
   for (const View& view : views_) {
-    int64_t channels = 0;
-    for (size_t i = 0; i < view.position; ++i) channels += (*view.siblings)[i]->tensor().dims()[1];
+    if (std::exchange(siblings, view.siblings) != view.siblings) channels = passed = 0;
+    for (; passed < view.position; ++passed) channels += (*siblings)[passed]->tensor().dims()[1];
     const size_t offset =
         view.parent->numel() == 0 ? 0 : channels * SizeOf(view.parent->precision());
     view.tensor->ShareExternalMemory(

@@ -31,14 +31,24 @@ void Model::Promote(int node, std::vector<Verdict>& verdicts) const {
   if (found != verdicts.end()) std::rotate(verdicts.begin(), found, found + 1);
 }
 
-void Model::ReleasePacked(int node, const Fields& fields) {
+void Model::Choose(int node, const KernelInfo& kernel) {
   Choice& choice = choices_[node];
-  if (choice.released || choice.shared == nullptr) return;
-  choice.released = true;
+  if (choice.kernel == &kernel) return;
+  // The weights must stay if a clone still runs the old kernel, or if the new one may have to be
+  // replaced. The built-in kernels that pack have no condition that turns on a size.
+  choice.may_release = choice.kernel == nullptr && (kernel.builtin || kernel.conditions.empty());
+  choice.kernel = &kernel;
+  choice.shared.reset();
+}
+
+void Model::ReleasePacked(int node, const Operator& op) {
+  Choice& choice = choices_[node];
+  if (choice.shared == nullptr || !std::exchange(choice.may_release, false)) return;
   const std::vector<ValueId>& inputs = graph_.nodes()[node].inputs;
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (graph_.constant(inputs[i]) != nullptr &&
-        choice.kernel->IsPacked(SlotAt(fields.inputs(), i)) && --readers_[inputs[i]] == 0) {
+    // Where the kernel got a converted copy, each clone needs the original to make its own.
+    if (inputs[i] == kNoValue || graph_.constant(inputs[i]) != op.inputs()[i]) continue;
+    if (choice.kernel->IsPacked(SlotAt(op.fields().inputs(), i)) && --readers_[inputs[i]] == 0) {
       graph_.value(inputs[i]).constant->ReleaseMemory();
     }
   }

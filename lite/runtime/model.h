@@ -16,13 +16,6 @@ namespace lite {
 // What a predictor and its clones share: the graph, the kernels picked, and their packed weights.
 class Model {
  public:
-  // A node keeps its kernel for as long as that can run it, since its weights may be gone.
-  struct Choice {
-    const KernelInfo* kernel = nullptr;
-    std::shared_ptr<const void> shared;
-    bool released = false;
-  };
-
   Model(Graph graph, PickOptions options, std::map<int, std::string> preferred = {});
 
   const Graph& graph() const { return graph_; }
@@ -32,14 +25,23 @@ class Model {
   // Hold this to call anything below.
   std::recursive_mutex& mutex() { return mutex_; }
 
-  Choice& choice(int node) { return choices_[node]; }
+  void Choose(int node, const KernelInfo& kernel);
+  // What the chosen kernel has built for all clones, if anything.
+  std::shared_ptr<const void>& shared(int node) { return choices_[node].shared; }
   // Moves the kernel that the node has already, or was asked to have, to the front of `verdicts`.
   void Promote(int node, std::vector<Verdict>& verdicts) const;
   // Frees the constants that the node's kernel has packed, unless others still read them.
-  void ReleasePacked(int node, const Fields& fields);
+  void ReleasePacked(int node, const Operator& op);
   std::shared_ptr<Model> Submodel(const std::shared_ptr<const Graph>& graph);
 
  private:
+  // A node keeps its kernel for as long as that can run it, since its weights may be gone.
+  struct Choice {
+    const KernelInfo* kernel = nullptr;
+    std::shared_ptr<const void> shared;
+    bool may_release = true;
+  };
+
   Graph graph_;
   Schedule schedule_;
   PickOptions options_;

@@ -80,25 +80,30 @@ void Program::Update(Segment& segment) {
     for (const auto& step : segment.code.steps) step->ForceReInit();
   }
   for (const auto& step : segment.code.steps) step->ReInitIfNeeded();
-  const int64_t bytes =
-      segment.plan.Fit(std::min(environment_.limits.max_memory_bytes, arena_.ceiling()));
-  environment_.CheckMemory(bytes);
-  arena_.Expect(bytes);
+  const int64_t room = environment_.limits.max_memory_bytes - environment_.held_bytes;
+  segment.bytes = segment.plan.Fit(std::min(room, arena_.ceiling()));
+  environment_.CheckMemory(CheckedAdd(segment.bytes, environment_.held_bytes));
+  arena_.Expect(segment.bytes);
   segment.updated = now_;
+}
+
+void Program::Bind(Segment& segment) {
+  try {
+    if (fresh_outputs_) segment.plan.RenewOutputs();
+    segment.plan.Bind(arena_.Get(segment.bytes));
+  } catch (...) {
+    // Memory ran short, so plan afresh for the next shape, which may be smaller. Fit does that by
+    // itself for the caller's workspace, since it knows the size.
+    if (!arena_.external()) segment.plan.Forget();
+    segment.updated = 0;
+    throw;
+  }
 }
 
 void Program::Run() {
   for (Segment& segment : segments_) {
     Update(segment);
-    try {
-      if (fresh_outputs_) segment.plan.RenewOutputs();
-      segment.plan.Bind(arena_.Get());
-    } catch (const Error&) {
-      // Memory ran short, so plan afresh for the next shape, which may be smaller.
-      segment.plan.Forget();
-      segment.updated = 0;
-      throw;
-    }
+    Bind(segment);
     for (const auto& step : segment.code.steps) {
       environment_.CheckCancelled();
       if (!step->per_shape()) step->Run();

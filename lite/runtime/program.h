@@ -40,10 +40,12 @@ class Program final : public Subprogram {
     MemoryPlan plan;
     bool compiled = false;
     Tick updated = 0;
+    int64_t bytes = 0;  // Of the arena.
   };
 
   void Update(Segment& segment);
   void Compile(Segment& segment);
+  void Bind(Segment& segment);
 
   std::shared_ptr<Model> model_;
   Environment& environment_;

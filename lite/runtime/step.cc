@@ -40,7 +40,7 @@ Step::Step(Model& model, Environment& environment, const OpInfo& op, const Attri
       node_(node),
       per_shape_(per_shape) {}
 
-Step::~Step() = default;
+Step::~Step() { environment_.held_bytes -= held_bytes_; }
 
 Error Step::Blame(const Error& error) const {
   if (error.code() == ErrorCode::kCancelled) return error;
@@ -59,19 +59,32 @@ void Step::Infer() {
   try {
     op_.InferShape();
     has_work_ = data_dependent();
-    for (Tensor* output : op_.outputs()) {
-      if (output == nullptr || data_dependent()) continue;
+    int64_t outside_arena = 0;
+    for (Cell* cell : outputs_) {
+      if (cell == nullptr || data_dependent()) continue;
+      Tensor* output = &cell->tensor();
       output->LockPrecision();
       environment_.CheckMemory(output->bytes());
+      if (per_shape_ || cell->use.escapes)
+        outside_arena = CheckedAdd(outside_arena, output->bytes());
       if (output->rank() > environment_.limits.max_rank) {
         LITE_THROW(kLimit, "rank ", output->rank(), " is above the limit max_rank of ",
                    environment_.limits.max_rank);
       }
       has_work_ |= output->numel() != 0;
     }
+    Hold(outside_arena);
   } catch (const Error& error) {
     throw Blame(error);
   }
+}
+
+// Only growth is refused: later steps may still count an earlier, larger shape.
+void Step::Hold(int64_t bytes) {
+  const int64_t total = CheckedAdd(environment_.held_bytes, bytes - held_bytes_);
+  if (bytes > held_bytes_) environment_.CheckMemory(total);
+  environment_.held_bytes = total;
+  held_bytes_ = bytes;
 }
 
 uint64_t Step::Signature() const {
@@ -89,11 +102,7 @@ uint64_t Step::Signature() const {
 
 void Step::Adopt(std::vector<Verdict> verdicts, Tick now) {
   verdicts_ = std::move(verdicts);
-  if (node_ >= 0) {
-    Model::Choice& choice = model_.choice(node_);
-    if (choice.kernel != &info()) choice.shared.reset();
-    choice.kernel = &info();
-  }
+  if (node_ >= 0) model_.Choose(node_, info());
   try {
     kernel_ = info().create();
     kernel_->Attach(op_, *this);
@@ -101,7 +110,7 @@ void Step::Adopt(std::vector<Verdict> verdicts, Tick now) {
   } catch (const Error& error) {
     throw Blame(error);
   }
-  if (node_ >= 0) model_.ReleasePacked(node_, op_.fields());
+  if (node_ >= 0) model_.ReleasePacked(node_, op_);
   signature_ = Signature();
   Publish(now);
 }
@@ -136,6 +145,7 @@ void Step::Publish(Tick now) {
   };
   if (!data_dependent()) observe();
   if (per_shape_) {
+    environment_.CheckCancelled();
     ReInitIfNeeded();
     if (kernel_->scratch_bytes() > 0) {
       environment_.CheckMemory(kernel_->scratch_bytes());
@@ -198,7 +208,7 @@ void Step::CheckCancelled() {
 std::shared_ptr<const void> Step::Share(FunctionRef<std::shared_ptr<const void>()> make) {
   if (node_ < 0) return make();
   const std::scoped_lock lock(model_.mutex());
-  std::shared_ptr<const void>& shared = model_.choice(node_).shared;
+  std::shared_ptr<const void>& shared = model_.shared(node_);
   if (shared == nullptr) shared = make();
   return shared;
 }

@@ -54,6 +54,7 @@ class Step final : private KernelContext {
   uint64_t seed() override;
 
   void Infer();
+  void Hold(int64_t bytes);
   void CheckOutputSizes();
   uint64_t Signature() const;
   void Publish(Tick now);
@@ -71,6 +72,7 @@ class Step final : private KernelContext {
   Tensor scratch_;          // Of a per-shape step, which runs before the arena is planned.
   uint64_t signature_ = 0;  // Of the ranks, types and layouts that the kernel was picked for.
   Tick inferred_ = 0;
+  int64_t held_bytes_ = 0;
   bool needs_reinit_ = true;
   bool has_work_ = true;
 };
