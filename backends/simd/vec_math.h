@@ -99,7 +99,7 @@ inline Vec Tanh(Vec x) {
   return WithSign(IfLess(a, Splat(0.625F), small, (Splat(1) - e) / (Splat(1) + e)), x);
 }
 
-// Within 3 ULP.
+// Within 3 ULP from |x| = 1e-37 up. Below that, and without FMA, a product is flushed to zero.
 inline Vec Erf(Vec x) {
   const Vec a = Min(Splat(4), Abs(x));
   const Vec small = Fma(a,

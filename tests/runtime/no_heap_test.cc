@@ -1,0 +1,249 @@
+// This program replaces operator new, to count allocations and to make them fail.
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <new>
+#include <set>
+
+#include "lite/core/buffer.h"
+#include "lite/core/registry.h"
+#include "tests/support/predictors.h"
+
+namespace {
+
+std::atomic<int64_t> allocations = 0;
+std::atomic<int64_t> live_blocks = 0;
+std::atomic<int64_t> failing_allocation = -1;
+
+void* TryAllocate(size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
+  void* block = nullptr;
+  if (allocations++ == failing_allocation ||
+      posix_memalign(&block, static_cast<size_t>(alignment), std::max<size_t>(bytes, 1)) != 0) {
+    return nullptr;
+  }
+  ++live_blocks;
+  return block;
+}
+
+void* OrThrow(void* block) { return block != nullptr ? block : throw std::bad_alloc(); }
+
+[[gnu::noinline]] void Free(void* block) {
+  if (block != nullptr) --live_blocks;
+  std::free(block);
+}
+
+}  // namespace
+
+void* operator new(size_t bytes) { return OrThrow(TryAllocate(bytes)); }
+void* operator new(size_t bytes, std::align_val_t to) { return OrThrow(TryAllocate(bytes, to)); }
+void* operator new(size_t bytes, const std::nothrow_t&) noexcept { return TryAllocate(bytes); }
+void* operator new(size_t bytes, std::align_val_t to, const std::nothrow_t&) noexcept {
+  return TryAllocate(bytes, to);
+}
+void operator delete(void* block) noexcept { Free(block); }
+void operator delete(void* block, size_t) noexcept { Free(block); }
+void operator delete(void* block, std::align_val_t) noexcept { Free(block); }
+void operator delete(void* block, size_t, std::align_val_t) noexcept { Free(block); }
+
+namespace lite::test {
+namespace {
+
+int64_t AllocationsIn(FunctionRef<void()> action) {
+  const int64_t before = allocations;
+  action();
+  return allocations - before;
+}
+
+// Runs every shape of the range, in the predictor's own memory and then in a workspace of exactly
+// the size that it asks for.
+void ExpectNoAllocation(Config config, const Graph& graph, const ShapeRange& range) {
+  config.set_shape_range("x", range);
+  DDim choices = range.max;
+  for (size_t axis = 0; axis < choices.size(); ++axis) choices[axis] -= range.min[axis] - 1;
+  const Tensor values = Random(range.max);
+  for (const bool external : {false, true}) {
+    config.set_external_workspace(external);
+    Predictor predictor(config);
+    const int64_t bytes = predictor.workspace_bytes();
+    const std::shared_ptr<void> memory = AllocateAligned(bytes);
+    if (external) predictor.SetWorkspace({static_cast<std::byte*>(memory.get()), size_t(bytes)});
+    DDim step = DDim::Filled(choices.size(), 0);
+    do {
+      DDim dims = range.min;
+      for (size_t axis = 0; axis < dims.size(); ++axis) dims[axis] += step[axis];
+      const auto run = [&] {
+        Tensor& x = *predictor.GetInput(0);
+        x.Resize(dims);
+        std::copy_n(values.data<float>(), x.numel(), x.mutable_data<float>());
+        predictor.Run();
+      };
+      ASSERT_EQ(AllocationsIn(run), 0) << StrCat(dims);
+      ASSERT_EQ(predictor.workspace_bytes(), bytes) << StrCat(dims);
+    } while (NextIndex(step, choices));
+    EXPECT_TRUE(MatchesReference(predictor, graph, {Random(range.opt)}));
+  }
+}
+
+TEST(AllocationCounter, SeesSmallAndMappedBlocks) {
+  EXPECT_GT(AllocationsIn([] { AllocateAligned(100); }), 0);
+  // A mapping does not come from operator new, but the record of its owner does.
+  EXPECT_GT(AllocationsIn([] { AllocateAligned(1 << 20); }), 0);
+}
+
+class NoHeap : public testing::TestWithParam<int> {};
+
+TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
+  const ShapeRange line = {{1, 16, 5}, {1, 16, 20}, {2, 16, 70}};
+  const ShapeRange plane = {{1, 16, 3, 3}, {1, 16, 5, 6}, {2, 16, 9, 14}};
+  const ShapeRange volume = {{1, 16, 2, 2, 2}, {1, 16, 2, 3, 3}, {1, 16, 4, 4, 5}};
+  const Attributes pooling = {{"kernel_shape", Ints{3, 3}}, {"strides", 2}, {"pads", 1}};
+  const std::pair<Graph, ShapeRange> cases[] = {
+      {OneNode("conv", {Random({16, 16, 3, 3})}, {{"pads", 1}}), plane},
+      {OneNode("conv", {Random({20, 16, 1, 1})}), plane},
+      {OneNode("conv", {Random({32, 1, 3, 3})},
+               {{"group", 16}, {"auto_pad", "same_upper"}, {"strides", 2}}),
+       plane},
+      {OneNode("conv", {Random({16, 16, 3})}, {{"dilations", 2}}), line},
+      {OneNode("conv", {Random({16, 16, 7})}, {{"pads", 3}}), line},
+      {OneNode("conv", {Random({8, 8, 2, 2, 2})}, {{"group", 2}}), volume},
+      {OneNode("conv_transpose", {Random({16, 4, 3, 4})}, {{"strides", 2}, {"pads", 1}}), plane},
+      {OneNode("pool", {}, pooling), plane},
+      {OneNode("pool", {}, {{"kind", "average"}, {"global", true}}), plane},
+      {OneNode("pool", {}, {{"kind", "lp"}, {"adaptive", true}, {"kernel_shape", 3}}), line}};
+
+  std::set<const KernelInfo*> reached;
+  for (const auto& [graph, range] : cases) {
+    Config config = ConfigOf(graph, GetParam());
+    config.set_optimize(false);
+    Predictor probe(config);
+    Feed(probe, {Random(range.opt)});
+    const StepReport node = StepsOf(probe, graph.nodes()[0].op)[0];
+    for (const KernelInfo* kernel : node.candidates) {
+      // The host's kernels are slow, and need no scratch.
+      if (!reached.insert(kernel).second && kernel->place.target == TARGET(kHost)) continue;
+      SCOPED_TRACE(kernel->FullName());
+      config.prefer_kernel(0, kernel->FullName());
+      Predictor preferring(config);
+      Feed(preferring, {Random(range.opt)});
+      ASSERT_EQ(StepsOf(preferring, node.op)[0].kernel, kernel);
+      const bool slow = kernel->place.target == TARGET(kHost);
+      ExpectNoAllocation(config, graph, slow ? ShapeRange{range.min, range.min, range.opt} : range);
+    }
+  }
+  for (const char* op : {"conv", "conv_transpose", "pool"}) {
+    for (const KernelInfo* kernel : registry::KernelsOf(op)) {
+      const bool runs_here = (kernel->features & ~ThisCpu().features) == 0;
+      EXPECT_TRUE(!runs_here || reached.contains(kernel)) << kernel->FullName();
+    }
+  }
+}
+
+// A residual block, a concat and a split, then a classifier that computes its own shape.
+Graph SmallNetwork() {
+  Graph graph;
+  const ValueId x = graph.AddInput("x", PRECISION(kFloat));
+  const ValueId stem = graph.Add("relu", {AddConv(graph, x, 3, 16)});
+  const ValueId sum = graph.Add("add", {stem, AddConv(graph, stem, 16, 16, 3, 16)});
+  const ValueId both = graph.Add("concat", {sum, AddConv(graph, stem, 16, 16, 1)}, {{"axis", 1}});
+  const ValueId half = graph.AddMulti("split", {both}, 2, {{"axis", 1}})[1];
+  const ValueId gate = graph.Add("pool", {half}, {{"kind", "average"}, {"global", true}});
+  const ValueId gated = graph.Add("mul", {sum, graph.Add("sigmoid", {gate})});
+  const ValueId batch =
+      graph.Add("gather", {graph.Add("shape", {gated}), graph.AddConstant(I64({1}, {0}))});
+  const ValueId shape = graph.Add("concat", {batch, graph.AddConstant(I64({2}, {-1, 16}))});
+  const ValueId rows = graph.Add("reshape", {gated, shape});
+  const ValueId scores = graph.Add("matmul", {rows, graph.AddConstant(Random({16, 10}))});
+  graph.AddOutput("classes", graph.Add("softmax", {scores}, {{"axis", -1}}));
+  graph.AddOutput("features", both);
+  graph.AddOutput("ones",
+                  graph.Add("expand", {graph.AddConstant(F32({}, {1})), graph.Add("shape", {x})}));
+  return graph;
+}
+
+TEST_P(NoHeap, ANetworkWithAShapeSubgraphRunsEveryShapeOfARange) {
+  const Graph graph = SmallNetwork();
+  ExpectNoAllocation(ConfigOf(graph, GetParam()), graph,
+                     {{1, 3, 1, 1}, {1, 3, 8, 8}, {2, 3, 9, 17}});
+  // Here the conversions are picked for one pixel, and must be replaced before the first run.
+  ExpectNoAllocation(ConfigOf(graph, GetParam()), graph,
+                     {{1, 3, 1, 1}, {1, 3, 1, 1}, {2, 3, 3, 3}});
+}
+
+TEST_P(NoHeap, AFixedShapeNeedsOnlyItsFirstRun) {
+  Predictor predictor(ConfigOf(SmallNetwork(), GetParam()));
+  Feed(predictor, {Random({1, 3, 64, 64})});
+  EXPECT_EQ(AllocationsIn([&] { predictor.Run(); }), 0);
+}
+
+INSTANTIATE_TEST_SUITE_P(Threads, NoHeap, testing::Values(1, 3));
+
+TEST(NoHeapWithLoD, SequencesOfAnyLengthsFitTheRange) {
+  Config config = ConfigOf(OneNode("sequence_pool"));
+  config.set_shape_range("x", {{1, 4}, {6, 4}, {12, 4}});
+  Predictor predictor(config);
+  for (const LoD::Level& offsets : {LoD::Level{0, 12}, {0, 1, 2, 3, 4, 5}, {0, 3, 3, 9}}) {
+    predictor.GetInput(0)->CopyFrom(WithLod(Random({int64_t(offsets.back()), 4}), {offsets}));
+    EXPECT_EQ(AllocationsIn([&] { predictor.Run(); }), 0);
+  }
+}
+
+// Makes each allocation of `action` fail in turn, with `after` called after each failure.
+void FailEachAllocation(FunctionRef<void()> action, FunctionRef<void()> after) {
+  for (int64_t n = 0;; n += 1 + n / 100) {
+    failing_allocation = allocations + n;
+    try {
+      action();
+    } catch (const Error& error) {
+      ASSERT_EQ(error.code(), ErrorCode::kLimit) << error.what();
+    }
+    const bool reached = allocations > failing_allocation;
+    failing_allocation = -1;
+    if (!reached) return;
+    after();
+  }
+}
+
+TEST(FailedAllocation, InLoadingIsAnErrorThatLeaksNothing) {
+  Config config = ConfigOf(SmallNetwork(), 2);
+  config.set_shape_range("x", {{1, 3, 2, 2}, {1, 3, 4, 4}, {1, 3, 6, 6}});
+  CreatePredictor(config);
+  const int64_t before = live_blocks;
+  FailEachAllocation([&] { CreatePredictor(config)->Clone(); },
+                     [&] { ASSERT_EQ(live_blocks, before); });
+}
+
+TEST(FailedAllocation, InARunLeavesThePredictorWorking) {
+  const Graph graph = SmallNetwork();
+  const Tensor x = Random({1, 3, 3, 2});
+  const Tensor expected = RunGraph(graph, {x}, {{TARGET(kHost)}, 1, false})[0];
+  std::shared_ptr<Predictor> predictor;
+  const auto renew = [&] {
+    predictor = CreatePredictor(ConfigOf(graph));
+    predictor->GetInput(0)->CopyFrom(x);
+  };
+  renew();
+  FailEachAllocation([&] { predictor->Run(); },
+                     [&] {
+                       ASSERT_TRUE(Near(Feed(*predictor, {x})[0], expected, 1e-4));
+                       renew();
+                     });
+}
+
+TEST(ChangingShapes, LeaveMemoryFlatEvenIfSomeAreInvalid) {
+  Predictor predictor(ConfigOf(SmallNetwork()));
+  int64_t warm = 0;
+  for (int64_t run = 0; run < 2000; ++run) {
+    if (run == 1000) warm = live_blocks;
+    const Tensor x = Random({1 + run % 2, run % 10 == 3 ? 4 : 3, 1 + run % 5, 1 + run % 4});
+    if (run % 10 == 3) {
+      ASSERT_TRUE(Throws([&] { Feed(predictor, {x}); }, "4 channels"));
+    } else {
+      Feed(predictor, {WithLod(x, {{0, uint64_t(run % 2), uint64_t(x.dims()[0])}})});
+    }
+  }
+  EXPECT_EQ(live_blocks, warm);
+}
+
+}  // namespace
+}  // namespace lite::test
