@@ -152,7 +152,8 @@ auto* DepthwiseTileFor(const Window& window) {
   return doubled ? &DepthwiseTile<0, 2> : &DepthwiseTile<0, 1>;
 }
 
-size_t ListKernelRows(const Window& window, int64_t row, int64_t pitch, KernelRow* rows) {
+size_t ListKernelRows(const Window& window, int64_t row, int64_t pitch, int64_t ring_rows,
+                      KernelRow* rows) {
   const int64_t slice = row / window.output[1];
   const int64_t image = slice / window.output[0];
   size_t count = 0;
@@ -161,7 +162,8 @@ size_t ListKernelRows(const Window& window, int64_t row, int64_t pitch, KernelRo
     for (int64_t ky = 0; ky < window.kernel[1]; ++ky) {
       const int64_t y = window.At(1, row % window.output[1], ky);
       if (z < 0 || z >= window.input[0] || y < 0 || y >= window.input[1]) continue;
-      const int64_t pixel = ((image * window.input[0] + z) * window.input[1] + y) * window.input[2];
+      const int64_t line = (image * window.input[0] + z) * window.input[1] + y;
+      const int64_t pixel = (ring_rows == 0 ? line : line % ring_rows) * window.input[2];
       const int64_t tap = (kz * window.kernel[1] + ky) * window.kernel[2];
       rows[count++] = {static_cast<ptrdiff_t>(pixel * pitch), static_cast<ptrdiff_t>(tap * kLanes)};
     }
@@ -220,8 +222,8 @@ ConstRows DepthwiseConv::RepeatChannels(const ConvData& data, Workers& workers) 
   return {data.scratch, width()};
 }
 
-void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begin,
-                             int64_t end) const {
+void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begin, int64_t end,
+                             int64_t ring_rows) const {
   const Window& window = shape_.window;
   const Sink& sink = data.sink;
   const int64_t row_width = window.output[2];
@@ -244,7 +246,7 @@ void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begi
                    .act = TileActivation(sink.act),
                    .ahead = {}};
   for (int64_t row = begin / row_tiles; row * row_tiles < end; ++row) {
-    job.rows = {rows.data(), ListKernelRows(window, row, input.pitch, rows.data())};
+    job.rows = {rows.data(), ListKernelRows(window, row, input.pitch, ring_rows, rows.data())};
     const int64_t last = std::min(row_width, (end - row * row_tiles) * kTilePixels);
     for (int64_t x = std::max<int64_t>(0, begin - row * row_tiles) * kTilePixels; x < last;
          x += kTilePixels) {
@@ -262,6 +264,11 @@ void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begi
       if (job.act.follows) Activate(sink.act, job.out, job.pixels, job.channels);
     }
   }
+}
+
+void DepthwiseConv::RunRow(const ConvData& data, int64_t row, int64_t ring_rows) const {
+  const int64_t tiles = CeilDiv(shape_.window.output[2], kTilePixels);
+  RunTiles(data, data.input, row * tiles, (row + 1) * tiles, ring_rows);
 }
 
 void DepthwiseConv::Run(const ConvData& data, Workers& workers) const {

@@ -21,10 +21,15 @@ class DepthwiseConv {
   void Run(const ConvData& data, Workers& workers) const;
   static double Cycles(const ConvShape& shape);
 
+  // One output row, from an input that holds only `ring_rows` rows: row y of the images, counted
+  // through them all, is at y % ring_rows. There must be no channel multiplier.
+  void RunRow(const ConvData& data, int64_t row, int64_t ring_rows) const;
+
  private:
   int64_t width() const { return shape_.groups * shape_.filters; }
   ConstRows RepeatChannels(const ConvData& data, Workers& workers) const;
-  void RunTiles(const ConvData& data, ConstRows input, int64_t begin, int64_t end) const;
+  void RunTiles(const ConvData& data, ConstRows input, int64_t begin, int64_t end,
+                int64_t ring_rows = 0) const;
 
   ConvShape shape_;
 };

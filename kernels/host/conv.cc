@@ -3,6 +3,7 @@
 #include "kernels/host/epilogue.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
+#include "operators/expand_depthwise.h"
 
 namespace lite::kernels::host {
 namespace {
@@ -94,6 +95,20 @@ class HostConv : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   }
 };
 
+class HostExpandDepthwise : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
+ public:
+  void ReInitWhenNeeded() override {
+    RequestScratch(Param<operators::ExpandDepthwiseParam>().expanded.bytes());
+  }
+  void Run() override {
+    auto& p = Param<operators::ExpandDepthwiseParam>();
+    p.expanded.ShareExternalMemory(scratch<float>(), p.expanded.bytes());
+    Convolve<float>(p.expand, workers());
+    Convolve<float>(p.depthwise, workers());
+  }
+};
+
+REGISTER_LITE_KERNEL(expand_depthwise, kHost, kFloat, kNCHW, HostExpandDepthwise, def).Finalize();
 REGISTER_LITE_KERNEL(conv, kHost, kAny, kNCHW, HostConv<operators::ConvParam>, def)
     .Precisions(kFloatTypes)
     .Finalize();

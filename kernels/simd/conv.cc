@@ -6,16 +6,19 @@
 
 #include "backends/simd/depthwise.h"
 #include "backends/simd/direct_conv.h"
+#include "backends/simd/expand_depthwise.h"
 #include "backends/simd/planar_depthwise.h"
 #include "backends/simd/tiled_conv_transpose.h"
 #include "backends/simd/winograd.h"
 #include "kernels/simd/product.h"
+#include "operators/expand_depthwise.h"
 
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
 using operators::ConvParam;
 using operators::ConvTransposeParam;
+using operators::ExpandDepthwiseParam;
 
 constexpr DataLayoutType kPlanar = DATALAYOUT(kNCHW);
 constexpr DataLayoutType kPixels = DATALAYOUT(kNHWC);
@@ -170,6 +173,58 @@ REGISTER_SIMD_KERNEL(conv_transpose, kFloat, kNHWC, TilingConvTranspose, tiled)
             return p.group == 1 && w.kernel == w.stride && AllAre(w.dilation, 1) &&
                    AllAre(w.pad_begin, 0) && AllAre(w.pad_end, 0);
           })
+    .Finalize();
+
+class RingExpandDepthwise final : public SimdKernel<kPixels> {
+ public:
+  void PrepareForRun() override {
+    const auto& p = Param<ExpandDepthwiseParam>();
+    packed_ = Share([&] {
+      const ExpandDepthwise algorithm(ConvShapeOf(p.expand), ConvShapeOf(p.depthwise));
+      Tensor packed(PRECISION(kFloat), {algorithm.packed_floats()});
+      algorithm.Pack(p.expand.W->data<float>(), p.depthwise.W->data<float>(),
+                     packed.mutable_data<float>());
+      return packed;
+    });
+  }
+
+  void ReInitWhenNeeded() override {
+    const auto& p = Param<ExpandDepthwiseParam>();
+    algorithm_.emplace(ConvShapeOf(p.expand), ConvShapeOf(p.depthwise));
+    RequestScratch(CheckedMul(algorithm_->scratch_floats(workers().size()), sizeof(float)));
+  }
+
+  void Run() override {
+    const auto& p = Param<ExpandDepthwiseParam>();
+    const auto sink = [](const ConvParam& conv, Rows out) {
+      return Sink{out, conv.Bias != nullptr ? conv.Bias->data<float>() : nullptr, {}, conv.act};
+    };
+    algorithm_->Run({PixelsOf(*p.expand.X), packed_->data<float>(),
+                     sink(p.depthwise, MutablePixelsOf(*p.depthwise.Out)), scratch<float>()},
+                    sink(p.expand, {}), workers());
+  }
+
+ private:
+  std::shared_ptr<const Tensor> packed_;
+  std::optional<ExpandDepthwise> algorithm_;
+};
+
+REGISTER_SIMD_KERNEL(expand_depthwise, kFloat, kNHWC, RingExpandDepthwise, ring)
+    .When("constant weights, a vector of channels, and a window of at most 256x256",
+          [](const ExpandDepthwiseParam& p) {
+            const Window& w = p.depthwise.window;
+            return p.expand.W->is_constant() && p.depthwise.W->is_constant() &&
+                   p.depthwise.group >= kLanes &&
+                   std::max(w.Extent(0), w.Extent(1)) <= DepthwiseConv::kMostKernelRows;
+          })
+    .Cost([](const ExpandDepthwiseParam& p) {
+      return PointwiseConv::Cycles(ConvShapeOf(p.expand)) +
+             DepthwiseConv::Cycles(ConvShapeOf(p.depthwise));
+    })
+    .Packs("ExpandW")
+    .Packs("W")
+    .Strided("X")
+    .Strided("Out")
     .Finalize();
 
 }  // namespace

@@ -68,6 +68,25 @@ class Passes : public testing::Test {
   uint32_t seed_ = 0;
 };
 
+TEST_F(Passes, JoinsExpandAndDepthwiseWhereTheTensorBetweenIsLarge) {
+  const auto block = [&](ValueId x) {
+    const ValueId wide = Op("relu", {Op("conv", {x, W({16, 4, 1, 1}), W({16})})});
+    return Op("tanh", {Op("conv", {wide, W({16, 1, 3, 3})}, {{"group", 16}, {"pads", 1}})});
+  };
+  EXPECT_EQ(Left(block(In({2, 4, 5, 6}, DDim{-1, 4, -1, -1}))), "expand_depthwise");
+  EXPECT_EQ(Left(block(In({2, 4, 5, 6}))), "conv conv");
+}
+
+TEST_F(Passes, MovesTheGateOfOneImageIntoTheWeights) {
+  const auto gated = [&](int64_t batch) {
+    return Op("conv", {Mul(In({batch, 4, 1, 1}), In({batch, 4, 6, 6})), W({3, 4, 1, 1})});
+  };
+  EXPECT_EQ(Left(gated(1)), "mul conv");
+  EXPECT_EQ(optimized_.nodes()[1].inputs[1], optimized_.nodes()[0].outputs[0]);
+  EXPECT_EQ(Left(gated(2)), "mul conv");
+  EXPECT_EQ(optimized_.nodes()[1].inputs[0], optimized_.nodes()[0].outputs[0]);
+}
+
 TEST_F(Passes, FoldsConstantsAndFixedSizes) {
   const ValueId x = In({2, 6}, DDim{-1, 6});
   EXPECT_EQ(Left(Add(x, Op("exp", {Transpose(W({6, 1}), {1, 0})}))), "add");

@@ -178,6 +178,19 @@ REGISTER_LITE_CASES(tiling, "conv_transpose") {
   AddEpilogue(c, channels.out, Joined({batch, channels.out}, spatial));
 }
 
+REGISTER_LITE_CASES(expand_depthwise, "expand_depthwise") {
+  const WindowCase window =
+      c.Chance(0.7) ? SquareWindow(c, c.Pick({3, 5}), c.Int(1, 2)) : AnyWindow(c, 2);
+  const ConvChannels channels = DenseChannels(c);
+  c.Input(Joined({DrawBatch(c), channels.in}, window.InputFor(c, DrawSpatial(c, 2))));
+  AddWeights(c, {channels.out, channels.in, 1, 1}, channels.in);
+  c.Input({channels.out});
+  AddWeights(c, Joined({channels.out, 1}, window.kernel), DDim(window.kernel).production());
+  window.SetAttributes(c);
+  c.Attr("expand_act", c.Pick({"relu", "tanh", "none"}));
+  AddEpilogue(c, channels.out, {});
+}
+
 REGISTER_LITE_CASES(three_by_three, "conv") {
   const WindowCase window = SquareWindow(c, 3, c.Chance(0.2) ? 2 : 1);
   AddConv(c, window, c.Chance(0.15) ? AnyChannels(c) : DenseChannels(c));
