@@ -9,7 +9,7 @@ def declare(name, dtype, shape):
     return helper.make_tensor_value_info(name, element, shape)
 
 
-def make_model(nodes, inputs, outputs, constants=None):
+def make_model(nodes, inputs, outputs, constants=None, opset=19):
     """`inputs` maps names to a dtype and a shape. So may `outputs`, or it lists names alone."""
     graph = helper.make_graph(
         nodes,
@@ -24,7 +24,7 @@ def make_model(nodes, inputs, outputs, constants=None):
         [numpy_helper.from_array(array, name) for name, array in (constants or {}).items()],
     )
     opsets = [helper.make_opsetid(domain, 1) for domain in {n.domain for n in nodes} - {""}]
-    opsets.append(helper.make_opsetid("", 19))
+    opsets.append(helper.make_opsetid("", opset))
     return helper.make_model(graph, opset_imports=opsets, ir_version=9).SerializeToString()
 
 
