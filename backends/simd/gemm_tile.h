@@ -77,6 +77,10 @@ template <int kRows, int kVectors>
     });
     Unroll<kRows>([&](auto r) { a[r] = rows[r].a; });
 
+    // A single row has too few sums to keep the multipliers busy, so it keeps a second set.
+    [[maybe_unused]] Vec odd[kVectors];
+    Unroll<kVectors>([&](auto v) { odd[v] = Splat(0); });
+
     const float* b = strip.panel;
     const auto add_one = [&](ptrdiff_t k) {
       Vec w[kVectors];
@@ -102,14 +106,18 @@ template <int kRows, int kVectors>
           Vec w[kVectors];
           Unroll<kVectors>([&](auto v) { w[v] = Load(b + (lane * kVectors + v) * kLanes); });
           Unroll<kRows>([&](auto r) {
-            Unroll<kVectors>(
-                [&](auto v) { AccumulateLane<decltype(lane)::value>(sum[r][v], x[r], w[v]); });
+            Unroll<kVectors>([&](auto v) {
+              constexpr int kLane = decltype(lane)::value;
+              AccumulateLane<kLane>(kRows == 1 && kLane % 2 == 1 ? odd[v] : sum[r][v], x[r], w[v]);
+            });
           });
         });
         b += 4 * kVectors * kLanes;
       }
       for (const ptrdiff_t end = k + (strip.run & 3); k != end; ++k) add_one(k);
     }
+
+    if constexpr (kRows == 1) Unroll<kVectors>([&](auto v) { sum[0][v] = sum[0][v] + odd[v]; });
 
     if constexpr (kVectors == 1) {
       if (strip.last < 0) {
