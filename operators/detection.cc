@@ -39,7 +39,7 @@ void RoiAlignParam::InferShape() {
   Out->Resize(PooledBoxDims(X, Boxes, 4, {output_height, output_width}));
   ExpectCount(Images, "Images", Boxes->dims()[0]);
   ExpectIntegers(Images, "Images");
-  LITE_SUPPORTS(sampling_ratio <= 1024, "sampling_ratio ", sampling_ratio, " is above 1024");
+  LITE_SUPPORTS(sampling_ratio <= 64, "sampling_ratio ", sampling_ratio, " is above 64");
 }
 
 void RoiPoolParam::Describe(Fields& f) {

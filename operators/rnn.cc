@@ -71,6 +71,7 @@ void RnnParam::InferShape() {
   steps = X->dims()[layout ? 1 : 0];
   batch = X->dims()[layout ? 0 : 1];
   input_size = X->dims()[2];
+  LITE_ENSURE(input_size > 0, "X has no features");
   hidden = hidden_size != 0 ? hidden_size : R->dims()[2];
   gates = cell == Cell::kLstm ? 4 : cell == Cell::kGru ? 3 : 1;
   directions = direction == Direction::kBidirectional ? 2 : 1;

@@ -32,9 +32,9 @@ class RoiAxis {
     float length = static_cast<float>(to) * p.spatial_scale - offset - start_;
     if (!p.half_pixel) length = std::max(length, 1.0F);
     bin_ = length / static_cast<float>(bins);
-    LITE_ENSURE(
-        std::isfinite(bin_) && (p.sampling_ratio > 0 || bin_ < static_cast<float>(pixels + 4096)),
-        "a box from ", from, " to ", to, " is far larger than the image");
+    LITE_ENSURE(std::isfinite(bin_) &&
+                    (p.sampling_ratio > 0 || length < static_cast<float>(4 * pixels + 1024)),
+                "a box from ", from, " to ", to, " is far larger than the image");
     samples_ = p.sampling_ratio > 0 ? p.sampling_ratio
                                     : static_cast<int64_t>(std::ceil(std::max(bin_, 0.0F)));
   }

@@ -97,7 +97,6 @@ class GemmRnn : public SimdKernel<> {
     kernel
         .When("no clip and no input_forget",
               [](const RnnParam& p) { return p.clip <= 0 && !p.input_forget; })
-        .When("inputs with features", [](const RnnParam& p) { return p.input_size > 0; })
         .When("Sigmoid, Tanh, Relu, LeakyRelu or HardSigmoid",
               [](const RnnParam& p) {
                 const auto lacks = [](const RnnParam::Function& f) {

@@ -12,7 +12,8 @@ namespace {
 constexpr float kInf = std::numeric_limits<float>::infinity();
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
-testing::AssertionResult Refuses(const char* op, const std::vector<Tensor>& inputs, const Attributes& attributes, const char* text) {
+testing::AssertionResult Refuses(const char* op, const std::vector<Tensor>& inputs,
+                                 const Attributes& attributes, const char* text) {
   return Throws([&] { RunOp(op, inputs, attributes); }, text);
 }
 
@@ -26,7 +27,8 @@ TEST(Reduce, GivesTheIdentityOverAnEmptyAxis) {
 }
 
 TEST(Reduce, SkipsAKeptAxisBetweenReducedOnes) {
-  EXPECT_TRUE(Near(RunOp("reduce_mean", {Iota({2, 2, 2})}, {{"axes", Ints{0, -1}}}), F32({1, 2, 1}, {2.5, 4.5})));
+  EXPECT_TRUE(Near(RunOp("reduce_mean", {Iota({2, 2, 2})}, {{"axes", Ints{0, -1}}}),
+                   F32({1, 2, 1}, {2.5, 4.5})));
 }
 
 TEST(Reduce, LetsNanWin) {
@@ -46,7 +48,8 @@ TEST(Softmax, GivesNothingToMinusInfinity) {
 }
 
 TEST(LayerNorm, KeepsSmallDifferencesOnALargeMean) {
-  EXPECT_TRUE(Near(RunOp("layer_norm", {F32({2}, {100001, 99999})}, {{"epsilon", 0}}), F32({2}, {1, -1})));
+  EXPECT_TRUE(
+      Near(RunOp("layer_norm", {F32({2}, {100001, 99999})}, {{"epsilon", 0}}), F32({2}, {1, -1})));
 }
 
 TEST(Resize, SizesInFloatArithmetic) {
@@ -54,19 +57,23 @@ TEST(Resize, SizesInFloatArithmetic) {
 }
 
 TEST(Resize, CopiesLargeIntegersExactly) {
-  EXPECT_TRUE(Same(RunOp("resize", {I64({1}, {INT64_MAX - 1}), Absent(), F32({1}, {2})}), I64({2}, {INT64_MAX - 1, INT64_MAX - 1})));
+  EXPECT_TRUE(Same(RunOp("resize", {I64({1}, {INT64_MAX - 1}), Absent(), F32({1}, {2})}),
+                   I64({2}, {INT64_MAX - 1, INT64_MAX - 1})));
 }
 
 TEST(Attention, ReadsAndWritesHeadsWhereTheyLie) {
   // Queries of zero attend evenly, so each head gets the mean of its own values.
   const Tensor zeros(PRECISION(kFloat), {1, 2, 2, 1});
   const Ints perm = {0, 2, 1, 3};
-  EXPECT_TRUE(Near(RunOp("attention", {zeros, zeros, Iota({1, 2, 2, 1})}, {{"q_perm", perm}, {"k_perm", perm}, {"v_perm", perm}, {"out_perm", perm}}),
-                   F32({1, 2, 2, 1}, {1, 2, 1, 2})));
+  EXPECT_TRUE(
+      Near(RunOp("attention", {zeros, zeros, Iota({1, 2, 2, 1})},
+                 {{"q_perm", perm}, {"k_perm", perm}, {"v_perm", perm}, {"out_perm", perm}}),
+           F32({1, 2, 2, 1}, {1, 2, 1, 2})));
 }
 
 TEST(Attention, ZeroesAQueryThatSeesNoKeyOnlyIfAsked) {
-  const std::vector<Tensor> inputs = {Iota({1, 1}), Iota({2, 1}), Iota({2, 1}), F32({2}, {-kInf, -kInf})};
+  const std::vector<Tensor> inputs = {Iota({1, 1}), Iota({2, 1}), Iota({2, 1}),
+                                      F32({2}, {-kInf, -kInf})};
   EXPECT_TRUE(std::isnan(RunOp("attention", inputs).RealAt(0)));
   EXPECT_TRUE(Same(RunOp("attention", inputs, {{"nan_to_zero", true}}), F32({1, 1}, {0})));
 }
@@ -74,17 +81,22 @@ TEST(Attention, ZeroesAQueryThatSeesNoKeyOnlyIfAsked) {
 TEST(Rnn, HoldsItsStatePastTheEndOfASequence) {
   // With weights of 1 and Relu, the state is a running sum.
   const Tensor one = F32({1, 1, 1}, {1});
-  const auto outputs = RunMulti("rnn_simple", {Iota({2, 3, 1}, 1), one, one, Absent(), I64({3}, {2, 0, 1})}, 2, {{"activations", "Relu"}, {"direction", "reverse"}});
+  const auto outputs =
+      RunMulti("rnn_simple", {Iota({2, 3, 1}, 1), one, one, Absent(), I64({3}, {2, 0, 1})}, 2,
+               {{"activations", "Relu"}, {"direction", "reverse"}});
   EXPECT_TRUE(Near(outputs[0], F32({2, 1, 3, 1}, {5, 0, 3, 4, 0, 0})));
   EXPECT_TRUE(Near(outputs[1], F32({1, 3, 1}, {5, 0, 3})));
 }
 
 TEST(GridSample, ReadsNothingAtCoordinatesThatAreNotFinite) {
-  EXPECT_TRUE(Same(RunOp("grid_sample", {Iota({1, 1, 2, 2}, 1), F32({1, 1, 2, 2}, {kNan, 0, 0, kInf})}), F32({1, 1, 1, 2}, {0, 0})));
+  EXPECT_TRUE(
+      Same(RunOp("grid_sample", {Iota({1, 1, 2, 2}, 1), F32({1, 1, 2, 2}, {kNan, 0, 0, kInf})}),
+           F32({1, 1, 1, 2}, {0, 0})));
 }
 
 TEST(Quantize, RoundsTiesToEvenAndSaturates) {
-  EXPECT_TRUE(Same(RunOp("quantize", {F32({4}, {1, 3, -9, kInf}), F32({}, {2})}), Typed(PRECISION(kUInt8), {4}, {0, 2, 0, 255})));
+  EXPECT_TRUE(Same(RunOp("quantize", {F32({4}, {1, 3, -9, kInf}), F32({}, {2})}),
+                   Typed(PRECISION(kUInt8), {4}, {0, 2, 0, 255})));
 }
 
 TEST(Layers, RefuseIndicesOutOfRange) {
@@ -93,7 +105,8 @@ TEST(Layers, RefuseIndicesOutOfRange) {
   EXPECT_TRUE(Refuses("top_k", {Iota({3}), I64({1}, {4})}, {}, "K is 4"));
   EXPECT_TRUE(Refuses("rnn_simple", {one, one, one, Absent(), I64({1}, {2})}, {}, "length 2"));
   EXPECT_TRUE(Refuses("roi_align", {image, Iota({1, 4}), I64({1}, {1})}, {}, "image 1"));
-  EXPECT_TRUE(Refuses("roi_align", {image, F32({1, 4}, {0, 0, 1e30, 1}), I64({1}, {0})}, {}, "far larger"));
+  EXPECT_TRUE(
+      Refuses("roi_align", {image, F32({1, 4}, {0, 0, 1e30, 1}), I64({1}, {0})}, {}, "far larger"));
   EXPECT_TRUE(Refuses("nll_loss", {Iota({1, 2}), I64({1}, {-1})}, {}, "label -1"));
   EXPECT_TRUE(Refuses("max_unpool", {one, I64({1, 1, 1}, {2})}, {{"kernel_shape", 2}}, "index 2"));
 }
@@ -101,7 +114,8 @@ TEST(Layers, RefuseIndicesOutOfRange) {
 TEST(Layers, RefuseShapesThatDoNotFit) {
   const Tensor x = Iota({2, 3});
   EXPECT_TRUE(Refuses("layer_norm", {x, Iota({2, 2, 3})}, {}, "does not broadcast"));
-  EXPECT_TRUE(Refuses("group_norm", {x, Iota({3}), Iota({3})}, {{"groups", 2}}, "3 channels into 2"));
+  EXPECT_TRUE(
+      Refuses("group_norm", {x, Iota({3}), Iota({3})}, {{"groups", 2}}, "3 channels into 2"));
   EXPECT_TRUE(Refuses("resize", {x, Absent(), F32({2}, {1, kInf})}, {}, "out of range"));
   EXPECT_TRUE(Refuses("resize", {x}, {}, "either Scales or Sizes"));
   EXPECT_TRUE(Refuses("attention", {x, x, x}, {{"q_perm", Ints{0, 0}}}, "not an order"));

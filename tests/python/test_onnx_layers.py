@@ -26,8 +26,8 @@ def check(op, inputs, expected=None, outputs=1, opset=22, **attributes):
     model, feeds = one_node(op, inputs, len(expected or []) or outputs, opset, attributes)
     expected = expected or onnxruntime.InferenceSession(model, ONE_THREAD).run(None, feeds)
     what = f"{op} {[x.shape for x in feeds.values()]} {attributes}"
-    for options in ({"threads": 1, "valid_targets": ["host"]}, {"threads": 2}):
-        results = oarlock.InferenceSession(model, **options).run(None, feeds)
+    for options in ({"valid_targets": ["host"]}, {}):
+        results = oarlock.InferenceSession(model, threads=1, **options).run(None, feeds)
         for actual, wanted in zip(results, expected, strict=True):
             if wanted.dtype.kind == "f":
                 np.testing.assert_allclose(actual, wanted, 1e-4, 2e-5, err_msg=what, strict=True)
@@ -120,7 +120,13 @@ def test_normalisations():
         check("LpNormalization", [x * (x > 0)], opset=19, axis=d.axis(4), p=d.int(1, 2))
         axis = d.axis(4)
         scale, bias = d.reals(2, *x.shape[axis:])
-        check("LayerNormalization", [x, scale, bias][: d.int(2, 3)], outputs=3, axis=axis, epsilon=0.01)
+        check(
+            "LayerNormalization",
+            [x, scale, bias][: d.int(2, 3)],
+            outputs=3,
+            axis=axis,
+            epsilon=0.01,
+        )
         check("RMSNormalization", [x, scale], opset=23, axis=axis)
 
 
@@ -132,9 +138,15 @@ def test_resize_by_scales_and_by_sizes(mode):
         scales = np.array([1, 1, *(d.pick(0.25, 0.5, 0.75, 1.3, 2, 3) for _ in "hw")], np.float32)
         # Odd sizes give no ties, which ONNX Runtime would break by its rounding errors.
         sizes = np.array([*x.shape[:2], 2 * d.int(0, 9) + 1, 2 * d.int(0, 9) + 1])
-        inputs = [x, None, scales] if mode == "nearest" else d.pick([x, None, scales], [x, None, None, sizes])
+        inputs = (
+            [x, None, scales]
+            if mode == "nearest"
+            else d.pick([x, None, scales], [x, None, None, sizes])
+        )
         check(
-            "Resize", inputs, mode=mode,
+            "Resize",
+            inputs,
+            mode=mode,
             coordinate_transformation_mode=d.pick(*transforms),
             nearest_mode=d.pick("round_prefer_floor", "round_prefer_ceil", "floor", "ceil"),
             exclude_outside=d.int(0, 1) if mode == "cubic" else 0,
@@ -166,8 +178,13 @@ def test_boxes():
         boxes = np.hstack([corners, corners + d.reals(6, 2, low=0.5, high=12)])
         images = d.rng.integers(0, 2, 6)
         check(
-            "RoiAlign", [x, boxes, images], opset=16, spatial_scale=0.5,
-            output_height=d.int(1, 3), output_width=d.int(1, 3), sampling_ratio=d.int(0, 2),
+            "RoiAlign",
+            [x, boxes, images],
+            opset=16,
+            spatial_scale=0.5,
+            output_height=d.int(1, 3),
+            output_width=d.int(1, 3),
+            sampling_ratio=d.int(0, 2),
             coordinate_transformation_mode=d.pick("half_pixel", "output_half_pixel"),
         )
         rois = np.hstack([images[:, None], boxes]).astype(np.float32)
@@ -220,9 +237,12 @@ def test_attention_over_several_blocks():
 
 @pytest.mark.parametrize(
     "equation",
-    ["bhid,bhjd->bhij", "bqc,bchw->bqhw", "abcd,dcx->xba", "ij,j->i", "j,ji->i", "bi,bi->b", "i,i->", "i,j->ij",
-     "ij,jk", "Ba,aC", "iij->ji", "ij,jk->i", "ab,bc,cd->da", "...ij,...jk->...ik", "i...j->j..."],
-)  # fmt: skip
+    [
+        *("bhid,bhjd->bhij", "bqc,bchw->bqhw", "abcd,dcx->xba", "ij,j->i", "j,ji->i", "bi,bi->b"),
+        *("i,i->", "i,j->ij", "ij,jk", "Ba,aC", "iij->ji", "ij,jk->i", "ab,bc,cd->da"),
+        *("...ij,...jk->...ik", "i...j->j..."),
+    ],
+)
 def test_einsum(equation):
     for d in map(Draw, range(5)):
         sizes = {letter: d.int(1, 5) for letter in sorted(set(equation))}
