@@ -67,12 +67,13 @@ elseif(OARLOCK_WITH_ARM)
 endif()
 
 # Vector code says where it wants a fused multiply-add. GCC's first scheduling pass spills the
-# accumulators of a NEON tile. Its second scatters the tile's loads among the multiply-adds, and an
-# in-order core stalls at each.
+# accumulators of a NEON tile, and so does its deferring of expressions (TER). The second scheduling
+# pass scatters the tile's loads among the multiply-adds, and an in-order core stalls at each.
 set(vector_options -ffp-contract=off)
 if(OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND vector_options -fno-schedule-insns)
-  set_source_files_properties(backends/simd/gemm.cc PROPERTIES COMPILE_OPTIONS -fno-schedule-insns2)
+  set_source_files_properties(backends/simd/gemm.cc PROPERTIES
+                              COMPILE_OPTIONS "-fno-schedule-insns2;-fno-tree-ter")
 endif()
 
 # Code that runs while a model loads is compiled for size.

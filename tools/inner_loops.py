@@ -2,7 +2,8 @@
 """Report the spills and simulated cycles of the compiled inner loops.
 
 Reads build/PRESET/lib/liboarlock.so, which tools/build.sh PRESET makes. For each routine below it
-takes the innermost loop with the most multiply-adds, and hands that to llvm-mca.
+takes the run of instructions without a branch that has the most multiply-adds, which is the body
+of its inner loop, and has llvm-mca repeat that.
 """
 
 import argparse
@@ -39,7 +40,7 @@ MACHINES = {
         triple="aarch64-linux-gnu",
         namespace="neon",
         fma=r"fmla\s+v",
-        branch=r"(b\.\w+|cbn?z|tbn?z)\s",
+        branch=r"(b|bl|b\.\w+|cbn?z|tbn?z|ret)\b",
         spill=r"\[(sp|x29)\b",
         cores=(Core("neoverse-n1", 2, 0.9), Core("cortex-a53", 1, 0.6)),
     ),
@@ -47,7 +48,7 @@ MACHINES = {
         triple="thumbv7a-linux-gnueabihf",
         namespace="neon",
         fma=r"v(mla|fma)\.f32\s+q",
-        branch=r"b(ne|eq|gt|ge|lt|le|hi|hs|lo|ls)(\.w)?\s",
+        branch=r"b(l|ne|eq|gt|ge|lt|le|hi|hs|lo|ls)?(\.w)?\s",
         spill=r"\[sp\b",
         cores=(),  # llvm-mca has no trustworthy model of a 32-bit core.
     ),
@@ -55,27 +56,27 @@ MACHINES = {
         triple="x86_64-linux-gnu",
         namespace="avx2",
         fma=r"vfmadd\d+ps\s",
-        branch=r"j(?!mp)\w+\s",
+        branch=r"(j\w+|callq|retq)\b",
         spill=r"\(%rsp\)",
         cores=(Core("znver3", 2), Core("skylake", 2)),
     ),
 }
 # One tile serves GEMM and indirect convolution: a GEMM is a convolution with a single tap.
 GEMM = "GEMM and indirect convolution"
-ROUTINES = {GEMM: "GemmTile<", "depthwise": "Depthwise"}
+ROUTINES = {GEMM: "GemmTile<", "depthwise": "DepthwiseTile<"}
 
 
 @dataclass(frozen=True)
 class Loop:
     function: str
-    lines: list[str]  # The last one is the branch.
+    lines: list[str]
 
     def count(self, pattern: str) -> int:
         return sum(re.search(pattern, line) is not None for line in self.lines)
 
     def assembly(self) -> str:
-        branch = re.sub(r"0x[0-9a-f]+$", ".Lloop", self.lines[-1])
-        return "\n".join([".Lloop:", *self.lines[:-1], branch, ""])
+        last = re.sub(r"(?<=\s)0x[0-9a-f]+$", ".Lloop", self.lines[-1])
+        return "\n".join([".Lloop:", *self.lines[:-1], last, ""])
 
 
 def disassemble(library: Path, machine: Machine) -> Iterator[tuple[str, dict[int, str]]]:
@@ -90,15 +91,18 @@ def disassemble(library: Path, machine: Machine) -> Iterator[tuple[str, dict[int
             yield name, {int(address, 16): text for address, text in lines}
 
 
-def innermost_loops(name: str, code: dict[int, str], machine: Machine) -> Iterator[Loop]:
-    previous_branch = 0
+def basic_blocks(name: str, code: dict[int, str], machine: Machine) -> Iterator[Loop]:
+    branches = {at: text for at, text in code.items() if re.match(machine.branch, text)}
+    targets = {text.split()[-1] for text in branches.values()}
+    lines: list[str] = []
     for address, text in code.items():
-        if not re.match(machine.branch, text):
-            continue
-        target = int(text.split()[-1], 16)
-        if previous_branch < target <= address:
-            yield Loop(name, [code[at] for at in code if target <= at <= address])
-        previous_branch = address
+        if hex(address) in targets:
+            yield Loop(name, lines)
+            lines = []
+        lines.append(text)
+        if address in branches:
+            yield Loop(name, lines)
+            lines = []
 
 
 def simulate(loop: Loop, machine: Machine, core: Core) -> float:
@@ -141,7 +145,7 @@ def main() -> None:
     loops = [
         max(found, key=weight)
         for name, code in disassemble(library, machine)
-        if (found := list(filter(weight, innermost_loops(name, code, machine))))
+        if (found := list(filter(weight, basic_blocks(name, code, machine))))
     ]
     missed = []
     for routine, pattern in ROUTINES.items():
@@ -151,7 +155,7 @@ def main() -> None:
             missed.append(f"{routine} (no loop found)")
         for loop in reversed(matches):
             is_main = weight(loop) == weight(matches[-1])
-            if not (is_main or options.all):
+            if routine == GEMM and not (is_main or options.all):
                 break
             if not report(loop, machine) and is_main and routine == GEMM:
                 missed.append(loop.function)
