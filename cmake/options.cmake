@@ -25,7 +25,7 @@ set(OARLOCK_TAILOR_LIST "" CACHE FILEPATH "The only operators and kernels to bui
 # Every file of backends/simd and kernels/simd is compiled once for each of these.
 set(OARLOCK_ISAS "")
 if(OARLOCK_WITH_X86)
-  set(OARLOCK_ISAS SSE AVX2)
+  set(OARLOCK_ISAS SSE AVX2 AVX512)
 elseif(OARLOCK_WITH_ARM)
   set(OARLOCK_ISAS NEON)
 endif()

@@ -47,6 +47,17 @@ if(CMAKE_CROSSCOMPILING)
   set_tests_properties(kernels_test PROPERTIES ENVIRONMENT OARLOCK_CHECK_CASES=30)
 endif()
 
+# The AVX-512 kernels through SIMDe, for a CPU that lacks the instructions.
+find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)
+if(OARLOCK_WITH_X86 AND OARLOCK_SIMDE_DIR)
+  oarlock_glob(sources backends/simd kernels/simd)
+  oarlock_add_kernel_test(avx512_emulated_test ${sources})
+  target_compile_definitions(avx512_emulated_test PRIVATE OARLOCK_ISA_AVX512_EMULATED)
+  target_compile_options(avx512_emulated_test PRIVATE -O1 -Wno-psabi)
+  target_include_directories(avx512_emulated_test SYSTEM PRIVATE ${OARLOCK_SIMDE_DIR})
+  set_target_properties(avx512_emulated_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
+endif()
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   oarlock_glob(sources tools/benchmarks)

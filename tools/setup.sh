@@ -8,7 +8,7 @@ source "$(dirname "$0")/common.sh"
 
 libraries=(libgoogle-glog-dev libgflags-dev libprotozero-dev nlohmann-json3-dev
   libflatbuffers-dev libstb-dev)
-test_libraries=(libgtest-dev libgmock-dev)
+test_libraries=(libgtest-dev libgmock-dev libsimde-dev)
 sse2neon_version=1.9.1
 sse2neon_sha256=78632498a57bf7e080e84cb8d74c47ce93b204cece77eab79de2908eb8bc92ed
 
