@@ -29,22 +29,25 @@ void Transpose(ConstRows in, Rows out, int64_t rows, int64_t columns) {
     }
     return;
   }
-  // Within a band, four output rows are written a cache line at a time, and the input's lines stay
-  // in the cache until they are used up. The last block of each side overlaps the one before.
-  constexpr int64_t kBand = 16;
-  constexpr int64_t kReach = 128;
-  for (int64_t c0 = 0; c0 < columns; c0 += kReach) {
-    const int64_t c1 = std::min(columns, c0 + kReach);
-    for (int64_t r0 = 0; r0 < rows; r0 += kBand) {
-      const int64_t r1 = std::min(rows, r0 + kBand);
-      for (int64_t c = c0; c < c1; c += 4) {
-        const int64_t column = std::min(c, columns - 4);
-        for (int64_t r = r0; r < r1; r += 4) {
-          const int64_t row = std::min(r, rows - 4);
-          Transpose4x4(in.From(row, column), out.From(column, row));
-        }
+  // Rows that lie far apart are walked along, four at a time, so that the CPU sees streams. The
+  // other side is visited over and over, so it is taken in pieces that stay in the cache. The last
+  // block of each side overlaps the one before.
+  constexpr int64_t kPiece = 128;
+  const auto sweep = [](int64_t along, int64_t across, const auto& block) {
+    for (int64_t first = 0; first < along; first += kPiece) {
+      const int64_t end = std::min(along, first + kPiece);
+      for (int64_t i = 0; i < across; i += 4) {
+        for (int64_t j = first; j < end; j += 4)
+          block(std::min(i, across - 4), std::min(j, along - 4));
       }
     }
+  };
+  if (out.pitch >= in.pitch) {
+    sweep(rows, columns,
+          [=](int64_t c, int64_t r) { Transpose4x4(in.From(r, c), out.From(c, r)); });
+  } else {
+    sweep(columns, rows,
+          [=](int64_t r, int64_t c) { Transpose4x4(in.From(r, c), out.From(c, r)); });
   }
 }
 
