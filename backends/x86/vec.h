@@ -18,7 +18,14 @@
 #include <simde/x86/avx512/sqrt.h>
 #define LITE_MM(name) simde_mm512_##name
 #else
+// GCC 12 warns of the undefined vectors inside its own intrinsics.
+#pragma GCC diagnostic push
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <immintrin.h>
+#pragma GCC diagnostic pop
 #define LITE_MM(name) _mm512_##name
 #endif
 
