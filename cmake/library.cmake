@@ -115,6 +115,16 @@ target_link_options(oarlock_shared PRIVATE
 set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS ${exports})
 set(oarlock_libraries oarlock_shared)
 
+# Much code round the vector loops comes out the same for every instruction set, and gold folds it.
+if(OARLOCK_WITH_X86 AND NOT OARLOCK_TAILOR_LIST AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|fuse-ld")
+  include(CheckLinkerFlag)
+  set(folding -fuse-ld=gold LINKER:--icf=safe)
+  check_linker_flag(CXX "${folding}" OARLOCK_LINKER_FOLDS_CODE)
+  if(OARLOCK_LINKER_FOLDS_CODE)
+    target_link_options(oarlock_shared PRIVATE ${folding})
+  endif()
+endif()
+
 # A tailored runtime is a single shared object.
 if(OARLOCK_TAILOR_LIST)
   target_link_options(oarlock_shared PRIVATE -flto=auto)
