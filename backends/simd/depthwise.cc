@@ -282,8 +282,11 @@ void DepthwiseConv::Run(const ConvData& data, Workers& workers) const {
 
 double DepthwiseConv::Cycles(const ConvShape& shape) {
   const int64_t vectors = shape.output_pixels() * CeilDiv(shape.groups * shape.filters, kLanes);
-  const double repeating = shape.filters == 1 ? 0 : kLanes;
-  return static_cast<double>(vectors) * (0.65 * static_cast<double>(shape.taps()) + 3 + repeating);
+  // A channel multiplier repeats every input pixel, however few outputs the stride leaves.
+  const double inputs = static_cast<double>(shape.batch * shape.window.input.production());
+  const double repeating =
+      shape.filters == 1 ? 0 : inputs * static_cast<double>(shape.groups * shape.filters);
+  return static_cast<double>(vectors) * (0.65 * static_cast<double>(shape.taps()) + 3) + repeating;
 }
 
 }  // namespace lite::simd::inline LITE_ISA
