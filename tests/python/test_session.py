@@ -106,6 +106,20 @@ def test_results_belong_to_the_caller():
     np.testing.assert_array_equal([first, x], [A + 1, A])
 
 
+@pytest.mark.parametrize("op_type", ["Identity", "Floor"])
+def test_a_results_memory_is_not_reused_while_a_view_of_it_lives(op_type):
+    node = helper.make_node(op_type, ["x"], ["y"])
+    session = InferenceSession(make_model([node], {"x": (np.float32, [1000])}, ["y"]))
+
+    def run(value):
+        return session.run(None, {"x": np.full(1000, value, np.float32)})[0]
+
+    view = run(-1)[:1]
+    assert [run(value)[0] for value in range(5)] == [0, 1, 2, 3, 4]
+    kept = [run(value) for value in range(5)]
+    assert [array[0] for array in (view, *kept)] == [-1, 0, 1, 2, 3, 4]
+
+
 def test_follows_a_change_of_shape(session):
     for rows in (1, 500, 0, 3):
         a = np.arange(2 * rows, dtype=np.float32).reshape(rows, 2)
