@@ -13,7 +13,7 @@ from engines import ENGINES, Array
 from worker import EngineError, Job, Worker
 
 REFERENCE = "onnxruntime"
-TURN_SECONDS = 0.02
+TURN_SECONDS = 0.03
 MIN_ROUNDS = 3
 # A setting this much slower than its engine's best one leaves after MIN_ROUNDS.
 HOPELESS = 1.15

@@ -96,7 +96,11 @@ def _memory_mb(field: str) -> float:
 
 
 def _time_runs(run: Run, seconds: float) -> list[float]:
-    run()  # The other engines have had the caches since the last turn.
+    # Since the last turn, others have had the caches and this process's threads have slept.
+    warm = time.perf_counter() + seconds / 2
+    run()
+    while time.perf_counter() < warm:
+        run()
     times: list[float] = []
     while len(times) < 2 or sum(times) < seconds * 1e3:
         start = time.perf_counter()
