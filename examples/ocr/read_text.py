@@ -34,7 +34,9 @@ def find_model(folder: Path | None, part: str) -> Path:
         return Path(hf_hub_download(HUB, HUB_FILES[part]))
     files = [file for file in folder.glob("*.onnx") if part in re.split(r"[_.-]", file.stem)]
     if len(files) != 1:
-        raise SystemExit(f'{folder} needs one ONNX file with "{part}" in its name, not {len(files)}')
+        raise SystemExit(
+            f'{folder} needs one ONNX file with "{part}" in its name, not {len(files)}'
+        )
     return files[0]
 
 

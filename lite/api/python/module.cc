@@ -57,7 +57,7 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
 
 // Names and messages hold whatever bytes the model's file did.
 nb::object Text(std::string_view bytes) {
-  return nb::steal(PyUnicode_DecodeUTF8(bytes.data(), std::ssize(bytes), "backslashreplace"));
+  return nb::bytes(bytes.data(), bytes.size()).attr("decode")("utf-8", "backslashreplace");
 }
 
 std::string Path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
