@@ -183,7 +183,9 @@ size_t ListTapRuns(const Window& window, int64_t x, int pixels, int64_t pitch, T
     const int needed = RunColumns(taps, static_cast<int>(stride), pixels);
     uint32_t columns = (1U << needed) - 1;
     for (int i = 0; i < needed && first + i * step < 0; ++i) columns &= ~(1U << i);
-    for (int i = needed; i-- > 0 && first + i * step >= window.input[2];) columns &= ~(1U << i);
+    for (int i = needed - 1; i >= 0 && first + i * step >= window.input[2]; --i) {
+      columns &= ~(1U << i);
+    }
     runs[count++] = {static_cast<ptrdiff_t>(first * pitch), static_cast<ptrdiff_t>(k * kLanes),
                      taps, pixels == kTilePixels && columns == (1U << needed) - 1, columns};
     k += taps;

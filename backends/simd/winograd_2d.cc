@@ -84,9 +84,11 @@ class WinogradBlock {
     Tile tile{begin, start / across / down, start / across % down * kTile, start % across * kTile};
     for (; tile.index < end; ++tile.index) {
       (this->*visit)(tile);
-      if ((tile.x += kTile) < output[2]) continue;
+      tile.x += kTile;
+      if (tile.x < output[2]) continue;
       tile.x = 0;
-      if ((tile.y += kTile) < output[1]) continue;
+      tile.y += kTile;
+      if (tile.y < output[1]) continue;
       tile.y = 0;
       ++tile.image;
     }
