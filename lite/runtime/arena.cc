@@ -52,7 +52,7 @@ bool Arena::Contains(const void* address) const {
 
 void OffsetAllocator::Reset(size_t blocks) {
   gaps_.clear();
-  gaps_.reserve(blocks + 1);
+  gaps_.reserve(std::min(blocks, kMaxGaps) + 1);
   top_ = 0;
 }
 
@@ -88,6 +88,7 @@ void OffsetAllocator::Return(int64_t offset, int64_t bytes) {
     next[-1].bytes += bytes;
   } else {
     gaps_.insert(next, {offset, bytes});
+    if (gaps_.size() > kMaxGaps) gaps_.erase(std::ranges::min_element(gaps_, {}, &Gap::bytes));
   }
 }
 

@@ -42,6 +42,9 @@ class OffsetAllocator {
   int64_t peak() const { return top_; }
 
  private:
+  // Real models leave a few dozen. Past this the smallest is given up, so planning stays linear.
+  static constexpr size_t kMaxGaps = 128;
+
   struct Gap {
     int64_t offset;
     int64_t bytes;

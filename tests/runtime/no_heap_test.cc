@@ -67,7 +67,8 @@ void ExpectNoAllocation(Config config, const Graph& graph, const ShapeRange& ran
     Predictor predictor(config);
     const int64_t bytes = predictor.workspace_bytes();
     const std::shared_ptr<void> memory = AllocateAligned(bytes);
-    if (external) predictor.SetWorkspace({static_cast<std::byte*>(memory.get()), size_t(bytes)});
+    if (external)
+      predictor.SetWorkspace({static_cast<std::byte*>(memory.get()), static_cast<size_t>(bytes)});
     DDim step = DDim::Filled(choices.size(), 0);
     do {
       DDim dims = range.min;
@@ -183,7 +184,8 @@ TEST(NoHeapWithLoD, SequencesOfAnyLengthsFitTheRange) {
   config.set_shape_range("x", {{1, 4}, {6, 4}, {12, 4}});
   Predictor predictor(config);
   for (const LoD::Level& offsets : {LoD::Level{0, 12}, {0, 1, 2, 3, 4, 5}, {0, 3, 3, 9}}) {
-    predictor.GetInput(0)->CopyFrom(WithLod(Random({int64_t(offsets.back()), 4}), {offsets}));
+    predictor.GetInput(0)->CopyFrom(
+        WithLod(Random({static_cast<int64_t>(offsets.back()), 4}), {offsets}));
     EXPECT_EQ(AllocationsIn([&] { predictor.Run(); }), 0);
   }
 }
@@ -239,7 +241,8 @@ TEST(ChangingShapes, LeaveMemoryFlatEvenIfSomeAreInvalid) {
     if (run % 10 == 3) {
       ASSERT_TRUE(Throws([&] { Feed(predictor, {x}); }, "4 channels"));
     } else {
-      Feed(predictor, {WithLod(x, {{0, uint64_t(run % 2), uint64_t(x.dims()[0])}})});
+      Feed(predictor,
+           {WithLod(x, {{0, run % 2 == 0 ? 0U : 1U, static_cast<uint64_t>(x.dims()[0])}})});
     }
   }
   EXPECT_EQ(live_blocks, warm);

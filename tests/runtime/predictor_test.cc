@@ -332,6 +332,23 @@ TEST(MemoryPlan, AChainOfAnyLengthNeedsTwoTensors) {
   EXPECT_EQ(Predictor(ConfigOf(graph)).workspace_bytes(), 2 * 4096);
 }
 
+TEST(MemoryPlan, KeepsTensorsApartAmongHundredsOfGaps) {
+  Graph graph;
+  const ValueId x = graph.AddInput("x");
+  std::vector<ValueId> brief(300);
+  std::vector<ValueId> lasting(300);
+  for (int i = 0; i < 300; ++i) {
+    brief[i] = graph.Add("scale", {x}, {{"shift", i}});
+    lasting[i] = graph.Add("scale", {x}, {{"shift", -i}});
+  }
+  graph.AddOutput("brief", graph.Add("concat", brief));
+  for (ValueId& id : lasting) id = graph.Add("concat", {id, x});
+  graph.AddOutput("lasting", graph.Add("concat", lasting));
+  const std::vector<Tensor> outputs = RunGraph(graph, {F32({1}, {0})}, {.optimize = false});
+  EXPECT_TRUE(Same(outputs[0], Iota({300})));
+  for (int i = 0; i < 600; ++i) ASSERT_EQ(outputs[1].RealAt(i), i % 2 == 0 ? -i / 2 : 0);
+}
+
 TEST(Clones, EightAtOnceGiveTheResultsOfOneAlone) {
   const Graph graph = Shrinker();
   const auto input = [](int64_t i) { return Random({1, 4, 3 + i % 5, 4 + i % 3}, i); };

@@ -1,8 +1,10 @@
 #include "tests/support/predictors.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "lite/check/compare.h"
+#include "lite/core/registry.h"
 
 namespace lite::test {
 
@@ -79,7 +81,10 @@ ErrorCode CodeOf(FunctionRef<void()> action) {
 std::vector<std::string> VectorIsas() {
   std::vector<std::string> isas;
   for (const CpuFeatures isa : {cpu::kSse2, cpu::kAvx2, cpu::kAvx512, cpu::kNeon}) {
-    if ((ThisCpu().features & isa) != 0) isas.push_back(FeatureNames(isa));
+    const std::string name = FeatureNames(isa);
+    const auto is_for_it = [&](const KernelInfo* kernel) { return kernel->alias.ends_with(name); };
+    const bool built = std::ranges::any_of(registry::KernelsOf("relu"), is_for_it);
+    if (built && (ThisCpu().features & isa) != 0) isas.push_back(name);
   }
   return isas;
 }
