@@ -109,6 +109,7 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
       {OneNode("conv", {Random({16, 16, 7})}, {{"pads", 3}}), line},
       {OneNode("conv", {Random({8, 8, 2, 2, 2})}, {{"group", 2}}), volume},
       {OneNode("conv_transpose", {Random({16, 4, 3, 4})}, {{"strides", 2}, {"pads", 1}}), plane},
+      {OneNode("conv_transpose", {Random({16, 3, 2, 2})}, {{"strides", 2}}), plane},
       {OneNode("pool", {}, pooling), plane},
       {OneNode("pool", {}, {{"kind", "average"}, {"global", true}}), plane},
       {OneNode("pool", {}, {{"kind", "lp"}, {"adaptive", true}, {"kernel_shape", 3}}), line}};
