@@ -21,7 +21,6 @@ DDim CheckConvWeights(const Tensor& x, const Tensor& w, const WindowAttrs& attrs
   LITE_ENSURE(x.rank() >= 3, "the input needs a batch, a channel and at least one spatial axis");
   LITE_ENSURE(w.rank() == x.rank(), "the input has rank ", x.rank(), ", but the weights ",
               w.rank());
-  LITE_ENSURE(w.precision() == x.precision(), "the input and the weights differ in type");
   LITE_ENSURE(group >= 1 && w.dims()[0] % group == 0, "group is ", group,
               ", which does not divide the ", w.dims()[0], " channels of weights ", w.dims());
   const DDim kernel = w.dims().Slice(2);
@@ -43,12 +42,17 @@ double ConvFlops(const Tensor& x, const Tensor& w, const Window& window) {
 
 }  // namespace
 
+Window ConvWindow(const Tensor& x, const Tensor& w, const WindowAttrs& attrs, int64_t group) {
+  const DDim kernel = CheckConvWeights(x, w, attrs, group);
+  CheckConvChannels(x, w, group, CheckedMul(w.dims()[1], group));
+  return attrs.Resolve(x.dims().Slice(2), kernel);
+}
+
 void ConvParam::Describe(Fields& f) { DescribeConvolution(*this, f); }
 
 void ConvParam::InferShape() {
-  const DDim kernel = CheckConvWeights(*X, *W, attrs, group);
-  CheckConvChannels(*X, *W, group, CheckedMul(W->dims()[1], group));
-  window = attrs.Resolve(X->dims().Slice(2), kernel);
+  LITE_ENSURE(W->precision() == X->precision(), "the input and the weights differ in type");
+  window = ConvWindow(*X, *W, attrs, group);
   DDim dims = {X->dims()[0], W->dims()[0]};
   dims.Append(window.output);
   InferEpilogue(dims, dims[1]);
@@ -63,6 +67,7 @@ void ConvTransposeParam::Describe(Fields& f) {
 }
 
 void ConvTransposeParam::InferShape() {
+  LITE_ENSURE(W->precision() == X->precision(), "the input and the weights differ in type");
   const DDim kernel = CheckConvWeights(*X, *W, attrs, group);
   CheckConvChannels(*X, *W, group, W->dims()[0]);
   window = attrs.ResolveTransposed(X->dims().Slice(2), kernel, output_padding, output_shape);

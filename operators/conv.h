@@ -7,6 +7,9 @@
 
 namespace lite::operators {
 
+// The window of a convolution. Shapes that do not fit each other or the attributes are an error.
+Window ConvWindow(const Tensor& x, const Tensor& w, const WindowAttrs& attrs, int64_t group);
+
 // Inputs, by position: X [N, C, spatial...], W [M, C / group, kernel...], Bias, Residual.
 struct ConvParam : Epilogue {
   void Describe(Fields& f);

@@ -1,5 +1,6 @@
 #include "operators/conv.h"
 
+#include "kernels/host/conv_taps.h"
 #include "kernels/host/epilogue.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
@@ -13,25 +14,6 @@ double StridedDot(const T* x, int64_t x_step, const T* w, int64_t w_step, int64_
   double sum = 0;
   for (int64_t i = 0; i < count; ++i) sum += static_cast<double>(x[i * x_step]) * w[i * w_step];
   return sum;
-}
-
-// Calls visit(pixel, tap) for each tap of the window that meets the input. `locate(axis, k)` is
-// the input coordinate under tap k, and `sizes` bound it.
-template <class Locate, class Visit>
-void ForEachConvTap(const DDim& kernel, const DDim& sizes, Locate locate, Visit visit) {
-  DDim k = DDim::Filled(kernel.size(), 0);
-  int64_t tap = 0;
-  do {
-    int64_t pixel = 0;
-    size_t axis = 0;
-    for (; axis < kernel.size(); ++axis) {
-      const int64_t i = locate(axis, k[axis]);
-      if (i < 0 || i >= sizes[axis]) break;
-      pixel = pixel * sizes[axis] + i;
-    }
-    if (axis == kernel.size()) visit(pixel, tap);
-    ++tap;
-  } while (NextIndex(k, kernel));
 }
 
 template <class T>

@@ -60,6 +60,34 @@ class VectorLayout final : public SimdKernel<> {
   }
 };
 
+// 8-bit images change layout only at the edges of a model, so plain loops do.
+class ByteLayout final : public SimdKernel<DATALAYOUT(kNCHW), PRECISION(kAny)> {
+ public:
+  void Run() override {
+    const auto& p = Param<LayoutParam>();
+    const int64_t channels = p.X->dims()[1];
+    const int64_t pixels = p.X->dims().count(2);
+    const auto* from = static_cast<const uint8_t*>(p.X->raw_data());
+    auto* to = static_cast<uint8_t*>(p.Out->mutable_raw_data());
+    const int64_t from_step = p.channels_last ? 1 : channels;
+    const int64_t to_step = p.channels_last ? channels : 1;
+    constexpr int64_t kPiece = 256;
+    for (int64_t start = 0; start < p.X->numel(); start += channels * pixels) {
+      for (int64_t first = 0; first < pixels; first += kPiece) {
+        const int64_t count = std::min(kPiece, pixels - first);
+        for (int64_t c = 0; c < channels; ++c) {
+          const int64_t planar = start + c * pixels + first;
+          const int64_t packed = start + first * channels + c;
+          const uint8_t* x = from + (from_step == 1 ? planar : packed);
+          uint8_t* y = to + (to_step == 1 ? planar : packed);
+#pragma GCC unroll 4
+          for (int64_t i = 0; i < count; ++i) y[i * to_step] = x[i * from_step];
+        }
+      }
+    }
+  }
+};
+
 // For an output whose bytes are those of the input.
 template <class P>
 class SameBytes final : public SimdKernel<DATALAYOUT(kNCHW), PRECISION(kAny)> {
@@ -92,6 +120,16 @@ REGISTER_SIMD_KERNEL(layout, kFloat, kNCHW, VectorLayout, to_nchw)
     .With(&ConvertsTo<false>)
     .BindInput("X", {kChannelsLastFloats})
     .Strided("X")
+    .Finalize();
+REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, ByteLayout, bytes_to_nhwc)
+    .With(&ConvertsTo<true>)
+    .Precisions(SetOf(PRECISION(kInt8), PRECISION(kUInt8)))
+    .BindOutput("Out", {kAnyChannelsLast})
+    .Finalize();
+REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, ByteLayout, bytes_to_nchw)
+    .With(&ConvertsTo<false>)
+    .Precisions(SetOf(PRECISION(kInt8), PRECISION(kUInt8)))
+    .BindInput("X", {kAnyChannelsLast})
     .Finalize();
 REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, SameBytes<LayoutParam>, view_as_nhwc)
     .With(&ConvertsTo<true>)

@@ -360,10 +360,11 @@ void SizeRule(const Inference& c) {
 
 void ReduceRule(const Inference& c) {
   const Facts& x = c.in(0);
-  if (!x.dims || c.has(1)) return;
+  if (c.has(1)) return;
   const Ints axes = c.node.attributes.GetInts("axes");
   const bool all = axes.empty() && c.Int("noop_with_empty_axes") == 0;
-  c.out.dims = DropAxes(*x.dims, all ? ~0U : AxisBits(axes, x.rank()), c.Int("keep_dims") != 0);
+  if (!x.dims && (!all || c.Int("keep_dims") != 0)) return;
+  c.out.dims = DropAxes(x.shape(), all ? ~0U : AxisBits(axes, x.rank()), c.Int("keep_dims") != 0);
 }
 
 void PadRule(const Inference& c) {

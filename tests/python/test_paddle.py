@@ -66,6 +66,10 @@ def test_sequence_operators_agree_on_random_ragged_batches(check_script):
     check_script(2, "sequences.py")
 
 
+def test_quantised_operators_agree(check_script):
+    check_script(2, "quantized.py")
+
+
 @pytest.mark.parametrize("version", [2, 3])
 def test_layers_agree(check_script, version):
     check_script(version, "layers.py")

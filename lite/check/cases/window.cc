@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "lite/check/cases/common.h"
+#include "lite/check/cases/quantized.h"
 
 namespace lite::check {
 namespace {
@@ -150,15 +151,20 @@ void AddConv(Case& c, const WindowCase& window, const ConvChannels& channels) {
   const int64_t batch = DrawBatch(c);
   const DDim input = window.InputFor(c, DrawSpatial(c, window.kernel.size()));
   const int64_t out = channels.groups * channels.out;
-  c.Input(Joined({batch, channels.groups * channels.in}, input));
-  AddWeights(c, Joined({out, channels.in}, window.kernel),
-             channels.in * DDim(window.kernel).production());
+  const DDim x = Joined({batch, channels.groups * channels.in}, input);
+  const DDim w = Joined({out, channels.in}, window.kernel);
   window.SetAttributes(c);
   c.Attr("group", channels.groups);
+  if (c.op() == "quantized_conv") {
+    AddQuantizedProduct(c, x, w, out, w.count(1));
+    return;
+  }
+  c.Input(x);
+  AddWeights(c, w, w.count(1));
   AddEpilogue(c, out, window.auto_pad ? DDim() : Joined({batch, out}, window.OutputFor(input)));
 }
 
-REGISTER_LITE_CASES(pointwise, "conv") {
+REGISTER_LITE_CASES(pointwise, "conv quantized_conv") {
   const int64_t rank = c.Pick({2, 2, 1, 3});
   const Ints ones(rank, 1);
   const WindowCase window{ones, Ints(rank, c.Chance(0.25) ? 2 : 1), ones, Ints(2 * rank, 0)};
@@ -191,19 +197,19 @@ REGISTER_LITE_CASES(expand_depthwise, "expand_depthwise") {
   AddEpilogue(c, channels.out, {});
 }
 
-REGISTER_LITE_CASES(three_by_three, "conv") {
+REGISTER_LITE_CASES(three_by_three, "conv quantized_conv") {
   const WindowCase window = SquareWindow(c, 3, c.Chance(0.2) ? 2 : 1);
   AddConv(c, window, c.Chance(0.15) ? AnyChannels(c) : DenseChannels(c));
 }
 
-REGISTER_LITE_CASES(depthwise, "conv") {
+REGISTER_LITE_CASES(depthwise, "conv quantized_conv") {
   const int64_t size = c.Pick({3, 3, 5, 7});
   const WindowCase window =
       c.Chance(0.3) ? AnyWindow(c, c.Int(1, 3)) : SquareWindow(c, size, c.Int(1, 2));
   AddConv(c, window, {DrawChannels(c), 1, c.Chance(0.1) ? c.Int(2, 3) : 1});
 }
 
-REGISTER_LITE_CASES(stem, "conv") {
+REGISTER_LITE_CASES(stem, "conv quantized_conv") {
   const int64_t size = c.Pick({3, 3, 5, 7, 4, 6, 16});
   const WindowCase window = SquareWindow(c, size, c.Chance(0.2) ? size : c.Int(1, 2));
   AddConv(c, window, {1, c.Int(1, 4), DrawChannels(c)});
@@ -216,7 +222,7 @@ REGISTER_LITE_CASES(waveform, "conv") {
   AddConv(c, window, DenseChannels(c));
 }
 
-REGISTER_LITE_CASES(any_conv, "conv") {
+REGISTER_LITE_CASES(any_conv, "conv quantized_conv") {
   WindowCase window = AnyWindow(c, c.Pick({2, 2, 1, 1, 3}));
   if (c.Chance(0.2)) DrawAutoPad(c, window);
   AddConv(c, window, AnyChannels(c));
@@ -256,7 +262,7 @@ REGISTER_LITE_CASES(conv_transpose, "conv_transpose") {
   AddEpilogue(c, out, window.auto_pad ? DDim() : Joined({batch, out}, output));
 }
 
-REGISTER_LITE_CASES(pool, "pool") {
+REGISTER_LITE_CASES(pool, "pool quantized_pool") {
   const int64_t rank = c.Pick({2, 2, 1, 3});
   const std::string_view kind = c.Pick({"max", "average", "max", "average", "lp"});
   c.Attr("kind", kind);
@@ -285,7 +291,12 @@ REGISTER_LITE_CASES(pool, "pool") {
     c.Attr("count_include_pad", c.Chance(0.4));
     input = window.InputFor(c, input);
   }
-  InputSpec& x = c.Input(Joined({DrawBatch(c), DrawChannels(c)}, input));
+  input = Joined({DrawBatch(c), DrawChannels(c)}, input);
+  if (c.op() == "quantized_pool") {
+    AddQuantizedEnds(c, input);
+    return;
+  }
+  InputSpec& x = c.Input(input);
   // Where all are negative, padding that is taken for 0 shows.
   if (c.Chance(0.3)) x.Range(-9, -1);
 }

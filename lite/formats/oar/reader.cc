@@ -10,6 +10,7 @@
 #include "lite/core/buffer.h"
 #include "lite/formats/format.h"
 #include "lite/formats/oar/header.h"
+#include "lite/formats/oar/narrow_weights.h"
 #include "lite/formats/oar/schema_generated.h"
 
 namespace lite::oar {
@@ -240,7 +241,9 @@ Graph LoadOar(const ModelSource& source) {
   flatbuffers::Verifier verifier(reinterpret_cast<const uint8_t*>(section.data()), section.size(),
                                  kMaxTableDepth, section.size() / 8);
   LITE_ENSURE(fb::VerifyGraphBuffer(verifier), kDamaged, "its graph is malformed");
-  return Decoder(file, header, source.limits).ReadGraph(fb::GetGraph(section.data()), 0);
+  Graph graph = Decoder(file, header, source.limits).ReadGraph(fb::GetGraph(section.data()), 0);
+  WidenWeights(graph, source.limits);
+  return graph;
 }
 
 int RecognizeOar(const ModelSource& source) {

@@ -76,7 +76,12 @@ bool ChainActivations(Editor& editor, const Node& node) {
     both = {Kind::kHardSigmoid, first->scale / top, first->shift / top, top * second->scale,
             second->shift};
   }
-  if (!both) return false;
+  // A convolution would rather take a factor into its weights.
+  if (!both ||
+      (first->kind == Kind::kNone && both->kind != Kind::kNone && second->kind != Kind::kClip &&
+       editor.SoleProducer(inner->inputs[0], "conv") != nullptr)) {
+    return false;
+  }
   RewriteAsActivation(editor, node, inner->inputs[0], *both);
   return true;
 }

@@ -154,6 +154,16 @@ std::optional<Affine> AffineOf(const Editor& editor, const Node* node, int axis,
   return affine;
 }
 
+std::optional<std::vector<double>> FloatsOf(const Editor& editor, ValueId id, int64_t size,
+                                            double otherwise) {
+  if (id == kNoValue) return std::vector<double>(size, otherwise);
+  const Tensor* tensor = FloatConstant(editor, id);
+  if (tensor == nullptr || (tensor->numel() != size && tensor->numel() != 1)) return std::nullopt;
+  const std::span<const float> values = tensor->values<float>();
+  return values.size() == 1 ? std::vector<double>(size, values[0])
+                            : std::vector<double>(values.begin(), values.end());
+}
+
 ValueId AddFloats(Editor& editor, const std::vector<double>& values) {
   Tensor tensor(PRECISION(kFloat), {std::ssize(values)});
   std::ranges::transform(values, tensor.mutable_data<float>(),

@@ -28,6 +28,10 @@ ValueId VariableOf(const Editor& editor, const Node& node);
 // affine along `axis`, which is 1 or -1 and has `size` indices, and keeps the shape.
 std::optional<Affine> AffineOf(const Editor& editor, const Node* node, int axis, int64_t size);
 
+// The `size` values of a float32 constant that has so many, or one for all; if the value is absent,
+// `otherwise` for all.
+std::optional<std::vector<double>> FloatsOf(const Editor& editor, ValueId id, int64_t size,
+                                            double otherwise);
 ValueId AddFloats(Editor& editor, const std::vector<double>& values);
 
 }  // namespace lite::passes

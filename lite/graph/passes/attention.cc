@@ -91,6 +91,62 @@ bool JoinPerms(const Editor& editor, const Node& transpose, const char* name, bo
   return true;
 }
 
+// Index `index` of the first axis of `whole`.
+struct Selection {
+  ValueId whole;
+  int64_t index;
+};
+
+std::optional<Selection> SelectionOf(const Editor& editor, const Node& node) {
+  const Ints given = IntsOf(editor, node.input(1)).value_or(Ints());
+  if (given.size() != 1) return std::nullopt;
+  if (node.op == "gather" && node.attributes.GetInt("axis", 0) == 0 &&
+      editor.facts(node.inputs[1]).rank() == 0) {
+    return Selection{node.inputs[0], given[0]};
+  }
+  const Node* part = editor.Producer(node.inputs[0]);
+  if (node.op != "squeeze" || given[0] != 0 || part == nullptr ||
+      editor.facts(node.inputs[0]).size(0) != 1) {
+    return std::nullopt;
+  }
+  const int64_t count = editor.facts(part->input(0)).size(0);
+  if (part->op == "split" && part->attributes.GetInt("axis", 0) == 0 &&
+      count == std::ssize(part->outputs) && count <= 3 &&
+      std::ranges::all_of(part->outputs,
+                          [&](ValueId id) { return editor.facts(id).size(0) == 1; })) {
+    return Selection{part->inputs[0],
+                     std::ranges::find(part->outputs, node.inputs[0]) - part->outputs.begin()};
+  }
+  const Ints starts = IntsOf(editor, part->input(1)).value_or(Ints());
+  if (part->op != "slice" || starts.size() != 1 || starts[0] < 0 || starts[0] >= count ||
+      IntsOf(editor, part->input(3), Ints{0}) != Ints{0}) {
+    return std::nullopt;
+  }
+  return Selection{part->inputs[0], starts[0]};
+}
+
+// Where Q, K and V come from one projection, they are picked out of its transpose. Picking them
+// first leaves a transpose of each, which attention takes in.
+bool PackedOperand(Editor& editor, const Node& node) {
+  for (size_t position = 0; position < 3; ++position) {
+    const Node* inner = editor.SoleProducer(node.inputs[position]);
+    const std::optional<Selection> picked = inner ? SelectionOf(editor, *inner) : std::nullopt;
+    const Node* transpose = picked ? editor.Producer(picked->whole, "transpose") : nullptr;
+    Ints perm = transpose != nullptr ? PermOf(editor, *transpose) : Ints();
+    if (!picked || perm.size() < 3) continue;
+    const int64_t axis = perm[0];
+    perm.erase(perm.begin());
+    for (int64_t& other : perm) other -= other > axis ? 1 : 0;
+    const ValueId index = editor.AddConstant(Tensor::Scalar(picked->index));
+    const ValueId part = editor.Add("gather", {transpose->inputs[0], index}, {{"axis", axis}});
+    std::vector<ValueId> inputs = node.inputs;
+    inputs[position] = editor.Add("transpose", {part}, {{"perm", perm}});
+    editor.Rewrite(node, "attention", inputs, node.attributes);
+    return true;
+  }
+  return false;
+}
+
 bool AttentionOperand(Editor& editor, const Node& node) {
   constexpr std::array<const char*, 3> kPerms = {"q_perm", "k_perm", "v_perm"};
   for (size_t position = 0; position < kPerms.size(); ++position) {
@@ -124,6 +180,7 @@ bool TransposeAfterAttention(Editor& editor, const Node& node) {
 
 REGISTER_LITE_PASS(spelt_attention, kRecognize, SpeltAttention).On({"matmul"}).Finalize();
 REGISTER_LITE_PASS(attention_operand, kRecognize, AttentionOperand).On({"attention"}).Finalize();
+REGISTER_LITE_PASS(packed_operand, kRecognize, PackedOperand).On({"attention"}).Finalize();
 REGISTER_LITE_PASS(transpose_after_attention, kRecognize, TransposeAfterAttention)
     .On({"transpose"})
     .Finalize();

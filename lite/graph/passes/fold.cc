@@ -86,7 +86,8 @@ bool FoldConstants(Editor& editor, const Node& node) {
 
 // Quantised weights stay as they are until the passes that want them have looked.
 bool FoldAllButDequantize(Editor& editor, const Node& node) {
-  return node.op != "dequantize" && FoldConstants(editor, node);
+  const bool waits = node.op == "dequantize" && SizeOf(editor.facts(node.inputs[0]).precision) == 1;
+  return !waits && FoldConstants(editor, node);
 }
 
 // The sizes of a tensor that are fixed, even where others are not.

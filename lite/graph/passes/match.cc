@@ -24,13 +24,14 @@ bool ReachesRounding(const Editor& editor, ValueId id, int& budget) {
     const Node& reader = *use.node;
     if (IsOneOf(reader.op, {"floor", "ceil", "round", "mod", "fmod", "equal", "less", "less_equal",
                             "greater", "greater_equal", "range"}) ||
-        (reader.op == "resize" && use.position > 0) ||
+        (IsOneOf(reader.op, {"resize", "quantize"}) && use.position > 0) ||
         (reader.op == "cast" && (SetOf(editor.facts(reader.outputs[0]).precision) &
                                  (kIntegerTypes | SetOf(PRECISION(kBool)))) != 0)) {
       return true;
     }
-    const bool passes_on = IsView(reader) || IsOneOf(reader.op, {"add", "sub", "mul", "div", "neg",
-                                                                 "scale", "clip", "concat"});
+    const bool passes_on =
+        IsView(reader) ||
+        IsOneOf(reader.op, {"add", "sub", "mul", "div", "neg", "scale", "clip", "concat", "where"});
     if (passes_on && ReachesRounding(editor, reader.outputs[0], budget)) return true;
   }
   return false;
@@ -112,6 +113,15 @@ bool AlignsLastAxes(const Editor& editor, const Node& binary) {
   return axis == -1 || (x >= 0 && y >= 0 && axis == std::abs(x - y));
 }
 
+bool IsSeenToBroadcast(const Facts& a, const Facts& b) {
+  if (!a.dims || !b.dims) return false;
+  if (a.rank() != b.rank()) return true;
+  for (int axis = 0; axis < a.rank(); ++axis) {
+    if ((a.size(axis) == 1) != (b.size(axis) == 1)) return true;
+  }
+  return false;
+}
+
 bool FeedsRounding(const Editor& editor, ValueId id) {
   int budget = 12;
   return ReachesRounding(editor, id, budget);
@@ -138,10 +148,16 @@ std::optional<float> FactorOf(const Node* node) {
   return IsModerate(factor, 0) ? std::optional(factor) : std::nullopt;
 }
 
+std::string_view OpOf(const Activation& act) {
+  return kActivationOps[static_cast<size_t>(act.kind)];
+}
+
+Attributes AttributesOf(const Activation& act) {
+  return {{"alpha", act.alpha}, {"beta", act.beta}, {"scale", act.scale}, {"shift", act.shift}};
+}
+
 void RewriteAsActivation(Editor& editor, const Node& node, ValueId x, const Activation& act) {
-  editor.Rewrite(
-      node, kActivationOps[static_cast<size_t>(act.kind)], {x},
-      {{"alpha", act.alpha}, {"beta", act.beta}, {"scale", act.scale}, {"shift", act.shift}});
+  editor.Rewrite(node, OpOf(act), {x}, AttributesOf(act));
 }
 
 Activation FusedActivation(const Node& node) {
@@ -173,6 +189,11 @@ std::optional<Activation> Chain(const Activation& first, const Activation& secon
     if (!IsModerate(first.scale, first.shift) || !IsModerate(scale, shift)) return std::nullopt;
     return Activation{first.kind, first.alpha, first.beta, static_cast<float>(scale),
                       static_cast<float>(shift)};
+  }
+  if (first.kind == Kind::kNone && first.shift == 0 && first.scale > 0 &&
+      (second.kind == Kind::kRelu || second.kind == Kind::kLeakyRelu) &&
+      IsModerate(double{first.scale} * second.scale, 0)) {
+    return Activation{second.kind, second.alpha, 0, first.scale * second.scale, second.shift};
   }
   const std::optional<Activation> inner = AsClip(first);
   std::optional<Activation> outer = AsClip(second);

@@ -39,6 +39,10 @@ Ints ChainPerms(const Ints& first, const Ints& second);
 // Whether a binary node lines up its operands' last axes, as NumPy does.
 bool AlignsLastAxes(const Editor& editor, const Node& binary);
 
+// Whether an operator on these two is known to broadcast. A fused one would be right too, but only
+// the slow kernels could run it.
+bool IsSeenToBroadcast(const Facts& a, const Facts& b);
+
 // Whether a value soon reaches an operator, such as floor, that makes much of its last bit.
 bool FeedsRounding(const Editor& editor, ValueId id);
 
@@ -49,6 +53,9 @@ bool IsAbout(double value, double wanted);
 std::optional<Activation> ActivationOf(const Node* node);
 // The factor of a `scale` node that has no shift.
 std::optional<float> FactorOf(const Node* node);
+// The operator and the attributes of the node that computes `act`.
+std::string_view OpOf(const Activation& act);
+Attributes AttributesOf(const Activation& act);
 void RewriteAsActivation(Editor& editor, const Node& node, ValueId x, const Activation& act);
 
 // The activation at the end of a conv, conv_transpose, matmul or channel_affine.

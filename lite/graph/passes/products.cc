@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "lite/graph/passes/affine.h"
 
@@ -62,14 +63,6 @@ Weights WeightsOf(const Editor& editor, const Node& product) {
   return {tensor, groups, w.size(0) / groups, w.size(1), w.shape().count(2), product.op == "conv"};
 }
 
-// The values of a constant Bias, or zeros for none.
-std::optional<std::vector<double>> BiasOf(const Editor& editor, const Node& product, int64_t size) {
-  if (product.input(kBias) == kNoValue) return std::vector<double>(size);
-  const Tensor* bias = FloatConstant(editor, product.input(kBias));
-  if (bias == nullptr || bias->dims() != DDim{size}) return std::nullopt;
-  return std::vector<double>(bias->data<float>(), bias->data<float>() + size);
-}
-
 std::vector<ValueId> AllInputs(const Node& product) {
   std::vector<ValueId> inputs = product.inputs;
   inputs.resize(kResidual + 1, kNoValue);
@@ -86,17 +79,16 @@ bool ScaleChannels(Editor& editor, const Node& product, const Affine& affine, bo
     attributes.Set("alpha", alpha);
     return IsModerate(alpha, 0);
   }
-  const Weights weights = WeightsOf(editor, product);
+  Weights weights = WeightsOf(editor, product);
   if (weights.tensor == nullptr || !editor.Afford(weights.tensor->bytes())) return false;
+  if (of_outputs == weights.outputs_first) weights.taps *= std::exchange(weights.columns, 1);
   Tensor scaled;
   scaled.Resize(weights.tensor->dims());
   const auto* from = weights.tensor->data<float>();
   auto* to = scaled.mutable_data<float>();
   weights.ForEach([&](int64_t offset, int64_t input, int64_t output) {
-    const double scale = affine.scale[of_outputs ? output : input];
-    for (int64_t i = offset; i < offset + weights.taps; ++i) {
-      to[i] = static_cast<float>(from[i] * scale);
-    }
+    const auto scale = static_cast<float>(affine.scale[of_outputs ? output : input]);
+    for (int64_t i = offset; i < offset + weights.taps; ++i) to[i] = from[i] * scale;
   });
   inputs[kW] = editor.AddConstant(scaled);
   return true;
@@ -109,7 +101,7 @@ bool AffineAfterProduct(Editor& editor, const Node& node) {
   const int axis = product->op == "matmul" ? -1 : 1;
   const std::optional<Affine> affine = AffineOf(editor, &node, axis, size);
   if (!affine || product->input(kResidual) != kNoValue) return false;
-  std::optional<std::vector<double>> bias = BiasOf(editor, *product, size);
+  std::optional<std::vector<double>> bias = FloatsOf(editor, product->input(kBias), size, 0);
   std::vector<ValueId> inputs = AllInputs(*product);
   Attributes attributes = WithActivation(product->attributes, affine->act);
   if (!bias || !ScaleChannels(editor, *product, *affine, true, inputs, attributes)) return false;
@@ -129,16 +121,6 @@ bool ActivationAfterProduct(Editor& editor, const Node& node) {
   if (!both) return false;
   editor.Merge(node, *product, product->inputs, WithActivation(product->attributes, *both));
   return true;
-}
-
-// An add that broadcasts would be right too, but only the slow kernels could run it.
-bool IsSeenToBroadcast(const Facts& a, const Facts& b) {
-  if (!a.dims || !b.dims) return false;
-  if (a.rank() != b.rank()) return true;
-  for (int axis = 0; axis < a.rank(); ++axis) {
-    if ((a.size(axis) == 1) != (b.size(axis) == 1)) return true;
-  }
-  return false;
 }
 
 bool ResidualAfterProduct(Editor& editor, const Node& node) {
@@ -192,7 +174,8 @@ bool AffineBeforeProduct(Editor& editor, const Node& node) {
       (node.op != "conv" || ExplicitPads(editor, node) != Ints(2 * weights.tensor->rank() - 4))) {
     return false;
   }
-  std::optional<std::vector<double>> bias = BiasOf(editor, node, weights.outputs());
+  std::optional<std::vector<double>> bias =
+      FloatsOf(editor, node.input(kBias), weights.outputs(), 0);
   std::vector<ValueId> inputs = AllInputs(node);
   Attributes attributes = node.attributes;
   if (!bias || !ScaleChannels(editor, node, *affine, false, inputs, attributes)) return false;
@@ -243,6 +226,20 @@ bool PadBeforeConv(Editor& editor, const Node& node) {
   return true;
 }
 
+// Gemm's C arrives as a Residual unless the importer saw that it is one constant row.
+bool ResidualAsBias(Editor& editor, const Node& node) {
+  const Tensor* row = FloatConstant(editor, node.input(kResidual));
+  const int64_t size = row != nullptr ? WeightsOf(editor, node).outputs() : 0;
+  if (size < 1 || node.inputs[kBias] != kNoValue || row->numel() != size || row->rank() == 0 ||
+      row->dims().back() != size ||
+      row->rank() > std::max(editor.facts(node.inputs[kX]).rank(), 1)) {
+    return false;
+  }
+  editor.Rewrite(node, "matmul", {node.inputs[kX], node.inputs[kW], node.inputs[kResidual]},
+                 node.attributes);
+  return true;
+}
+
 bool SwapsLastTwoAxes(Ints perm) {
   if (perm.size() < 2) return false;
   std::swap(perm.back(), perm[perm.size() - 2]);
@@ -274,6 +271,7 @@ bool MatMulOperand(Editor& editor, const Node& node) {
 
 }  // namespace
 
+REGISTER_LITE_PASS(residual_as_bias, kSimplify, ResidualAsBias).On({"matmul"}).Finalize();
 REGISTER_LITE_PASS(affine_after_product, kFuse, AffineAfterProduct).Order(-1).Finalize();
 REGISTER_LITE_PASS(activation_after_product, kFuse, ActivationAfterProduct).Finalize();
 REGISTER_LITE_PASS(residual_after_product, kFuse, ResidualAfterProduct).On({"add"}).Finalize();

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lite/api/predictor.h"
 #include "lite/core/registry.h"
 #include "lite/formats/oar/writer.h"
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/full/quantize.h"
 #include "tools/oarlock/full/tailoring.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/text.h"
@@ -16,6 +18,9 @@ DEFINE_string(optimize_out, "", "The file to write; .oar is added to a name with
 DEFINE_string(model_dir, "", "In place of MODEL: a folder that holds a Paddle model.");
 DEFINE_string(model_file, "", "In place of MODEL: a model file.");
 DEFINE_bool(print_model_ops, false, "Lists the optimised model's operators.");
+DEFINE_bool(quantize, false, "Makes convolutions and matrix products 8-bit; needs --calibration.");
+DEFINE_string(calibration, "", "A folder of sample inputs: a file each, or a subfolder each.");
+DEFINE_string(weights, "", "Stores float weights as float16 or int8. They still run in float.");
 DEFINE_string(tailoring_out, "", "Writes the operators and kernels needed, for tools/build.sh.");
 
 namespace lite::cli {
@@ -47,7 +52,12 @@ void Opt(const Arguments& arguments) {
   const Config config = MakeConfig(ModelToOptimize(arguments));
   LITE_ENSURE(!FLAGS_optimize_out.empty() || FLAGS_print_model_ops || !FLAGS_tailoring_out.empty(),
               "name the file to write with --optimize_out=FILE.oar");
-  const Graph graph = LoadGraph(config);
+  LITE_ENSURE(FLAGS_quantize != FLAGS_calibration.empty(),
+              "--quantize and --calibration=DIR go together");
+  LITE_ENSURE(FLAGS_weights.empty() || FLAGS_weights == "float16" || FLAGS_weights == "int8",
+              "--weights is \"", FLAGS_weights, "\", but must be float16 or int8");
+  Graph graph = LoadGraph(config);
+  if (FLAGS_quantize) graph = Quantize(std::move(graph), FLAGS_calibration, config);
   if (FLAGS_print_model_ops) PrintModelOps(graph);
   if (!FLAGS_tailoring_out.empty()) {
     std::string text;
@@ -57,6 +67,7 @@ void Opt(const Arguments& arguments) {
   if (!FLAGS_optimize_out.empty()) {
     std::string path = FLAGS_optimize_out;
     if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
+    if (!FLAGS_weights.empty()) NarrowWeights(graph, ParsePrecision(FLAGS_weights));
     SaveOar(graph, path);
     Print("wrote ", path, ": ", graph.nodes().size(), " nodes\n");
   }
@@ -68,7 +79,8 @@ void Opt(const Arguments& arguments) {
     .usage = "MODEL --optimize_out=F.oar",
     .summary = "Writes the optimised model in the deployment format.",
     .flags = "optimize_out model_dir model_file param_file valid_targets print_model_ops "
-             "tailoring_out plugin",
+             "tailoring_out plugin quantize calibration weights threads resize crop mean std "
+             "pixel_max bgr",
     .run = &Opt,
 });
 

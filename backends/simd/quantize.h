@@ -1,0 +1,82 @@
+#pragma once
+
+// Between floats and 8-bit integers.
+
+#include <cstddef>
+#include <cstdint>
+
+#include "backends/simd/rows.h"
+
+// The extensions that multiply bytes, where this instruction set has them.
+#if defined(__aarch64__)
+#define LITE_HAS_BYTE_DOT ::lite::cpu::kDotProd
+#define LITE_HAS_MATRIX_DOT ::lite::cpu::kI8mm
+#elif defined(OARLOCK_ISA_AVX2)
+#define LITE_HAS_BYTE_DOT ::lite::cpu::kAvxVnni
+#elif defined(OARLOCK_ISA_AVX512) && !defined(OARLOCK_EMULATE_AVX512)
+#define LITE_HAS_BYTE_DOT ::lite::cpu::kAvx512Vnni
+#endif
+
+namespace lite::simd::inline LITE_ISA {
+
+// 8-bit routines work on two vectors of channels at a time.
+inline constexpr int kPairLanes = 2 * kLanes;
+
+// A byte q stands for (q - zero) * scale.
+struct Coding {
+  float lowest() const { return is_signed ? -128 : 0; }
+  float highest() const { return is_signed ? 127 : 255; }
+
+  float scale = 1;
+  int zero = 0;
+  bool is_signed = false;
+};
+
+struct QuantizedIn {
+  QuantizedIn From(int64_t offset) const { return {data + offset, coding}; }
+
+  const uint8_t* data = nullptr;
+  Coding coding;
+};
+
+// Where results go: through the activation, and then to `bytes` or, if that is null, to `floats`.
+struct QuantizedOut {
+  uint8_t* bytes = nullptr;
+  float* floats = nullptr;
+  Coding coding;
+  Activation act;
+};
+
+// Both give exactly what the specification does.
+void Quantize(const float* x, int64_t count, const Coding& coding, uint8_t* out);
+void Dequantize(const QuantizedIn& x, int64_t count, float* out);
+
+// Elements [begin, end) of out = x + y, where y may have no data.
+void QuantizedAdd(const QuantizedIn& x, const QuantizedIn& y, const QuantizedOut& out,
+                  int64_t begin, int64_t end);
+
+// The last step of every routine: out = act(sum * scale + shift), with a scale and a shift for each
+// channel. Where the activation only clamps, it and the quantisation cost no pass of their own.
+class Requantizer {
+ public:
+  explicit Requantizer(const QuantizedOut& out);
+
+  // What Write takes in place of a real scale and shift.
+  float Scale(double scale) const { return static_cast<float>(scale * gain_); }
+  float Shift(double shift) const { return static_cast<float>(shift * gain_ + offset_); }
+
+  // Writes the first `width` channels of `rows` rows, from element `first` on and `pitch` apart.
+  // `scale`, `shift` and each row of `sums` hold kPairLanes floats. It may overwrite the sums.
+  void Write(float* sums, int64_t rows, int64_t width, const float* scale, const float* shift,
+             int64_t first, ptrdiff_t pitch) const;
+
+ private:
+  QuantizedOut out_;
+  bool direct_ = false;
+  double gain_ = 1;
+  double offset_ = 0;
+  float low_;
+  float high_;
+};
+
+}  // namespace lite::simd::inline LITE_ISA

@@ -1,0 +1,63 @@
+#include "lite/formats/oar/narrow_weights.h"
+
+#include <memory>
+#include <vector>
+
+namespace lite::oar {
+namespace {
+
+bool IsValueOf(const Graph& graph, ValueId id) {
+  return id >= 0 && id < std::ssize(graph.values());
+}
+
+// Null unless the input is a constant of this type.
+const Tensor* StoredAs(const Graph& graph, ValueId id, PrecisionType precision) {
+  const Tensor* tensor = IsValueOf(graph, id) ? graph.constant(id) : nullptr;
+  return tensor != nullptr && tensor->precision() == precision ? tensor : nullptr;
+}
+
+bool Widen(Graph& graph, const Node& node, int64_t& bytes_left) {
+  const Tensor* halves = StoredAs(graph, node.input(0), PRECISION(kFP16));
+  const Tensor* steps = StoredAs(graph, node.input(0), PRECISION(kInt8));
+  const Tensor* scales = StoredAs(graph, node.input(1), PRECISION(kFloat));
+  const bool is_cast = node.op == "cast" && halves != nullptr && node.inputs.size() == 1 &&
+                       node.attributes.GetString("to") == "float32";
+  const bool is_scaled = node.op == "dequantize" && steps != nullptr && scales != nullptr &&
+                         node.inputs.size() == 2 && scales->rank() == 1 &&
+                         !node.attributes.Find("type") && !node.attributes.Find("block_size");
+  if (!(is_cast || is_scaled) || node.outputs.size() != 1 || !IsValueOf(graph, node.outputs[0])) {
+    return false;
+  }
+  const Tensor& narrow = is_cast ? *halves : *steps;
+  const int64_t axis = node.attributes.GetInt("axis", 1);
+  if (narrow.numel() > bytes_left / 4 || (is_scaled && (axis < 0 || axis >= narrow.rank() ||
+                                                        narrow.dims()[axis] != scales->numel()))) {
+    return false;
+  }
+  auto wide = std::make_shared<Tensor>(PRECISION(kFloat), narrow.dims());
+  bytes_left -= wide->bytes();
+  auto* to = wide->mutable_data<float>();
+  if (is_cast) {
+    for (const Float16 half : narrow.values<Float16>()) *to++ = static_cast<float>(half);
+  } else {
+    const int64_t inner = narrow.dims().count(axis + 1);
+    const std::span<const int8_t> all = narrow.values<int8_t>();
+    for (auto from = all.begin(); from != all.end();) {
+      for (const float scale : scales->values<float>()) {
+        for (int64_t i = 0; i < inner; ++i) *to++ = static_cast<float>(*from++) * scale;
+      }
+    }
+  }
+  wide->set_constant(true);
+  graph.value(node.outputs[0]).constant = std::move(wide);
+  return true;
+}
+
+}  // namespace
+
+void WidenWeights(Graph& graph, const Limits& limits) {
+  int64_t bytes_left = limits.max_memory_bytes;
+  std::erase_if(graph.nodes(), [&](const Node& node) { return Widen(graph, node, bytes_left); });
+}
+
+}  // namespace lite::oar

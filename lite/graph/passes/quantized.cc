@@ -1,0 +1,341 @@
+// Turns float operators between dequantize and quantize into 8-bit ones. An operator first takes in
+// its dequantised inputs, then what follows it, and last the quantize; so where one end is missing,
+// or no 8-bit operator fits, that part just runs in float.
+
+#include <algorithm>
+#include <cmath>
+
+#include "lite/graph/passes/affine.h"
+
+namespace lite::passes {
+namespace {
+
+// The inputs of quantized_conv and quantized_matmul.
+enum ProductInput : uint8_t {
+  kValues,
+  kValueScale,
+  kValueZero,
+  kWeights,
+  kWeightScale,
+  kWeightZero,
+  kRealBias,
+  kOutScale,
+  kOutZero,
+};
+
+// The most products whose sum the fast kernels hold in 32 bits.
+constexpr int64_t kMaxDepth = 1 << 15;
+
+bool IsEightBit(const Facts& facts) {
+  return facts.precision == PRECISION(kInt8) || facts.precision == PRECISION(kUInt8);
+}
+
+bool HoldsOne(const Facts& facts) {
+  return facts.dims && facts.rank() <= 1 && (facts.rank() == 0 || facts.size(0) == 1);
+}
+
+// Whether a quantize or dequantize of `bytes` has one scale and zero point; or `channels` of them,
+// along `axis`.
+bool HasPlainCoding(const Editor& editor, const Node& node, ValueId bytes, int axis = 0,
+                    int64_t channels = 1) {
+  const Facts& integers = editor.facts(bytes);
+  const int64_t given = node.attributes.GetInt("axis", 1);
+  const auto fits = [&](size_t position, PrecisionType precision) {
+    const Facts& facts = editor.facts(node.input(position));
+    return node.input(position) == kNoValue ||
+           (facts.precision == precision &&
+            (HoldsOne(facts) ||
+             (facts.dims == DDim{channels} && (given == axis || given == axis - integers.rank()))));
+  };
+  return IsEightBit(integers) && node.attributes.GetInt("block_size", 0) == 0 &&
+         fits(1, PRECISION(kFloat)) && fits(2, integers.precision);
+}
+
+// The dequantize that makes a value from bytes with one scale and zero point.
+const Node* Dequantized(const Editor& editor, ValueId id, PrecisionType to = PRECISION(kFloat)) {
+  const Node* node = editor.Producer(id, "dequantize");
+  return node != nullptr && editor.facts(id).precision == to &&
+                 HasPlainCoding(editor, *node, node->inputs[0])
+             ? node
+             : nullptr;
+}
+
+// Rewrites `node` as the 8-bit form of `product`, if both operands of that are dequantised to
+// `type`.
+bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& product,
+                             PrecisionType type) {
+  const Node* x = Dequantized(editor, product.inputs[0], type);
+  const Node* w = editor.Producer(product.inputs[1], "dequantize");
+  const Tensor* weights = w != nullptr ? editor.constant(w->inputs[0]) : nullptr;
+  const bool is_conv = product.op == "conv";
+  if (x == nullptr || weights == nullptr || editor.facts(product.inputs[1]).precision != type ||
+      weights->numel() == 0 || (is_conv ? weights->rank() < 3 : weights->rank() != 2) ||
+      product.attributes.GetInt("transpose_x", 0) != 0 ||
+      product.attributes.GetFloat("alpha", 1) != 1 || product.input(3) != kNoValue) {
+    return false;
+  }
+  const int axis = is_conv || product.attributes.GetInt("transpose_y", 0) != 0 ? 0 : 1;
+  const int64_t filters = weights->dims()[axis];
+  if (!HasPlainCoding(editor, *w, w->inputs[0], axis, filters) ||
+      weights->numel() / filters > kMaxDepth ||
+      (w->input(2) != kNoValue && editor.constant(w->input(2)) == nullptr)) {
+    return false;
+  }
+  Attributes attributes = product.attributes;
+  attributes.Erase("alpha");
+  attributes.Erase("transpose_x");
+  editor.Rewrite(node, is_conv ? "quantized_conv" : "quantized_matmul",
+                 {x->input(0), x->input(1), x->input(2), w->input(0), w->input(1), w->input(2),
+                  product.input(2)},
+                 attributes);
+  return true;
+}
+
+// Paddle's older quantised models hold the steps of their weights as floats.
+bool WholeWeightsAsBytes(Editor& editor, const Node& node) {
+  const Tensor* weights = FloatConstant(editor, node.inputs[1]);
+  const auto is_step = [](float w) { return w >= -128 && w <= 127 && w == std::rint(w); };
+  if (weights == nullptr || Dequantized(editor, node.inputs[0]) == nullptr ||
+      !std::ranges::all_of(weights->values<float>(), is_step)) {
+    return false;
+  }
+  Tensor steps(PRECISION(kInt8), weights->dims());
+  std::ranges::transform(weights->values<float>(), steps.mutable_data<int8_t>(),
+                         [](float w) { return static_cast<int8_t>(w); });
+  std::vector<ValueId> inputs = node.inputs;
+  inputs[1] = editor.Add("dequantize", {editor.AddConstant(steps)});
+  editor.Rewrite(node, node.op, inputs, node.attributes);
+  return true;
+}
+
+bool DequantizedOperands(Editor& editor, const Node& node) {
+  return RewriteAsIntegerProduct(editor, node, node, PRECISION(kFloat));
+}
+
+// MatMulInteger sums in int32, and ConvInteger in float64 with a cast to int32.
+bool IntegerSumsAsFloats(Editor& editor, const Node& node) {
+  if (editor.facts(node.outputs[0]).precision != PRECISION(kFloat) ||
+      editor.facts(node.inputs[0]).precision != PRECISION(kInt32)) {
+    return false;
+  }
+  const Node* cast = editor.SoleProducer(node.inputs[0], "cast");
+  const Node* product = cast != nullptr ? editor.SoleProducer(cast->inputs[0], "conv")
+                                        : editor.SoleProducer(node.inputs[0], "matmul");
+  const auto is_unscaled = [&](ValueId id) {
+    const Node* operand = editor.Producer(id, "dequantize");
+    return operand != nullptr && operand->input(1) == kNoValue;
+  };
+  return product != nullptr && product->inputs.size() == 2 &&
+         FusedActivation(*product).IsIdentity() &&
+         std::ranges::all_of(product->inputs, is_unscaled) &&
+         RewriteAsIntegerProduct(editor, node, *product,
+                                 cast != nullptr ? PRECISION(kFP64) : PRECISION(kInt32));
+}
+
+// The 8-bit product that alone makes a value, and leaves it as floats.
+const Node* OpenProduct(const Editor& editor, ValueId id) {
+  const Node* node = editor.SoleProducer(id);
+  return node != nullptr && IsOneOf(node->op, {"quantized_conv", "quantized_matmul"}) &&
+                 node->inputs.size() <= kOutScale &&
+                 editor.facts(node->inputs[kWeights]).rank() >= 2
+             ? node
+             : nullptr;
+}
+
+int64_t FiltersOf(const Editor& editor, const Node& product) {
+  const bool columns =
+      product.op == "quantized_matmul" && product.attributes.GetInt("transpose_y", 0) == 0;
+  return editor.facts(product.inputs[kWeights]).size(columns ? 1 : 0);
+}
+
+std::vector<ValueId> ProductInputs(const Node& product) {
+  std::vector<ValueId> inputs = product.inputs;
+  inputs.resize(kOutZero + 1, kNoValue);
+  return inputs;
+}
+
+// Dynamic quantisation multiplies the sums by the input's scale times the weights'.
+bool DynamicScales(Editor& editor, const Node& node) {
+  const Node* product = OpenProduct(editor, node.inputs[0]);
+  const Node* scales = editor.Producer(node.inputs[1], "mul");
+  if (product == nullptr || scales == nullptr || !FusedActivation(*product).IsIdentity() ||
+      !AlignsLastAxes(editor, node)) {
+    return false;
+  }
+  std::vector<ValueId> inputs = ProductInputs(*product);
+  const Facts& x = editor.facts(scales->inputs[0]);
+  const Facts& w = editor.facts(scales->inputs[1]);
+  const bool per_column =
+      product->op == "quantized_matmul" && w.dims == DDim{FiltersOf(editor, *product)};
+  if (inputs[kValueScale] != kNoValue || inputs[kWeightScale] != kNoValue ||
+      inputs[kRealBias] != kNoValue || x.precision != PRECISION(kFloat) || !HoldsOne(x) ||
+      w.precision != PRECISION(kFloat) || !(HoldsOne(w) || per_column)) {
+    return false;
+  }
+  inputs[kValueScale] = scales->inputs[0];
+  inputs[kWeightScale] = scales->inputs[1];
+  editor.Merge(node, *product, inputs, product->attributes);
+  return true;
+}
+
+// An embedding table stays 8-bit, and only the rows that are looked up become floats.
+bool GatherBeforeDequantize(Editor& editor, const Node& node) {
+  const Node* table = Dequantized(editor, node.inputs[0]);
+  if (table == nullptr || editor.constant(table->inputs[0]) == nullptr) return false;
+  std::vector<ValueId> inputs = table->inputs;
+  inputs[0] = editor.Add("gather", {inputs[0], node.inputs[1]}, node.attributes);
+  editor.Rewrite(node, "dequantize", inputs, table->attributes);
+  return true;
+}
+
+// A scale for each channel goes into WScale, so the weights stay as they are.
+bool WorkAfterIntegerProduct(Editor& editor, const Node& node) {
+  const Node* product = OpenProduct(editor, VariableOf(editor, node));
+  if (product == nullptr) return false;
+  const Activation own = FusedActivation(*product);
+  const int64_t size = FiltersOf(editor, *product);
+  const std::optional<Affine> affine =
+      AffineOf(editor, &node, product->op == "quantized_conv" ? 1 : -1, size);
+  std::vector<ValueId> inputs = ProductInputs(*product);
+  std::optional<Activation> act = ActivationOf(&node);
+  if (affine && own.IsIdentity()) {
+    std::optional<std::vector<double>> scale = FloatsOf(editor, inputs[kWeightScale], size, 1);
+    std::optional<std::vector<double>> bias = FloatsOf(editor, inputs[kRealBias], size, 0);
+    if (!scale || !bias) return false;
+    for (int64_t i = 0; i < size; ++i) {
+      (*scale)[i] *= affine->scale[i];
+      (*bias)[i] = (*bias)[i] * affine->scale[i] + affine->shift[i];
+    }
+    inputs[kWeightScale] = AddFloats(editor, *scale);
+    inputs[kRealBias] = AddFloats(editor, *bias);
+    act = affine->act;
+  }
+  if (act) act = Chain(own, *act);
+  if (act) editor.Merge(node, *product, inputs, WithActivation(product->attributes, *act));
+  return act.has_value();
+}
+
+// Whether every window of a pool has one divisor, which the fast kernel needs.
+bool PoolsEvenly(const Editor& editor, const Node& pool) {
+  const Attributes& attributes = pool.attributes;
+  const std::string kind = attributes.GetString("kind", "max");
+  const int rank = editor.facts(pool.inputs[0]).rank();
+  if (kind == "lp" || rank < 3 || rank > 4 || attributes.GetInt("adaptive", 0) != 0) return false;
+  const Ints pads = attributes.GetInts("pads");
+  const bool pads_nothing = std::ranges::count(pads, 0) == std::ssize(pads) &&
+                            !attributes.GetString("auto_pad").starts_with("same");
+  return kind == "max" || attributes.GetInt("global", 0) != 0 ||
+         (attributes.GetInt("ceil_mode", 0) == 0 &&
+          (pads_nothing || attributes.GetInt("count_include_pad", 0) != 0));
+}
+
+// ONNX's MaxPool takes bytes as they are.
+bool MaxPoolOfBytes(Editor& editor, const Node& node) {
+  const Facts& x = editor.facts(node.inputs[0]);
+  if (!IsEightBit(x) || node.outputs.size() != 1 ||
+      node.attributes.GetString("kind", "max") != "max" || !PoolsEvenly(editor, node)) {
+    return false;
+  }
+  const ValueId zero = editor.AddConstant(Tensor(x.precision, {}));
+  editor.Rewrite(node, "quantized_pool", {node.inputs[0], kNoValue, kNoValue, kNoValue, zero},
+                 node.attributes);
+  return true;
+}
+
+bool HaveSameCoding(const Editor& editor, const Node& a, const Node& b) {
+  const auto number = [&](const Node& node, size_t position) -> std::optional<double> {
+    if (node.input(position) == kNoValue) return position == 1 ? 1 : 0;
+    const Tensor* tensor = editor.constant(node.input(position));
+    return tensor != nullptr ? std::optional(tensor->RealAt(0)) : std::nullopt;
+  };
+  return editor.facts(a.inputs[0]).precision == editor.facts(b.outputs[0]).precision &&
+         number(a, 1) > 0 && number(a, 1) == number(b, 1) && number(a, 2) &&
+         number(a, 2) == number(b, 2);
+}
+
+// quantize(move(dequantize(x))) = move(quantize(dequantize(x))), which moves bytes.
+bool QuantizeBeforeMove(Editor& editor, const Node& node) {
+  const Node* move = editor.SoleProducer(node.inputs[0]);
+  if (move == nullptr || !(IsView(*move) || IsOneOf(move->op, {"transpose", "concat"})))
+    return false;
+  std::vector<ValueId> inputs = move->inputs;
+  const std::span moved(inputs.data(), move->op == "concat" ? inputs.size() : 1);
+  const auto is_ready = [&](ValueId id) {
+    return Dequantized(editor, id) || OpenProduct(editor, id);
+  };
+  if (!std::ranges::all_of(moved, is_ready)) return false;
+  for (ValueId& id : moved) {
+    id = editor.Add("quantize", {id, node.input(1), node.input(2)}, node.attributes);
+  }
+  editor.Merge(node, *move, inputs, move->attributes);
+  return true;
+}
+
+bool QuantizedResult(Editor& editor, const Node& node) {
+  const PrecisionType type = editor.facts(node.outputs[0]).precision;
+  if (!HasPlainCoding(editor, node, node.outputs[0])) return false;
+  const ValueId scale = node.input(1);
+  // It gives an 8-bit operator's output its type.
+  const auto zero = [&] {
+    return node.input(2) != kNoValue ? node.input(2) : editor.AddConstant(Tensor(type, {}));
+  };
+  if (const Node* product = OpenProduct(editor, node.inputs[0])) {
+    std::vector<ValueId> inputs = ProductInputs(*product);
+    inputs[kOutScale] = scale;
+    inputs[kOutZero] = zero();
+    editor.Merge(node, *product, inputs, product->attributes);
+    return true;
+  }
+
+  const Node* last = editor.SoleProducer(node.inputs[0]);
+  const std::optional<Activation> act = ActivationOf(last);
+  const ValueId source = act ? last->inputs[0] : node.inputs[0];
+  const Attributes attributes = WithActivation({}, act.value_or(Activation()));
+  const auto with = [&](const Node& x) {
+    return std::vector{x.input(0), x.input(1), x.input(2), scale, zero()};
+  };
+  if (const Node* x = Dequantized(editor, source)) {
+    if (!act && HaveSameCoding(editor, *x, node)) {
+      editor.Replace(node.outputs[0], x->inputs[0]);
+    } else {
+      editor.Rewrite(node, "requantize", with(*x), attributes);
+    }
+    return true;
+  }
+
+  const Node* inner = editor.SoleProducer(source);
+  const Node* x = inner != nullptr ? Dequantized(editor, inner->input(0)) : nullptr;
+  if (x != nullptr && inner->op == "pool" && !act && PoolsEvenly(editor, *inner)) {
+    editor.Rewrite(node, "quantized_pool", with(*x), inner->attributes);
+    return true;
+  }
+  const Node* y =
+      x != nullptr && inner->op == "add" ? Dequantized(editor, inner->inputs[1]) : nullptr;
+  if (y == nullptr || !AlignsLastAxes(editor, *inner) ||
+      IsSeenToBroadcast(editor.facts(x->inputs[0]), editor.facts(y->inputs[0]))) {
+    return QuantizeBeforeMove(editor, node);
+  }
+  std::vector<ValueId> inputs = with(*x);
+  inputs.insert(inputs.end(), y->inputs.begin(), y->inputs.end());
+  editor.Rewrite(node, "quantized_add", inputs, attributes);
+  return true;
+}
+
+}  // namespace
+
+REGISTER_LITE_PASS(dequantized_operands, kQuantize, DequantizedOperands)
+    .On({"conv", "matmul"})
+    .Finalize();
+REGISTER_LITE_PASS(whole_weights_as_bytes, kQuantize, WholeWeightsAsBytes)
+    .On({"conv", "matmul"})
+    .Finalize();
+REGISTER_LITE_PASS(integer_sums_as_floats, kQuantize, IntegerSumsAsFloats).On({"cast"}).Finalize();
+REGISTER_LITE_PASS(dynamic_scales, kQuantize, DynamicScales).On({"mul"}).Finalize();
+REGISTER_LITE_PASS(gather_before_dequantize, kQuantize, GatherBeforeDequantize)
+    .On({"gather"})
+    .Finalize();
+REGISTER_LITE_PASS(max_pool_of_bytes, kQuantize, MaxPoolOfBytes).On({"pool"}).Finalize();
+REGISTER_LITE_PASS(work_after_integer_product, kFuse, WorkAfterIntegerProduct).Finalize();
+REGISTER_LITE_PASS(quantized_result, kFuse, QuantizedResult).On({"quantize"}).Finalize();
+
+}  // namespace lite::passes

@@ -1,0 +1,101 @@
+#pragma once
+
+// Operators on 8-bit tensors, signed or not. Each computes what its float namesake would between
+// dequantize and quantize, but sums its integers exactly.
+
+#include <cstdint>
+
+#include "lite/core/activation.h"
+#include "lite/core/fields.h"
+#include "operators/pool.h"
+#include "operators/window.h"
+
+namespace lite::operators {
+
+// An integer q stands for (q - Zero) * Scale. Both are optional inputs, by default 1 and 0, with
+// one value; for weights, perhaps one for each output channel.
+struct Quantization {
+  void Describe(Fields& f, const char* scale_slot, const char* zero_slot);
+  // Of an input.
+  void Check(const Tensor& values, int64_t channels = 1) const;
+  // Of an output, which has the type of Zero, or without that is float32 and not quantised.
+  void InferType(Tensor& out) const;
+
+  float scale(int64_t channel = 0) const;
+  int zero(int64_t channel = 0) const;
+
+  const Tensor* Scale = nullptr;
+  const Tensor* Zero = nullptr;
+};
+
+// Out = act(product(X, W) + Bias). Inputs, by position: X, XScale, XZero, W, WScale, WZero, Bias
+// (float32), OutScale, OutZero.
+struct QuantizedProduct {
+  void DescribeProduct(Fields& f);
+  void InferProduct(const DDim& dims, int64_t channels);
+  double Flops() const;
+
+  // What turns an output channel's integer sum into its real value.
+  double ScaleOf(int64_t channel) const { return double{x.scale()} * w.scale(channel); }
+  double BiasOf(int64_t channel) const;
+
+  const Tensor* X = nullptr;
+  const Tensor* W = nullptr;
+  const Tensor* Bias = nullptr;
+  Tensor* Out = nullptr;
+  Quantization x;
+  Quantization w;
+  Quantization out;
+  Activation act;
+
+  // Set by shape inference: the output channels, and the products that each output sums.
+  int64_t filters = 0;
+  int64_t depth = 0;
+};
+
+// X [N, C, spatial...] and W [M, C / group, kernel...].
+struct QuantizedConvParam : QuantizedProduct {
+  void Describe(Fields& f);
+  void InferShape();
+
+  WindowAttrs attrs;
+  int64_t group = 1;
+
+  Window window;  // Set by shape inference.
+};
+
+// X [..., depth] times the matrix W [depth, filters].
+struct QuantizedMatMulParam : QuantizedProduct {
+  void Describe(Fields& f);
+  void InferShape();
+
+  bool transpose_y = false;  // W is [filters, depth].
+};
+
+// quantized_add: Out = act(X + Y), with NumPy's broadcasting. requantize: Out = act(X). Inputs, by
+// position: X, XScale, XZero, OutScale, OutZero, and for the first Y, YScale, YZero.
+struct QuantizedAddParam {
+  void Describe(Fields& f);
+  void InferShape() const;
+
+  bool adds = true;
+  const Tensor* X = nullptr;
+  const Tensor* Y = nullptr;
+  Tensor* Out = nullptr;
+  Quantization x{};
+  Quantization y{};
+  Quantization out{};
+  Activation act{};
+};
+
+// Max or average pooling, without indices. Inputs, by position: X, XScale, XZero, OutScale,
+// OutZero.
+struct QuantizedPoolParam : PoolParam {
+  void Describe(Fields& f);
+  void InferShape();
+
+  Quantization x;
+  Quantization out;
+};
+
+}  // namespace lite::operators

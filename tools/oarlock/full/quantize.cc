@@ -1,0 +1,310 @@
+// The graph only gets quantize and dequantize nodes here. The passes then fuse them, as they do
+// those of an imported model.
+
+#include "tools/oarlock/full/quantize.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "lite/graph/optimize.h"
+#include "lite/graph/passes/match.h"
+#include "tools/oarlock/full/calibration.h"
+#include "tools/oarlock/inputs.h"
+#include "tools/oarlock/text.h"
+
+namespace lite::cli {
+namespace {
+
+using passes::IsOneOf;
+
+// Smaller tables and weights would save little.
+constexpr int64_t kLeastStored = 1024;
+
+// Null unless the value is a float32 constant with elements, all finite.
+const Tensor* FiniteFloats(const Graph& graph, ValueId id) {
+  const Tensor* tensor = graph.constant(id);
+  return tensor != nullptr && tensor->precision() == PRECISION(kFloat) && tensor->numel() > 0 &&
+                 std::ranges::all_of(tensor->values<float>(),
+                                     [](float x) { return std::isfinite(x); })
+             ? tensor
+             : nullptr;
+}
+
+bool HasInt8Form(const Graph& graph, const Node& node) {
+  const Tensor* w =
+      IsOneOf(node.op, {"conv", "matmul"}) ? FiniteFloats(graph, node.input(1)) : nullptr;
+  return w != nullptr && graph.constant(node.inputs[0]) == nullptr &&
+         (node.op == "conv" || (w->rank() == 2 && node.attributes.GetInt("transpose_x", 0) == 0));
+}
+
+// The axis of a node's weights along which the scales differ.
+int FilterAxis(const Node& node, int rank) {
+  if (node.op == "matmul") return rank - (node.attributes.GetInt("transpose_y", 0) != 0 ? 2 : 1);
+  return node.op == "conv_transpose" ? 1 : 0;
+}
+
+struct Int8Weights {
+  Tensor steps;
+  Tensor scales;
+};
+
+// With one scale for each index of `axis`, or for -1 one for all.
+Int8Weights ToInt8(const Tensor& weights, int axis) {
+  const int64_t channels = axis < 0 ? 1 : weights.dims()[axis];
+  const int64_t inner = weights.dims().count(axis + 1);
+  Int8Weights result = {Tensor(PRECISION(kInt8), weights.dims()),
+                        Tensor(PRECISION(kFloat), {channels})};
+  const auto* w = weights.data<float>();
+  const std::span<float> scales = result.scales.mutable_values<float>();
+  for (int64_t i = 0; i < weights.numel(); ++i) {
+    float& scale = scales[i / inner % channels];
+    scale = std::max({scale, std::abs(w[i]) / 127, 1e-30F});
+  }
+  auto* steps = result.steps.mutable_data<int8_t>();
+  for (int64_t i = 0; i < weights.numel(); ++i) {
+    steps[i] = static_cast<int8_t>(std::lrint(w[i] / scales[i / inner % channels]));
+  }
+  return result;
+}
+
+ValueId AddDequantized(Graph& graph, const Int8Weights& weights, int axis,
+                       const std::string& name) {
+  return graph.Add("dequantize",
+                   {graph.AddConstant(weights.steps), graph.AddConstant(weights.scales)},
+                   {{"axis", std::max(axis, 0)}}, name + "/weights");
+}
+
+// An 8-bit product has no Residual, so its add and its activation become nodes again.
+void SplitResiduals(Graph& graph) {
+  for (Node& node : std::exchange(graph.nodes(), {})) {
+    if (!HasInt8Form(graph, node) || node.input(3) == kNoValue) {
+      graph.AddNode(std::move(node));
+      continue;
+    }
+    const Activation act = passes::FusedActivation(node);
+    const Attributes attributes = passes::WithActivation(node.attributes, {});
+    const ValueId product =
+        graph.Add(node.op, {node.inputs[0], node.inputs[1], node.inputs[2]}, attributes, node.name);
+    graph.Add("add", {product, node.inputs[3]}, {}, node.name + "/add");
+    if (!act.IsIdentity()) {
+      graph.Add(passes::OpOf(act), graph.nodes().back().outputs, passes::AttributesOf(act),
+                node.name + "/act");
+    }
+    graph.nodes().back().outputs = node.outputs;
+  }
+}
+
+// The inputs of the 8-bit products, and of the operators that can keep those 8-bit.
+std::vector<ValueId> ValuesToQuantize(const Graph& graph) {
+  std::vector<bool> wanted(graph.values().size());
+  std::vector<bool> activated(graph.values().size());
+  std::vector<bool> near_product(graph.values().size());
+  const auto carries = [](const Node& node) {
+    return IsOneOf(node.op, {"add", "pool", "concat", "flatten"}) && node.outputs.size() == 1;
+  };
+  const auto is_activation = [](const Node& node) {
+    return passes::ActivationOf(&node).has_value();
+  };
+  for (const Node& node : graph.nodes()) {
+    const bool follows =
+        (carries(node) || is_activation(node)) &&
+        std::ranges::all_of(node.inputs, [&](ValueId id) { return near_product[id]; });
+    if (follows || HasInt8Form(graph, node)) near_product[node.outputs[0]] = true;
+  }
+  for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
+    const ValueId out = node->outputs.empty() ? kNoValue : node->outputs[0];
+    if (HasInt8Form(graph, *node)) {
+      wanted[node->inputs[0]] = true;
+    } else if (out == kNoValue || !near_product[out] || !(wanted[out] || activated[out])) {
+      continue;
+    } else if (is_activation(*node)) {
+      activated[node->inputs[0]] = true;
+    } else {
+      for (const ValueId id : node->inputs) wanted[id] = true;
+    }
+  }
+  std::vector<ValueId> values;
+  for (ValueId id = 0; id < std::ssize(wanted); ++id) {
+    if (wanted[id]) values.push_back(id);
+  }
+  return values;
+}
+
+class Quantizer {
+ public:
+  Quantizer(Graph graph, const std::vector<ValueId>& values, std::vector<Statistics> statistics)
+      : graph_(std::move(graph)) {
+    for (size_t i = 0; i < values.size(); ++i) statistics_[values[i]] = std::move(statistics[i]);
+    std::vector<Node> nodes = std::exchange(graph_.nodes(), {});
+    std::ranges::for_each(graph_.inputs(), [&](ValueId id) { RoundOff(id); });
+    for (Node& node : nodes) {
+      if (HasInt8Form(graph_, node)) QuantizeWeights(node);
+      if (node.op == "gather") QuantizeTable(node);
+      for (ValueId& id : node.inputs) id = AsRead(id);
+      graph_.AddNode(node);
+      std::ranges::for_each(node.outputs, [&](ValueId id) { RoundOff(id); });
+    }
+  }
+
+  const Graph& graph() const { return graph_; }
+  // What the readers of a value of the float graph now get.
+  ValueId AsRead(ValueId id) const {
+    const auto found = rounded_.find(id);
+    return found != rounded_.end() ? found->second : id;
+  }
+
+ private:
+  void RoundOff(ValueId id) {
+    const auto found = statistics_.find(id);
+    if (found == statistics_.end()) return;
+    const Statistics& range = found->second;
+    const float step = std::max(range.high / 255 - range.low / 255, 1e-12F);
+    const ValueId scale = graph_.AddConstant(Tensor::Scalar(step));
+    const ValueId zero =
+        graph_.AddConstant(Tensor::Scalar(static_cast<uint8_t>(std::lrint(-range.low / step))));
+    const std::string name = graph_.value(id).name;
+    const ValueId bytes = graph_.Add("quantize", {id, scale, zero}, {}, name + "/quantize");
+    rounded_[id] = graph_.Add("dequantize", {bytes, scale, zero}, {}, name + "/dequantize");
+  }
+
+  void QuantizeTable(Node& gather) {
+    const Tensor* table = FiniteFloats(graph_, gather.inputs[0]);
+    if (table == nullptr || table->numel() < 64 * kLeastStored) return;
+    gather.inputs[0] = AddDequantized(graph_, ToInt8(*table, -1), -1, gather.name);
+  }
+
+  void QuantizeWeights(Node& node) {
+    const Tensor weights = *graph_.constant(node.inputs[1]);
+    const int axis = FilterAxis(node, weights.rank());
+    Int8Weights rounded = ToInt8(weights, axis);
+    CorrectBias(node, weights, rounded, axis);
+    for (float& scale : rounded.scales.mutable_values<float>()) {
+      scale *= node.attributes.GetFloat("alpha", 1);
+    }
+    node.attributes.Erase("alpha");
+    node.inputs[1] = AddDequantized(graph_, rounded, axis, node.name);
+  }
+
+  // Rounding the weights shifts the mean of each output, which the bias can take back.
+  void CorrectBias(Node& node, const Tensor& weights, const Int8Weights& rounded, int axis) {
+    const Statistics& x = statistics_.at(node.inputs[0]);
+    const std::vector<double>& means = node.op == "conv" ? x.channel_means : x.column_means;
+    const Tensor* given = FiniteFloats(graph_, node.input(2));
+    if (means.empty() || (given == nullptr && node.input(2) != kNoValue)) return;
+    const int64_t filters = weights.dims()[axis];
+    const int64_t channels = weights.dims()[1 - axis];
+    const int64_t taps = weights.dims().count(2);
+    const int64_t per_group = filters / node.attributes.GetInt("group", 1);
+    const float alpha = node.attributes.GetFloat("alpha", 1);
+    Tensor bias = given != nullptr ? given->Clone() : Tensor(PRECISION(kFloat), {filters});
+    const auto* w = weights.data<float>();
+    const auto* steps = rounded.steps.data<int8_t>();
+    for (int64_t filter = 0; filter < filters; ++filter) {
+      const double scale = rounded.scales.RealAt(filter);
+      double lost = 0;
+      for (int64_t k = 0; k < channels * taps; ++k) {
+        const int64_t i = axis == 0 ? filter * channels * taps + k : k * filters + filter;
+        lost += (w[i] - steps[i] * scale) * means[filter / per_group * channels + k / taps];
+      }
+      bias.mutable_data<float>()[filter] += static_cast<float>(alpha * lost);
+    }
+    node.inputs.resize(3);
+    node.inputs[2] = graph_.AddConstant(bias);
+  }
+
+  Graph graph_;
+  std::map<ValueId, Statistics> statistics_;
+  std::map<ValueId, ValueId> rounded_;
+};
+
+// Prints how far the output of each 8-bit product is from float, errors of earlier layers included.
+void ReportErrors(const Graph& original, const Quantizer& quantizer, const Samples& samples,
+                  const Config& config) {
+  std::vector<std::string> names;
+  std::vector<ValueId> exact;
+  std::vector<ValueId> rounded;
+  for (const Node& node : original.nodes()) {
+    if (!HasInt8Form(original, node)) continue;
+    names.push_back(ToString(node));
+    exact.push_back(node.outputs[0]);
+    rounded.push_back(quantizer.AsRead(node.outputs[0]));
+  }
+  const std::shared_ptr<Predictor> reference = Watch(original, exact, config);
+  const std::shared_ptr<Predictor> candidate = Watch(quantizer.graph(), rounded, config);
+  std::vector<double> signal(exact.size());
+  std::vector<double> noise(exact.size());
+  for (size_t sample = 0; sample < samples.size(); ++sample) {
+    samples.Run(sample, *reference, "comparing with float");
+    CopyInputs(*reference, *candidate);
+    candidate->Run();
+    for (size_t i = 0; i < exact.size(); ++i) {
+      const std::span<const float> a = reference->GetOutput(i)->values<float>();
+      const std::span<const float> b = candidate->GetOutput(i)->values<float>();
+      for (size_t j = 0; a.size() == b.size() && j < a.size(); ++j) {
+        signal[i] += double{a[j]} * a[j];
+        noise[i] += std::pow(double{a[j]} - b[j], 2);
+      }
+    }
+  }
+  Table table(1);
+  table.Add({"error %", "layer"});
+  for (size_t i = 0; i < exact.size(); ++i) {
+    table.Add({Fixed(signal[i] > 0 ? 100 * std::sqrt(noise[i] / signal[i]) : 0, 2), names[i]});
+  }
+  Print(table);
+}
+
+// kNoValue if they are better left as they are.
+ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType type) {
+  const Tensor* weights = FiniteFloats(graph, id);
+  if (weights == nullptr || weights->numel() < kLeastStored || weights->rank() < 2) return kNoValue;
+  if (type == PRECISION(kInt8)) {
+    const int axis = FilterAxis(node, weights->rank());
+    return AddDequantized(graph, ToInt8(*weights, axis), axis, node.name);
+  }
+  const std::span<const float> values = weights->values<float>();
+  if (std::ranges::any_of(values, [](float x) { return std::abs(x) > 65504; })) return kNoValue;
+  Tensor halves(PRECISION(kFP16), weights->dims());
+  std::ranges::transform(values, halves.mutable_data<Float16>(),
+                         [](float x) { return Float16(x); });
+  return graph.Add("cast", {graph.AddConstant(halves)}, {{"to", "float32"}},
+                   node.name + "/weights");
+}
+
+}  // namespace
+
+Graph Quantize(Graph graph, const std::string& calibration, const Config& config) {
+  const Samples samples(calibration);
+  SplitResiduals(graph);
+  const std::vector<ValueId> values = ValuesToQuantize(graph);
+  LITE_ENSURE(!values.empty(), "the model has no float32 convolution or matrix product with ",
+              "constant weights, so there is nothing to quantise");
+  const Quantizer quantizer(graph, values, Calibrate(graph, values, samples, config));
+  ReportErrors(graph, quantizer, samples, config);
+  Graph result = quantizer.graph();
+  Optimize(result, config.limits());
+  return result;
+}
+
+void NarrowWeights(Graph& graph, PrecisionType type) {
+  std::map<ValueId, ValueId> narrowed;
+  for (Node& node : std::exchange(graph.nodes(), {})) {
+    const bool is_table = IsOneOf(node.op, {"gather", "lookup_table"});
+    const bool has_weights = is_table || IsOneOf(node.op, {"conv", "conv_transpose", "matmul"}) ||
+                             node.op.starts_with("rnn_") || IsOneOf(node.op, {"gru", "lstm"});
+    for (ValueId& id : node.inputs) {
+      if (has_weights && !narrowed.contains(id)) {
+        if (const ValueId other = AddNarrowed(graph, node, id, type); other != kNoValue) {
+          narrowed[id] = other;
+        }
+      }
+      if (narrowed.contains(id)) id = narrowed[id];
+    }
+    graph.AddNode(std::move(node));
+  }
+  graph = Editor(std::move(graph), {}).Finish();  // Drops the float weights.
+}
+
+}  // namespace lite::cli
