@@ -55,6 +55,9 @@ class PassBuilder {
 // In the order in which they run.
 std::vector<PassInfo> RegisteredPasses();
 
+// Optimize, without the stages after `last`.
+void OptimizeThrough(PassStage last, Graph& graph, const Limits& limits = {});
+
 }  // namespace lite
 
 // A tailored runtime loads only graphs that are already optimised.

@@ -87,7 +87,8 @@ INT8_OPS = {"quantized_conv", "quantized_matmul", "quantized_pool", "quantized_a
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
     ("form", "activations", "weights"),
-    [("QDQ", "QUInt8", "QInt8"), ("QDQ", "QInt8", "QInt8"), ("QOperator", "QUInt8", "QUInt8")],
+    # Not QOperator with QUInt8 weights: ONNX Runtime strays there when the zero points differ.
+    [("QDQ", "QUInt8", "QUInt8"), ("QDQ", "QInt8", "QInt8"), ("QOperator", "QUInt8", "QInt8")],
 )
 def test_static_models_run_in_8_bits(form, activations, weights, per_channel):
     quantization.quantize_static(

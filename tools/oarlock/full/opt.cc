@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "lite/api/predictor.h"
@@ -56,8 +55,7 @@ void Opt(const Arguments& arguments) {
               "--quantize and --calibration=DIR go together");
   LITE_ENSURE(FLAGS_weights.empty() || FLAGS_weights == "float16" || FLAGS_weights == "int8",
               "--weights is \"", FLAGS_weights, "\", but must be float16 or int8");
-  Graph graph = LoadGraph(config);
-  if (FLAGS_quantize) graph = Quantize(std::move(graph), FLAGS_calibration, config);
+  Graph graph = FLAGS_quantize ? LoadQuantized(config, FLAGS_calibration) : LoadGraph(config);
   if (FLAGS_print_model_ops) PrintModelOps(graph);
   if (!FLAGS_tailoring_out.empty()) {
     std::string text;

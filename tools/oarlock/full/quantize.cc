@@ -275,8 +275,13 @@ ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType ty
 
 }  // namespace
 
-Graph Quantize(Graph graph, const std::string& calibration, const Config& config) {
+Graph LoadQuantized(const Config& config, const std::string& calibration) {
   const Samples samples(calibration);
+  Config as_imported = config;
+  as_imported.set_optimize(false);
+  Graph graph = LoadGraph(as_imported);
+  // The last stage joins convolutions into operators that have no 8-bit form.
+  OptimizeThrough(PassStage::kFuse, graph, config.limits());
   SplitResiduals(graph);
   const std::vector<ValueId> values = ValuesToQuantize(graph);
   LITE_ENSURE(!values.empty(), "the model has no float32 convolution or matrix product with ",

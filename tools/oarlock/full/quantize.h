@@ -9,9 +9,9 @@
 
 namespace lite::cli {
 
-// The graph with 8-bit convolutions and matrix products, optimised again. Prints the error of each
-// layer over the samples in the folder `calibration`.
-Graph Quantize(Graph graph, const std::string& calibration, const Config& config);
+// The config's model, optimised, with 8-bit convolutions and matrix products. Prints the error of
+// each layer over the samples in the folder `calibration`.
+Graph LoadQuantized(const Config& config, const std::string& calibration);
 
 // Stores the float32 weights as `type`, int8 or float16, in the way that loading undoes.
 void NarrowWeights(Graph& graph, PrecisionType type);
