@@ -87,7 +87,6 @@ INT8_OPS = {"quantized_conv", "quantized_matmul", "quantized_pool", "quantized_a
 @pytest.mark.parametrize("per_channel", [False, True])
 @pytest.mark.parametrize(
     ("form", "activations", "weights"),
-    # Not QOperator with QUInt8 weights: ONNX Runtime strays there when the zero points differ.
     [("QDQ", "QUInt8", "QUInt8"), ("QDQ", "QInt8", "QInt8"), ("QOperator", "QUInt8", "QInt8")],
 )
 def test_static_models_run_in_8_bits(form, activations, weights, per_channel):
@@ -97,6 +96,8 @@ def test_static_models_run_in_8_bits(form, activations, weights, per_channel):
         Reader(),
         quant_format=quantization.QuantFormat[form],
         per_channel=per_channel,
+        # ONNX Runtime's own 8-bit kernels saturate on AVX2 unless the weights have 7 bits.
+        reduce_range=form == "QOperator",
         activation_type=quantization.QuantType[activations],
         weight_type=quantization.QuantType[weights],
     )
