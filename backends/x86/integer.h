@@ -67,9 +67,11 @@ using NativeInts = __m512i;
 
 template <class Byte>
 Vec LoadBytes(const Byte* from) {
-  IntVec ints;
-  for (int i = 0; i < kLanes; ++i) ints[i] = from[i];
-  return {__builtin_convertvector(ints, NativeVec)};
+  using Bytes = int8_t __attribute__((vector_size(kLanes), aligned(1), may_alias));
+  using Shorts = int16_t __attribute__((vector_size(2 * kLanes)));
+  const Shorts shorts = __builtin_convertvector(*reinterpret_cast<const Bytes*>(from), Shorts);
+  const IntVec ints = __builtin_convertvector(shorts, IntVec);
+  return {__builtin_convertvector(std::is_signed_v<Byte> ? ints : ints & 0xFF, NativeVec)};
 }
 
 inline void StoreBytes(uint8_t* to, Vec a, Vec b) {
