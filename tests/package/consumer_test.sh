@@ -31,12 +31,7 @@ read -ra flags < <(PKG_CONFIG_PATH=$prefix/lib/pkgconfig pkg-config --cflags --l
 c++ "$consumer/main.cc" "${flags[@]/#-loarlock/-l:liboarlock.a}" -o by_pkg_config
 expect_static_with_all_kernels ./by_pkg_config
 
-# FetchContent clones while it configures. The build itself goes two levels inside that clone, where
-# the sources have the paths that they have from build/release, so that ccache serves the objects.
-fetch=(-DOARLOCK_GIT_URL="file://$root" -DOARLOCK_GIT_TAG="$(git -C "$root" rev-parse HEAD)"
-  -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || :)")
-cmake -S "$consumer" -B fetched -G Ninja "${fetch[@]}"
-clone=$PWD/fetched/_deps/oarlock-src
-CCACHE_BASEDIR=$clone make_consumer "$clone/build/consumer" "${fetch[@]}" \
-  -DFETCHCONTENT_SOURCE_DIR_OARLOCK="$clone"
-expect_static_with_all_kernels "$clone/build/consumer/consumer"
+CCACHE_BASEDIR=$PWD make_consumer fetched -DOARLOCK_GIT_URL="file://$root" \
+  -DOARLOCK_GIT_TAG="$(git -C "$root" rev-parse HEAD)" \
+  -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || :)"
+expect_static_with_all_kernels fetched/consumer
