@@ -45,7 +45,8 @@ void AtomicFile::Commit() {
 }
 
 void AtomicFile::Check(bool succeeded) const {
-  if (!succeeded) LITE_THROW(kIo, "cannot write ", path_, ": ", std::strerror(errno));
+  if (succeeded) return;
+  LITE_THROW(kIo, "cannot write ", path_, ": ", std::string_view(std::strerror(errno)));
 }
 
 }  // namespace lite
