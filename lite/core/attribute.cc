@@ -23,7 +23,8 @@ Attribute::Attribute(const std::string& value)
 Attribute::Attribute(Ints values) : kind_(Kind::kInts), value_(Box(std::move(values))) {}
 Attribute::Attribute(Floats values) : kind_(Kind::kFloats), value_(Box(std::move(values))) {}
 Attribute::Attribute(Strings values) : kind_(Kind::kStrings), value_(Box(std::move(values))) {}
-Attribute::Attribute(const Tensor& value) : kind_(Kind::kTensor), value_(Box(value)) {}
+Attribute::Attribute(const Tensor& value)
+    : kind_(Kind::kTensor), value_(std::make_shared<Tensor>(value)) {}
 Attribute::Attribute(std::shared_ptr<const Graph> value)
     : kind_(Kind::kGraph), value_(std::move(value)) {}
 Attribute::Attribute(const Attribute& other) = default;

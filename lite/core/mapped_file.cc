@@ -25,7 +25,9 @@ struct Unmap {
 SharedBytes MapFile(const std::string& path, const Limits& limits) {
   // Without O_NONBLOCK, opening a pipe would wait for a writer.
   int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) LITE_THROW(kIo, "cannot open \"", path, "\": ", std::strerror(errno));
+  if (descriptor < 0) {
+    LITE_THROW(kIo, "cannot open \"", path, "\": ", std::string_view(std::strerror(errno)));
+  }
   const std::unique_ptr<int, void (*)(int*)> closer(&descriptor, [](int* open) { close(*open); });
 
   struct stat status{};
@@ -39,7 +41,9 @@ SharedBytes MapFile(const std::string& path, const Limits& limits) {
   const auto size = static_cast<size_t>(status.st_size);
   if (size == 0) return {};
   const void* data = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (data == MAP_FAILED) LITE_THROW(kIo, "cannot map \"", path, "\": ", std::strerror(errno));
+  if (data == MAP_FAILED) {
+    LITE_THROW(kIo, "cannot map \"", path, "\": ", std::string_view(std::strerror(errno)));
+  }
   return {{static_cast<const std::byte*>(data), size}, {data, Unmap{size}}};
 }
 
