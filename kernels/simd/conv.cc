@@ -167,11 +167,9 @@ REGISTER_SIMD_KERNEL(conv_transpose, kFloat, kNHWC, TilingConvTranspose, tiled)
     .When("one group, and windows that tile the output",
           [](const ConvTransposeParam& p) {
             const Window& w = p.window;
-            for (size_t axis = 0; axis < w.rank(); ++axis) {  // No output_padding.
-              if (w.input[axis] != w.output[axis] * w.stride[axis]) return false;
-            }
             return p.group == 1 && w.kernel == w.stride && AllAre(w.dilation, 1) &&
-                   AllAre(w.pad_begin, 0) && AllAre(w.pad_end, 0);
+                   AllAre(w.pad_begin, 0) && AllAre(w.pad_end, 0) && AllAre(p.output_padding, 0) &&
+                   p.output_shape.empty();
           })
     .Finalize();
 
