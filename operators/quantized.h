@@ -91,8 +91,10 @@ struct QuantizedAddParam {
 // Max or average pooling, without indices. Inputs, by position: X, XScale, XZero, OutScale,
 // OutZero.
 struct QuantizedPoolParam : PoolParam {
+  // NOLINTBEGIN(*-shadowing-base-method): the registry calls them on the exact type.
   void Describe(Fields& f);
   void InferShape();
+  // NOLINTEND(*-shadowing-base-method)
 
   Quantization x;
   Quantization out;

@@ -66,7 +66,7 @@ struct PairMap {
     StoreBytes(out + i, step(x + i), step(x + i + kLanes));
   }
   float rest[kPairLanes] = {};
-  CopyFew(x + i, rest, count - i);
+  std::copy(x + i, x + count, rest);
   StorePair(out + i, count - i, step(rest), step(rest + kLanes));
 }
 
@@ -136,7 +136,11 @@ void Requantizer::Write(float* sums, int64_t rows, int64_t width, const float* s
   }
   float* to = out_.floats + first;
   for (const float* row = sums; row != sums + count; row += kPairLanes, to += pitch) {
-    CopyFew<kPairLanes>(row, to, width);
+    if (width == kPairLanes) {
+      std::memcpy(to, row, kPairLanes * sizeof(float));
+    } else {
+      std::copy_n(row, width, to);
+    }
   }
 }
 

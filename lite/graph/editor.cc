@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <iterator>
+#include <numeric>
 #include <utility>
 
 #include "lite/core/registry.h"
@@ -221,8 +222,8 @@ void Editor::Sweep(FunctionRef<bool(const Node&)> visit) {
 }
 
 Graph Editor::Finish() {
-  std::vector<ValueId> all;
-  for (ValueId id = 0; id < std::ssize(states_); ++id) all.push_back(id);
+  std::vector<ValueId> all(states_.size());
+  std::iota(all.begin(), all.end(), 0);
   Collect(all, nullptr);
 
   Graph result;
