@@ -33,6 +33,7 @@ DryRun::~DryRun() = default;
 bool DryRun::InferShape(bool any_batch) {
   std::vector<const Tensor*> inputs;
   std::vector<Tensor*> outputs;
+  outputs.reserve(node_.outputs.size());
   for (const ValueId id : node_.inputs) {
     const size_t position = inputs.size();
     if (id == kNoValue || editor_.constant(id) != nullptr) {
