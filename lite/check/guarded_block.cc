@@ -33,7 +33,8 @@ GuardedBlock::GuardedBlock(std::string name, size_t bytes, size_t alignment, boo
   if (mapped == MAP_FAILED) LITE_THROW(kLimit, "cannot map ", bytes, " bytes for ", name_);
   mapping_ = {static_cast<std::byte*>(mapped), total};
   pages_ = mapping_.subspan(kGuardBytes, page_bytes);
-  if (mprotect(pages_.data(), page_bytes, PROT_READ | PROT_WRITE) != 0) {
+  // qemu-arm refuses an empty range.
+  if (page_bytes != 0 && mprotect(pages_.data(), page_bytes, PROT_READ | PROT_WRITE) != 0) {
     munmap(mapped, total);
     LITE_THROW(kLimit, "there is no memory for the ", bytes, " bytes of ", name_);
   }
