@@ -110,6 +110,9 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
       {OneNode("conv", {Random({8, 8, 2, 2, 2})}, {{"group", 2}}), volume},
       {OneNode("conv_transpose", {Random({16, 4, 3, 4})}, {{"strides", 2}, {"pads", 1}}), plane},
       {OneNode("conv_transpose", {Random({16, 3, 2, 2})}, {{"strides", 2}}), plane},
+      {OneNode("expand_depthwise", {Random({16, 16, 1, 1}), Random({16}), Random({16, 1, 3, 3})},
+               {{"pads", 1}}),
+       plane},
       {OneNode("pool", {}, pooling), plane},
       {OneNode("pool", {}, {{"kind", "average"}, {"global", true}}), plane},
       {OneNode("pool", {}, {{"kind", "lp"}, {"adaptive", true}, {"kernel_shape", 3}}), line}};
@@ -133,7 +136,7 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
       ExpectNoAllocation(config, graph, slow ? ShapeRange{range.min, range.min, range.opt} : range);
     }
   }
-  for (const char* op : {"conv", "conv_transpose", "pool"}) {
+  for (const char* op : {"conv", "conv_transpose", "expand_depthwise", "pool"}) {
     for (const KernelInfo* kernel : registry::KernelsOf(op)) {
       const bool runs_here = (kernel->features & ~ThisCpu().features) == 0;
       EXPECT_TRUE(!runs_here || reached.contains(kernel)) << kernel->FullName();
