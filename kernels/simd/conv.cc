@@ -146,19 +146,20 @@ LITE_CONV_KERNEL(winograd_1d_long, kNHWC, Winograd1d<4>)
           [](const ConvParam& p) { return p.window.rank() == 1 && p.window.kernel[0] >= 4; })
     .Finalize();
 
+bool HasFewPhases(const ConvTransposeParam& p) {
+  double phases = 1;
+  double reach = 1;
+  for (size_t axis = 0; axis < p.window.rank(); ++axis) {
+    phases *= static_cast<double>(p.window.stride[axis]);
+    reach *= static_cast<double>(p.window.Extent(axis));
+  }
+  return std::max(phases, reach) <= 65536;
+}
+
 using PhasedConvTranspose = ConvKernel<DirectConv, kPixels, kPixels, ConvTransposeParam>;
 REGISTER_SIMD_KERNEL(conv_transpose, kFloat, kNHWC, PhasedConvTranspose, phased)
     .With(&PhasedConvTranspose::Configure)
-    .When("at most 65536 phases, and taps within 65536 positions",
-          [](const ConvTransposeParam& p) {
-            double phases = 1;
-            double reach = 1;
-            for (size_t axis = 0; axis < p.window.rank(); ++axis) {
-              phases *= static_cast<double>(p.window.stride[axis]);
-              reach *= static_cast<double>(p.window.Extent(axis));
-            }
-            return std::max(phases, reach) <= 65536;
-          })
+    .When("at most 65536 phases, and taps within 65536 positions", &HasFewPhases)
     .Finalize();
 
 using TilingConvTranspose = ConvKernel<TiledConvTranspose, kPixels, kPixels, ConvTransposeParam>;

@@ -47,7 +47,7 @@ class VectorBinary final : public AnyLayoutKernel {
   }
 
   void Run() override {
-    const auto& p = Param<operators::BinaryParam>();
+    const operators::BinaryParam& p = Param<operators::BinaryParam>();
     loop_.Run(kOp, p.X->data<float>(), p.Y->data<float>(), p.Out->mutable_data<float>(), workers());
   }
 
