@@ -22,6 +22,8 @@ if(OARLOCK_CPU_IS_ARM)
   add_compile_options(-Wno-psabi)
   if(CMAKE_SIZEOF_VOID_P EQUAL 4)
     add_compile_options(-mfpu=neon -mfloat-abi=hard)
+    # Or readdir and stat fail on file systems whose offsets and inode numbers have 64 bits.
+    add_compile_definitions(_FILE_OFFSET_BITS=64)
   endif()
 endif()
 
