@@ -97,15 +97,18 @@ std::vector<PassInfo> RegisteredPasses() {
   return registry.passes;
 }
 
-void OptimizeThrough(PassStage last, Graph& graph, const Limits& limits) {
-  std::vector<PassInfo> passes = RegisteredPasses();
-  std::erase_if(passes, [&](const PassInfo& pass) { return pass.stage > last; });
-  WidenFloat16(graph);
-  RunPasses(graph, passes, limits);
+void OptimizeThrough([[maybe_unused]] PassStage last, [[maybe_unused]] Graph& graph,
+                     [[maybe_unused]] const Limits& limits) {
+  if constexpr (OARLOCK_KEEPS_PASSES) {
+    std::vector<PassInfo> passes = RegisteredPasses();
+    std::erase_if(passes, [&](const PassInfo& pass) { return pass.stage > last; });
+    WidenFloat16(graph);
+    RunPasses(graph, passes, limits);
+  }
 }
 
-void Optimize([[maybe_unused]] Graph& graph, [[maybe_unused]] const Limits& limits) {
-  if constexpr (OARLOCK_KEEPS_PASSES) OptimizeThrough(PassStage::kFinish, graph, limits);
+void Optimize(Graph& graph, const Limits& limits) {
+  OptimizeThrough(PassStage::kFinish, graph, limits);
 }
 
 }  // namespace lite
