@@ -11,7 +11,8 @@ namespace lite::simd::inline LITE_ISA {
 namespace {
 
 constexpr size_t kVectorBytes = 4 * kLanes;
-using ByteVec = uint8_t __attribute__((vector_size(kVectorBytes), aligned(1), may_alias));
+using ByteVec [[gnu::aligned(1), gnu::may_alias]] =
+    uint8_t __attribute__((vector_size(kVectorBytes)));
 
 inline void CopyVector(const std::byte* from, std::byte* to) {
   *reinterpret_cast<ByteVec*>(to) = *reinterpret_cast<const ByteVec*>(from);

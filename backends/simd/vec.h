@@ -39,13 +39,14 @@ void Unroll(const Body& body) {
   }
 }
 
+// The alignment belongs to the alias: Clang ignores one that follows the type.
 inline Vec Load(const float* from) {
-  using Unaligned = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+  using Unaligned [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * kLanes)));
   return {*reinterpret_cast<const Unaligned*>(from)};
 }
 
 inline void Store(float* to, Vec a) {
-  using Unaligned = float __attribute__((vector_size(4 * kLanes), aligned(4)));
+  using Unaligned [[gnu::aligned(4)]] = float __attribute__((vector_size(4 * kLanes)));
   *reinterpret_cast<Unaligned*>(to) = a.v;
 }
 
