@@ -121,6 +121,10 @@ void DetParam::InferShape() {
   Out->Resize(X->dims().Slice(0, X->rank() - 2));
 }
 
+double DetParam::Flops() const {
+  return static_cast<double>(X->numel()) * static_cast<double>(X->dims().back());
+}
+
 void NllLossParam::Describe(Fields& f) {
   f.Input("X", X);
   f.Input("Labels", Labels).OwnType();

@@ -35,6 +35,7 @@ struct EinsumParam {
 struct DetParam {
   void Describe(Fields& f);
   void InferShape();
+  double Flops() const;
 
   const Tensor* X = nullptr;
   Tensor* Out = nullptr;

@@ -24,6 +24,10 @@ DDim CheckConvWeights(const Tensor& x, const Tensor& w, const WindowAttrs& attrs
   LITE_ENSURE(group >= 1 && w.dims()[0] % group == 0, "group is ", group,
               ", which does not divide the ", w.dims()[0], " channels of weights ", w.dims());
   const DDim kernel = w.dims().Slice(2);
+  // Weights without channels have no values to bound their window, which kernels still walk.
+  constexpr int64_t kMaxEmptyTaps = 1 << 10;
+  LITE_SUPPORTS(w.numel() > 0 || kernel.production() <= kMaxEmptyTaps, "weights ", w.dims(),
+                " have no values, and so may have at most ", kMaxEmptyTaps, " taps");
   LITE_ENSURE(attrs.kernel_shape.empty() || std::ranges::equal(attrs.kernel_shape, kernel),
               "kernel_shape ", attrs.kernel_shape, " disagrees with weights ", w.dims());
   return kernel;

@@ -112,6 +112,11 @@ void LrnParam::InferShape() {
   Out->Resize(X->dims());
 }
 
+double LrnParam::Flops() const {
+  return 2.0 * static_cast<double>(X->numel()) *
+         static_cast<double>(std::min<int64_t>(size, X->dims()[1]));
+}
+
 REGISTER_LITE_OP(batch_norm, BatchNormParam)
     .Doc("Normalises each channel by a given mean and variance.")
     .RowWise()

@@ -69,6 +69,7 @@ struct GroupNormParam {
 struct LrnParam {
   void Describe(Fields& f);
   void InferShape();
+  double Flops() const;
 
   const Tensor* X = nullptr;
   Tensor* Out = nullptr;

@@ -10,7 +10,7 @@ namespace lite::operators {
 namespace {
 
 // Y may have no values, so its LoD can ask for any number of repeats at no cost to the caller.
-constexpr uint64_t kMaxExpandedSequences = uint64_t{1} << 27;
+constexpr uint64_t kMaxExpandedSequences = uint64_t{1} << 24;
 
 }  // namespace
 
@@ -63,6 +63,7 @@ void SequenceExpandParam::InferShape() {
   }
   const Sequences source(*X);
   LoD::Level& offsets = Out->mutable_lod()->AddLevel();
+  offsets.reserve(repeats().back() + 1);
   int64_t rows = 0;
   for (int64_t i = 0; i < count; ++i) {
     for (int64_t copy = 0; copy < times.length(i); ++copy) {

@@ -24,6 +24,7 @@ class HostNonZero : public AnyTypeKernel {
     if (numel != 0) CastElements(flags, PRECISION(kBool), p.X->raw_data(), p.X->precision(), numel);
     const int64_t count = std::count(flags, flags + numel, true);
     p.Out->Resize({p.X->rank(), count});
+    context().CheckCancelled();  // Which refuses an output that is past the memory limit.
     int64_t* out = p.Out->mutable_data<int64_t>();
     DDim index = DDim::Filled(p.X->rank(), 0);
     for (int64_t i = 0, found = 0; i < numel; ++i, NextIndex(index, p.X->dims())) {

@@ -16,7 +16,7 @@ using TensorList = std::vector<Tensor>;
 // A packed list holds, for each tensor: its element type, its rank, its sizes and its bytes.
 int64_t WordsOfData(const Tensor& item) { return CeilDiv(item.bytes(), sizeof(int64_t)); }
 
-void PackList(const TensorList& items, Tensor& list) {
+void PackList(const TensorList& items, Tensor& list, KernelContext& context) {
   int64_t words = 0;
   for (const Tensor& item : items) {
     LITE_ENSURE(item.precision() == items[0].precision(), "a list of ", items[0].precision(),
@@ -24,6 +24,7 @@ void PackList(const TensorList& items, Tensor& list) {
     words = CheckedAdd(words, 2 + item.rank() + WordsOfData(item));
   }
   list.Resize({words});
+  context.CheckCancelled();  // Which refuses an output that is past the memory limit.
   int64_t* word = list.mutable_data<int64_t>();
   for (const Tensor& item : items) {
     *word++ = static_cast<int64_t>(item.precision());
@@ -94,7 +95,7 @@ class HostList : public AnyTypeKernel {
       case kConcat:
         return Join(p, items);
     }
-    PackList(items, *p.Out);
+    PackList(items, *p.Out, context());
   }
 
  private:
@@ -106,6 +107,11 @@ class HostList : public AnyTypeKernel {
     LITE_ENSURE(each > 0, "parts cannot have size ", each);
     int64_t rest = dims[axis];
     LITE_SUPPORTS(listed || rest == 0 || p.X->numel() != 0, "the parts would be empty");
+    // Each part takes some hundred bytes, however small it is.
+    constexpr int64_t kMaxParts = 1 << 18;
+    const int64_t count = listed ? p.Sizes->numel() : rest / each;
+    if (count > kMaxParts)
+      LITE_THROW(kLimit, "a list of ", count, " parts is above the limit of ", kMaxParts);
     Source from = ElementsOf(*p.X);
     TensorList parts;
     while (listed ? std::ssize(parts) < p.Sizes->numel() : rest > 0) {

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <utility>
+
 #include "lite/api/guard.h"
 #include "lite/api/plugin.h"
 #include "lite/api/predictor.h"
@@ -28,6 +31,11 @@ Graph Load(const Config& config) {
     source.model = config.model_bytes();
     source.params = config.param_bytes();
     source.limits = config.limits();
+    const auto bytes = std::max(source.model.bytes.size(), source.params.bytes.size());
+    if (std::cmp_greater(bytes, source.limits.max_file_bytes)) {
+      LITE_THROW(kLimit, "the model in memory has ", bytes,
+                 " bytes, above the limit max_file_bytes of ", source.limits.max_file_bytes);
+    }
   } else {
     source = OpenModel(path, config.limits());
   }

@@ -73,6 +73,11 @@ void Operator::InferShape() {
     output->mutable_lod()->clear();
   }
   info_->infer_shape(param_.get());
+  for (const Tensor* output : outputs_) {
+    LITE_ENSURE(
+        output == nullptr || output->precision() != PRECISION(kAny) || info_->data_dependent,
+        "an output has no element type");
+  }
   if (!info_->row_wise) return;
   for (Tensor* output : outputs_) {
     if (output != nullptr) InheritLoD(inputs_, *output);

@@ -26,7 +26,12 @@ class Validator {
     }
     std::vector<bool> defined(graph.values().size());
     for (size_t id = 0; id < defined.size(); ++id) {
-      defined[id] = graph.values()[id].constant != nullptr;
+      const Value& value = graph.values()[id];
+      defined[id] = value.constant != nullptr;
+      if (value.dims && value.dims->rank() > limits_.max_rank) {
+        LITE_THROW(kLimit, "\"", value.name, "\" has rank ", value.dims->rank(),
+                   ", above the limit max_rank of ", limits_.max_rank);
+      }
     }
     for (const ValueId id : graph.inputs()) Define(graph, id, defined);
     for (const Node& node : graph.nodes()) {

@@ -128,7 +128,8 @@ class Decoder {
     for (uint32_t i = 0; i < CountOf(stored->lod()); ++i) {
       tensor.mutable_lod()->AddLevel() = ReadNumbers(stored->lod()->Get(i)->offsets());
     }
-    if (!tensor.lod().empty()) tensor.lod().Validate(tensor.rank() > 0 ? tensor.dims()[0] : 0);
+    LITE_ENSURE(tensor.lod().empty() || tensor.rank() > 0, kDamaged, "a scalar has a LoD");
+    if (!tensor.lod().empty()) tensor.lod().Validate(tensor.dims()[0]);
     return tensor;
   }
 

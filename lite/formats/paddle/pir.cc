@@ -98,6 +98,24 @@ int64_t RequiredInt(const Operation& operation, std::string_view name) {
   return Required(operation, name).numbers.value_or(Tensor()).IntAt(0);
 }
 
+// The parser would spend some fifty bytes on each bracket of a file that has nothing else.
+void CheckNesting(std::string_view text, const Limits& limits) {
+  constexpr int kLevelsOfSyntax = 16;  // Down to the sizes of a tensor in a list.
+  int depth = -kLevelsOfSyntax;
+  bool quoted = false;
+  for (size_t i = 0; i < text.size(); ++i) {
+    const char c = text[i];
+    if (c == '\\') ++i;
+    if (c == '"') quoted = !quoted;
+    if (quoted) continue;
+    if ((c == ']' || c == '}') && --depth <= -kLevelsOfSyntax) return;
+    if ((c == '[' || c == '{') && depth++ == limits.max_nesting) {
+      LITE_THROW(kLimit, "the JSON nests deeper than the limit max_nesting of ",
+                 limits.max_nesting);
+    }
+  }
+}
+
 class PirReader {
  public:
   explicit PirReader(const Limits& limits) : limits_(limits) { program_.is_pir = true; }
@@ -227,6 +245,7 @@ class PirReader {
 
 Program ReadPir(std::span<const std::byte> bytes, const Limits& limits) {
   const auto* text = reinterpret_cast<const char*>(bytes.data());
+  CheckNesting({text, bytes.size()}, limits);
   try {
     return PirReader(limits).Read(Json::parse(text, text + bytes.size()));
   } catch (const Json::exception& error) {

@@ -79,10 +79,12 @@ std::optional<Affine> ChannelsOf(const Editor& editor, const Node& node) {
   return AffineOf(editor, &node, 1, editor.facts(VariableOf(editor, node)).size(1));
 }
 
-void RewriteAsChannelAffine(Editor& editor, const Node& node, const Affine& affine) {
+bool RewriteAsChannelAffine(Editor& editor, const Node& node, const Affine& affine) {
+  if (!AffordFloats(editor, 2 * std::ssize(affine.scale))) return false;
   editor.Rewrite(node, "channel_affine",
                  {affine.x, AddFloats(editor, affine.scale), AddFloats(editor, affine.shift)},
                  WithActivation({}, affine.act));
+  return true;
 }
 
 bool ChainAffines(Editor& editor, const Node& node) {
@@ -103,14 +105,12 @@ bool ChainAffines(Editor& editor, const Node& node) {
     }
     first->act = second->act;
   }
-  RewriteAsChannelAffine(editor, node, *first);
-  return true;
+  return RewriteAsChannelAffine(editor, node, *first);
 }
 
 bool BatchNormAsAffine(Editor& editor, const Node& node) {
   const std::optional<Affine> affine = ChannelsOf(editor, node);
-  if (affine) RewriteAsChannelAffine(editor, node, *affine);
-  return affine.has_value();
+  return affine && RewriteAsChannelAffine(editor, node, *affine);
 }
 
 }  // namespace

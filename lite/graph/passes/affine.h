@@ -32,6 +32,10 @@ std::optional<Affine> AffineOf(const Editor& editor, const Node* node, int axis,
 // `otherwise` for all.
 std::optional<std::vector<double>> FloatsOf(const Editor& editor, ValueId id, int64_t size,
                                             double otherwise);
+// Whether the limit on memory leaves room for AddFloats to make so many.
+inline bool AffordFloats(Editor& editor, int64_t count) {
+  return editor.Afford(count * int64_t{sizeof(float)});
+}
 ValueId AddFloats(Editor& editor, const std::vector<double>& values);
 
 }  // namespace lite::passes

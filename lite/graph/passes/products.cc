@@ -100,7 +100,7 @@ bool AffineAfterProduct(Editor& editor, const Node& node) {
   const int64_t size = WeightsOf(editor, *product).outputs();
   const int axis = product->op == "matmul" ? -1 : 1;
   const std::optional<Affine> affine = AffineOf(editor, &node, axis, size);
-  if (!affine || product->input(kResidual) != kNoValue) return false;
+  if (!affine || product->input(kResidual) != kNoValue || !AffordFloats(editor, size)) return false;
   std::optional<std::vector<double>> bias = FloatsOf(editor, product->input(kBias), size, 0);
   std::vector<ValueId> inputs = AllInputs(*product);
   Attributes attributes = WithActivation(product->attributes, affine->act);
