@@ -46,6 +46,11 @@ function(oarlock_add_box name level)
   target_compile_definitions(${target} PRIVATE OARLOCK_BUILTIN ${box_DEFINE})
   target_compile_options(${target} PRIVATE ${box_OPTIONS})
   target_link_libraries(${target} PRIVATE oarlock_headers ${box_USES})
+  if(OARLOCK_BUILD_FUZZER)
+    # Tracing comparisons helps the fuzzer through a file's syntax, and only slows arithmetic.
+    target_compile_options(${target} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table
+                           $<$<STREQUAL:${name},formats>:-fsanitize-coverage=trace-cmp>)
+  endif()
   set(oarlock_boxes ${oarlock_boxes} ${target} PARENT_SCOPE)
 endfunction()
 
@@ -112,7 +117,11 @@ list(TRANSFORM oarlock_boxes REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIA
 add_library(oarlock_shared SHARED ${oarlock_objects})
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
 target_link_options(oarlock_shared PRIVATE
-  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions LINKER:--no-undefined)
+  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+# Clang links a sanitizer's run-time library into programs only.
+if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+  target_link_options(oarlock_shared PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS ${exports})
 set(oarlock_libraries oarlock_shared)
 

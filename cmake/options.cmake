@@ -19,6 +19,8 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 cmake_dependent_option(OARLOCK_BUILD_TESTS "Build the tests and microbenchmarks" ON
                        "PROJECT_IS_TOP_LEVEL;GTest_FOUND" OFF)
+cmake_dependent_option(OARLOCK_BUILD_FUZZER "Build the fuzzer, which needs Clang" OFF
+                       OARLOCK_BUILD_TESTS OFF)
 set(OARLOCK_SKIP_ISAS "" CACHE STRING "Instruction sets to leave out, such as AVX512")
 set(OARLOCK_TAILOR_LIST "" CACHE FILEPATH "The only operators and kernels to build in")
 

@@ -31,9 +31,7 @@ foreach(source IN LISTS sources)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE oarlock_test_support oarlock_test_dependencies
                                         GTest::gmock_main)
-  if(CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
-    target_precompile_headers(${name} REUSE_FROM oarlock_test_support)
-  endif()
+  target_precompile_headers(${name} REUSE_FROM oarlock_test_support)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
@@ -49,7 +47,7 @@ endif()
 
 # The AVX-512 kernels through SIMDe, for a CPU that lacks the instructions.
 find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)
-if(OARLOCK_WITH_X86 AND OARLOCK_SIMDE_DIR)
+if(AVX512 IN_LIST OARLOCK_ISAS AND OARLOCK_SIMDE_DIR)
   oarlock_glob(sources backends/simd kernels/simd)
   # The 8-bit kernels use integer intrinsics directly.
   list(FILTER sources EXCLUDE REGEX "/(integer|quantiz)[^/]*$")
@@ -58,6 +56,20 @@ if(OARLOCK_WITH_X86 AND OARLOCK_SIMDE_DIR)
   target_compile_options(avx512_emulated_test PRIVATE -O1 -Wno-psabi)
   target_include_directories(avx512_emulated_test SYSTEM PRIVATE ${OARLOCK_SIMDE_DIR})
   set_target_properties(avx512_emulated_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 20)
+endif()
+
+if(OARLOCK_BUILD_FUZZER)
+  oarlock_glob(sources tests/fuzz)
+  add_executable(fuzzer ${sources} tools/oarlock/npy.cc tools/oarlock/text.cc)
+  oarlock_optimize(fuzzer -O1)
+  set_source_files_properties(tools/oarlock/npy.cc tools/oarlock/text.cc PROPERTIES
+                              COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
+  target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
+  target_link_libraries(fuzzer PRIVATE oarlock_shared oarlock_check)
+  foreach(target onnx paddle pir oar npy tuning run)
+    add_test(NAME fuzz_${target}_corpus COMMAND fuzzer --target=${target} -runs=0 -timeout=60
+             -malloc_limit_mb=256 ${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/${target})
+  endforeach()
 endif()
 
 find_package(benchmark QUIET)

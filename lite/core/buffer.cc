@@ -6,6 +6,7 @@
 #include <new>
 
 #include "lite/core/error.h"
+#include "lite/core/sanitizer.h"
 
 namespace lite {
 namespace {
@@ -33,7 +34,7 @@ std::shared_ptr<void> New(size_t bytes) {
 std::shared_ptr<void> AllocateAligned(int64_t bytes) {
   std::shared_ptr<void> block;
   if (bytes >= 0 && bytes <= std::numeric_limits<ptrdiff_t>::max()) {
-#if defined(__SANITIZE_ADDRESS__) || defined(OARLOCK_SANITIZE)
+#ifdef OARLOCK_SANITIZE
     constexpr bool kMayMap = false;  // A sanitizer guards only the heap.
 #else
     constexpr bool kMayMap = true;

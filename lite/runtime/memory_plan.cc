@@ -7,6 +7,8 @@
 
 #include "lite/core/buffer.h"
 
+#include "lite/runtime/poison.h"
+
 namespace lite {
 
 namespace {
@@ -154,8 +156,9 @@ int64_t MemoryPlan::Place() {
   for (Block& block : blocks_) {
     const int64_t bytes =
         block.tensor != nullptr ? block.tensor->bytes() : block.kernel->scratch_bytes();
-    if (bytes <= block.capacity) continue;
-    block.capacity = CheckedAdd(bytes, kAlignment - 1) / int64_t{kAlignment} * int64_t{kAlignment};
+    if (bytes == 0 || bytes <= block.capacity - kArenaGap) continue;
+    block.capacity =
+        CheckedAdd(bytes, kArenaGap + kAlignment - 1) / int64_t{kAlignment} * int64_t{kAlignment};
     outgrown = true;
   }
   if (outgrown) {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "lite/core/logging.h"
+#include "lite/runtime/poison.h"
 
 namespace lite {
 
@@ -104,9 +105,12 @@ void Program::Run() {
   for (Segment& segment : segments_) {
     Update(segment);
     Bind(segment);
+    ArenaPoison poison(arena_.Get(segment.bytes), segment.bytes);
     for (const auto& step : segment.code.steps) {
       environment_.CheckCancelled();
-      if (!step->per_shape()) step->Run();
+      if (step->per_shape()) continue;
+      poison.Admit(*step);
+      step->Run();
     }
   }
 }
