@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "backends/simd/activation.h"
 
@@ -45,12 +46,23 @@ DirectConv::DirectConv(const ConvShape& shape) : shape_(shape) {
   const DDim counts = shape.transposed ? window.stride : DDim{1, 1, 1};
   DDim offset = {0, 0, 0};
   do {
-    Phase phase{{offset[0], offset[1], offset[2]}, {}, packed_floats()};
+    Phase phase{{offset[0], offset[1], offset[2]}, {}, packed_floats(), {}};
     for (int axis = 0; axis < 3; ++axis) {
       phase.taps[axis] = shape.transposed ? TransposedTaps(window, axis, offset[axis])
                                           : Taps{.count = window.kernel[axis]};
     }
-    phases_.push_back(phase);
+    const DDim taps = {phase.taps[0].count, phase.taps[1].count, phase.taps[2].count};
+    DDim j = {0, 0, 0};
+    const int64_t count = shape.channels == 0 || shape.filters == 0 ? 0 : phase.tap_count();
+    for (int64_t n = 0; n < count; ++n, NextIndex(j, taps)) {
+      int64_t tap = 0;
+      for (int axis = 0; axis < 3; ++axis) {
+        const Taps& along = phase.taps[axis];
+        tap = tap * window.kernel[axis] + along.weight + j[axis] * along.weight_step;
+      }
+      phase.weight_offsets.push_back(tap);
+    }
+    phases_.push_back(std::move(phase));
   } while (NextIndex(offset, counts));
 }
 
@@ -62,25 +74,16 @@ int64_t DirectConv::packed_floats() const {
 }
 
 void DirectConv::Pack(const float* weights, float* packed) const {
-  const DDim& kernel = shape_.window.kernel;
   const int64_t taps = shape_.taps();
   const int64_t channel_stride = shape_.transposed ? shape_.filters * taps : taps;
-  std::vector<int64_t> offsets;
   for (const Phase& phase : phases_) {
     // Depth runs over taps and then channels; for a planar input, in the weights' own order.
-    offsets.clear();
-    const DDim counts = {phase.taps[0].count, phase.taps[1].count, phase.taps[2].count};
-    DDim j = {0, 0, 0};
-    for (int64_t n = 0; n < phase.tap_count(); ++n, NextIndex(j, counts)) {
-      int64_t tap = 0;
-      for (int axis = 0; axis < 3; ++axis) {
-        tap = tap * kernel[axis] + phase.taps[axis].weight + j[axis] * phase.taps[axis].weight_step;
-      }
-      for (int64_t c = 0; c < shape_.channels; ++c) offsets.push_back(tap + c * channel_stride);
-    }
-    MatrixView matrix{weights, std::ssize(offsets), shape_.filters, 1,
+    MatrixView matrix{weights, phase.tap_count() * shape_.channels, shape_.filters, 1,
                       shape_.transposed ? taps : shape_.channels * taps};
-    if (!shape_.planar_input) matrix.depth_offsets = offsets.data();
+    if (!shape_.planar_input) {
+      matrix.depth_stride = channel_stride;
+      matrix.depth_offsets = phase.weight_offsets;
+    }
     for (int64_t group = 0; group < shape_.groups; ++group) {
       simd::Pack(matrix, packed);
       matrix.data += shape_.filters * shape_.channels * taps;

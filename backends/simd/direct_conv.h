@@ -41,6 +41,7 @@ class DirectConv {
     Triple offset;
     std::array<Taps, 3> taps;
     int64_t packed_offset;
+    std::vector<int64_t> weight_offsets;  // Of each tap, within one channel of one filter.
   };
   struct Source;
 

@@ -102,11 +102,17 @@ inline void SpreadOverVectors(const float* from, const Panel& panel, float* to) 
 void PackPanel(const MatrixView& matrix, const Panel& panel, float* packed) {
   const Rows out{packed, panel.vectors * kLanes};
   const float* in = matrix.data + panel.column * matrix.column_stride;
-  const auto row = [&](int64_t k) {
-    return matrix.depth_offsets != nullptr ? matrix.depth_offsets[k] : k * matrix.depth_stride;
+  const auto for_each_row = [&](const auto& visit) {
+    const int64_t runs = std::max<int64_t>(std::ssize(matrix.depth_offsets), 1);
+    const int64_t length = matrix.depth / runs;
+    for (int64_t run = 0; run < runs; ++run) {
+      const int64_t start = matrix.depth_offsets.empty() ? 0 : matrix.depth_offsets[run];
+      for (int64_t k = 0; k < length; ++k)
+        visit(start + k * matrix.depth_stride, out[run * length + k]);
+    }
   };
   if (matrix.column_stride == 1) {
-    for (int64_t k = 0; k < matrix.depth; ++k) SpreadOverVectors(in + row(k), panel, out[k]);
+    for_each_row([&](int64_t row, float* to) { SpreadOverVectors(in + row, panel, to); });
     return;
   }
   const int64_t lanes = std::min<int64_t>(kLanes, panel.width);
@@ -114,14 +120,13 @@ void PackPanel(const MatrixView& matrix, const Panel& panel, float* packed) {
   for (int v = 0; v < panel.vectors; ++v) {
     const int64_t first = lanes < kLanes ? 0 : Overlapped(v * kLanes, panel.width);
     const ConstRows columns{in + first * matrix.column_stride, matrix.column_stride};
-    if (matrix.depth_stride == 1 && matrix.depth_offsets == nullptr) {
+    if (matrix.depth_stride == 1 && matrix.depth_offsets.empty()) {
       Transpose(columns, out.From(0, v * kLanes), lanes, matrix.depth);
       continue;
     }
-    for (int64_t k = 0; k < matrix.depth; ++k) {
-      for (int64_t lane = 0; lane < lanes; ++lane)
-        out[k][v * kLanes + lane] = columns[lane][row(k)];
-    }
+    for_each_row([&](int64_t row, float* to) {
+      for (int64_t lane = 0; lane < lanes; ++lane) to[v * kLanes + lane] = columns[lane][row];
+    });
   }
 }
 

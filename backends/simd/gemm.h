@@ -26,7 +26,7 @@ constexpr int64_t PackedFloats(int64_t depth, int64_t columns) {
 }
 
 // A matrix to pack: element (k, n) is scale * data[k * depth_stride + n * column_stride]. With
-// `depth_offsets`, entry k of that stands for k * depth_stride.
+// `depth_offsets`, the depth is that many equal runs, each of which starts at its offset.
 struct MatrixView {
   const float* data = nullptr;
   int64_t depth = 0;
@@ -34,7 +34,7 @@ struct MatrixView {
   int64_t depth_stride = 0;
   int64_t column_stride = 1;
   float scale = 1;
-  const int64_t* depth_offsets = nullptr;
+  std::span<const int64_t> depth_offsets = {};
 };
 
 // Writes PackedFloats(depth, columns) floats.
