@@ -227,6 +227,7 @@ Graph Editor::Finish() {
   Collect(all, nullptr);
 
   Graph result;
+  result.nodes().reserve(std::ranges::count(entries_, false, &Entry::removed));
   std::vector<ValueId> new_ids(states_.size(), kNoValue);
   const auto renumber = [&](ValueId& id) {
     if (id == kNoValue) return;

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <map>
 #include <set>
-#include <unordered_map>
 #include <utility>
 
 #include "lite/core/names.h"
@@ -9,6 +8,7 @@
 #include "lite/formats/format.h"
 #include "lite/formats/onnx/mapping.h"
 #include "lite/formats/onnx/model_proto.h"
+#include "lite/formats/onnx/name_table.h"
 #include "lite/formats/onnx/tensor_proto.h"
 
 namespace lite::onnx {
@@ -22,9 +22,9 @@ constexpr int64_t kArgumentsPerNode = 16;
 struct Scope {
   ValueId Find(std::string_view name) const {
     if (name.empty()) return kNoValue;
-    const auto found = values.find(name);
-    LITE_ENSURE(found != values.end(), "nothing produces \"", name, "\"");
-    return found->second;
+    const ValueId* found = values.Find(name);
+    LITE_ENSURE(found != nullptr, "nothing produces \"", name, "\"");
+    return *found;
   }
 
   Graph& graph;
@@ -32,7 +32,7 @@ struct Scope {
   const std::vector<Attributes::Entry>& call_attributes;
   std::string prefix;  // Of the names of nodes.
   int depth = 0;
-  std::unordered_map<std::string_view, ValueId> values = {};
+  NameTable values = {};
 };
 
 int OpsetOf(const Scope& scope, std::string_view domain) {
@@ -64,7 +64,7 @@ class ModelImporter {
     const std::vector<Attributes::Entry> no_call;
     Scope scope{graph, model_.opsets, no_call, ""};
     for (const ValueInfoProto& input : model_.graph.inputs) {
-      scope.values[input.name] = graph.AddInput(input.name);
+      scope.values.Set(input.name, graph.AddInput(input.name));
       Declare(input, graph.value(graph.inputs().back()));
     }
     LITE_ENSURE(!model_.graph.outputs.empty(), "the graph has no outputs");
@@ -139,11 +139,12 @@ class ModelImporter {
   // The scope already holds the inputs.
   void ImportGraph(const GraphProto& proto, Scope& scope) {
     Graph& graph = scope.graph;
-    scope.values.reserve(proto.nodes.size() + proto.initializers.size());
+    scope.values.Reserve(proto.inputs.size() + proto.initializers.size() + proto.nodes.size());
+    graph.nodes().reserve(proto.nodes.size());
     for (const auto& [name, message] : proto.initializers) {
       try {
         Spend(0, 1);
-        scope.values[name] = graph.AddConstant(ReadTensor(message), name);
+        scope.values.Set(name, graph.AddConstant(ReadTensor(message), name));
       } catch (const Error& error) {
         throw error.In(StrCat("initializer \"", name, "\""));
       }
@@ -214,7 +215,7 @@ class ModelImporter {
       MappingFor(node.op)(importer);
       outputs = importer.Finish();
     }
-    for (size_t i = 0; i < outputs.size(); ++i) scope.values[node.outputs[i]] = outputs[i];
+    for (size_t i = 0; i < outputs.size(); ++i) scope.values.Set(node.outputs[i], outputs[i]);
   }
 
   void ImportAttribute(const AttributeProto& attribute, const NodeProto& node, const Scope& scope,
@@ -249,15 +250,15 @@ class ModelImporter {
     Scope scope{*graph, outer.opsets, outer.call_attributes, outer.prefix, outer.depth + 1};
     // Their declared shapes are left out, since those of a loop's state may change.
     for (const ValueInfoProto& input : proto.inputs) {
-      scope.values[input.name] = graph->AddInput(input.name);
+      scope.values.Set(input.name, graph->AddInput(input.name));
     }
     for (const std::string_view name : node.captures) {
-      if (IsPassedIn(outer, name)) scope.values.try_emplace(name, graph->AddInput(name));
+      if (IsPassedIn(outer, name)) scope.values.Add(name, graph->AddInput(name));
     }
     for (const std::string_view name : proto.free_names) {
       if (IsPassedIn(outer, name)) continue;
       const Tensor* constant = outer.graph.constant(outer.Find(name));
-      scope.values[name] = constant != nullptr ? graph->AddConstant(*constant, name) : kNoValue;
+      scope.values.Set(name, constant != nullptr ? graph->AddConstant(*constant, name) : kNoValue);
     }
     ImportGraph(proto, scope);
     return graph;
@@ -280,7 +281,7 @@ class ModelImporter {
                 call.attributes, call.name + "/", caller.depth + 1};
     call.inputs.resize(body.inputs.size(), kNoValue);
     for (size_t i = 0; i < body.inputs.size(); ++i) {
-      scope.values[body.inputs[i].name] = call.inputs[i];
+      scope.values.Set(body.inputs[i].name, call.inputs[i]);
     }
     // Each call copies the names and attributes of the body, however long they are.
     for (const NodeProto& inner : body.nodes) inlined_bytes_ += inner.bytes + scope.prefix.size();

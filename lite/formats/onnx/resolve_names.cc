@@ -1,26 +1,26 @@
-#include <unordered_map>
 #include <utility>
 
 #include "lite/formats/onnx/model_proto.h"
+#include "lite/formats/onnx/name_table.h"
 
 namespace lite::onnx {
 namespace {
 
 // For each name, the index of the node that produces it, or one of these.
-using Producers = std::unordered_map<std::string_view, int32_t>;
+using Producers = NameTable;
 constexpr int32_t kGiven = -1;
 constexpr int32_t kFree = -2;
 
 Producers FindProducers(GraphProto& graph) {
   Producers producers;
-  producers.reserve(graph.nodes.size() + graph.initializers.size());
+  producers.Reserve(graph.inputs.size() + graph.nodes.size() + graph.initializers.size());
   const auto define = [&](std::string_view name, int32_t producer) {
-    LITE_ENSURE(name.empty() || producers.emplace(name, producer).second, "value \"", name,
+    LITE_ENSURE(name.empty() || producers.Add(name, producer), "value \"", name,
                 "\" is defined twice");
   };
   for (const Initializer& initializer : graph.initializers) define(initializer.name, kGiven);
   std::erase_if(graph.inputs,
-                [&](const ValueInfoProto& input) { return producers.contains(input.name); });
+                [&](const ValueInfoProto& input) { return producers.Find(input.name) != nullptr; });
   for (const ValueInfoProto& input : graph.inputs) define(input.name, kGiven);
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     for (const std::string_view name : graph.nodes[i].outputs)
@@ -34,7 +34,7 @@ void FindCaptures(NodeProto& node) {
   for (const AttributeProto& attribute : node.attributes) {
     if (attribute.graph == nullptr) continue;
     for (const std::string_view name : attribute.graph->free_names) {
-      if (seen.emplace(name, kFree).second) node.captures.push_back(name);
+      if (seen.Add(name, kFree)) node.captures.push_back(name);
     }
   }
 }
@@ -46,9 +46,10 @@ void ResolveNames(GraphProto& graph) {
   Producers producers = FindProducers(graph);
   const auto producer_of = [&](std::string_view name) {
     if (name.empty()) return kGiven;
-    const auto [entry, is_new] = producers.try_emplace(name, kFree);
-    if (is_new) graph.free_names.push_back(name);
-    return entry->second;
+    if (const int32_t* producer = producers.Find(name)) return *producer;
+    producers.Add(name, kFree);
+    graph.free_names.push_back(name);
+    return kFree;
   };
   for (NodeProto& node : graph.nodes) FindCaptures(node);
 
