@@ -321,6 +321,14 @@ TEST_F(Passes, MergesALongChain) {
   EXPECT_EQ(g_.nodes()[0].fused.size(), 9999);
 }
 
+TEST_F(Passes, FoldsALongChainOfViewsOfAConstant) {
+  ValueId y = g_.AddConstant(Iota({2, 3}));
+  for (int i = 0; i < 100000; ++i) y = Op("flatten", {y}, {{"axis", i % 2}});
+  g_.AddOutput("y", y);
+  Optimize(g_);
+  EXPECT_TRUE(Same(*g_.constant(g_.outputs()[0].value), Iota({1, 6})));
+}
+
 bool DropDoubleNegation(Editor& editor, const Node& node) {
   const Node* inner = editor.Producer(node.inputs[0], "neg");
   if (inner != nullptr) editor.Replace(node.outputs[0], inner->inputs[0]);

@@ -32,8 +32,13 @@ bool RunOnHost(Editor& editor, const Operator& op) {
   const KernelInfo* info = FindHostKernel(op);
   if (info == nullptr) return false;
   if (info->aliasing == Aliasing::kView && op.outputs().size() == 1) {
-    const auto x = std::make_shared<Tensor>(*op.inputs()[0]);
-    op.outputs()[0]->ShareExternalMemory(x->raw_data(), x->bytes(), x);
+    // It shares the memory's owner itself: a long chain of owners would overflow the stack.
+    Tensor& out = *op.outputs()[0];
+    Tensor view = *op.inputs()[0];
+    view.Resize(out.dims());
+    view.set_precision(out.precision());
+    view.set_lod(out.lod());
+    out = view;
     return true;
   }
   int64_t read = 0;
