@@ -44,6 +44,9 @@ if(CMAKE_CROSSCOMPILING)
   # An emulator is some twenty times slower.
   set_tests_properties(kernels_test PROPERTIES ENVIRONMENT OARLOCK_CHECK_CASES=30)
 endif()
+if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize")
+  set_tests_properties(heap_test PROPERTIES ENVIRONMENT OARLOCK_TEST_THINNING=97)
+endif()
 
 # The AVX-512 kernels through SIMDe, for a CPU that lacks the instructions.
 find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)

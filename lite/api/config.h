@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <map>
@@ -71,6 +72,9 @@ class Config {
   // Makes the random operators repeat from one predictor to the next.
   void set_seed(uint64_t seed) { seed_ = seed; }
   void set_limits(const Limits& limits) { limits_ = limits; }
+  // Making a predictor or a clone fails with kCancelled once it has taken this long. Zero means
+  // never. Runs have Predictor::set_timeout.
+  void set_load_timeout(std::chrono::nanoseconds timeout) { load_timeout_ = timeout; }
 
   const std::string& model_file() const { return model_file_; }
   const std::string& param_file() const { return param_file_; }
@@ -90,6 +94,7 @@ class Config {
   bool optimize() const { return optimize_; }
   std::optional<uint64_t> seed() const { return seed_; }
   const Limits& limits() const { return limits_; }
+  std::chrono::nanoseconds load_timeout() const { return load_timeout_; }
 
  private:
   void ClearModel();
@@ -112,6 +117,7 @@ class Config {
   bool optimize_ = true;
   std::optional<uint64_t> seed_;
   Limits limits_;
+  std::chrono::nanoseconds load_timeout_{0};
 };
 
 }  // namespace lite

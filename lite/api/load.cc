@@ -8,20 +8,24 @@
 #include "lite/formats/format.h"
 #include "lite/graph/graph.h"
 #include "lite/graph/optimize.h"
+#include "lite/runtime/interrupt.h"
 
 namespace lite {
 namespace {
 
-Graph Finish(Graph graph, const Config& config, bool optimized) {
+Graph Finish(Graph graph, const Config& config, bool optimized, const Deadline& deadline) {
   graph.Validate(config.limits());
-  if (config.optimize() && !optimized) Optimize(graph, config.limits());
+  if (config.optimize() && !optimized) {
+    Optimize(graph, config.limits(), [&] { deadline.Check(); });
+  }
   return graph;
 }
 
 Graph Load(const Config& config) {
   for (const std::string& plugin : config.plugins()) LoadPlugin(plugin);
   registry::Validate();
-  if (config.graph() != nullptr) return Finish(*config.graph(), config, false);
+  const Deadline deadline("loading", config.load_timeout());
+  if (config.graph() != nullptr) return Finish(*config.graph(), config, false, deadline);
 
   const std::string& path = config.model_file();
   LITE_ENSURE(!path.empty() || config.model_bytes().bytes.data() != nullptr,
@@ -42,7 +46,7 @@ Graph Load(const Config& config) {
   source.param_path = config.param_file();
   try {
     const ModelFormat format = FormatOf(source);
-    return Finish(format.load(source), config, format.optimized);
+    return Finish(format.load(source), config, format.optimized, deadline);
   } catch (const Error& error) {
     throw error.In(path.empty() ? "the model in memory" : path);
   }

@@ -4,6 +4,7 @@
 
 #include <string_view>
 
+#include "lite/api/guard.h"
 #include "lite/core/error.h"
 #include "lite/core/mapped_file.h"
 #include "lite/core/registry.h"
@@ -29,9 +30,7 @@ void CheckVersionStamp(const std::string& path) {
   LITE_THROW(kInvalid, "it is not an Oarlock plugin; build it with oarlock_add_plugin");
 }
 
-}  // namespace
-
-void LoadPlugin(const std::string& path) {
+void Load(const std::string& path) {
   try {
     CheckVersionStamp(path);
     // Without a slash, dlopen would search the library path and not load the file just checked.
@@ -46,6 +45,12 @@ void LoadPlugin(const std::string& path) {
   } catch (const Error& error) {
     throw error.In(StrCat("plugin ", path));
   }
+}
+
+}  // namespace
+
+void LoadPlugin(const std::string& path) {
+  Guarded([&] { Load(path); });
 }
 
 }  // namespace lite

@@ -43,6 +43,7 @@ struct Settings {
   std::shared_ptr<const Signature> signature;
   int threads;
   Limits limits;
+  std::chrono::nanoseconds load_timeout;
   std::optional<uint64_t> seed;
   bool external_workspace;
   bool fresh_outputs;
@@ -51,8 +52,9 @@ struct Settings {
 }  // namespace
 
 struct Predictor::Impl {
-  Impl(std::shared_ptr<Model> model, const Settings& settings)
+  Impl(std::shared_ptr<Model> model, const Settings& settings, const Deadline& loading)
       : settings(settings),
+        loading(loading),
         signature(*settings.signature),
         environment(settings.threads, settings.limits, settings.seed.value_or(FreshSeed())),
         program(std::move(model), environment, settings.fresh_outputs),
@@ -73,11 +75,11 @@ struct Predictor::Impl {
       if (!range) continue;
       Tensor& input = program.input(i);
       input.Resize((*range).*which);
-      environment.CheckMemory(input.bytes());
+      environment.budget.Check(input.bytes());
       input.mutable_lod()->clear();
       if (sequences == Sequences::kNone || input.rank() == 0) continue;
       const int64_t rows = input.dims()[0];
-      environment.CheckMemory(rows * int64_t{sizeof(uint64_t)});
+      environment.budget.Check(rows * int64_t{sizeof(uint64_t)});
       LoD::Level& offsets = input.mutable_lod()->AddLevel();
       offsets.resize(sequences == Sequences::kOne ? 2 : rows + 1);
       std::iota(offsets.begin(), offsets.end(), 0);
@@ -94,9 +96,9 @@ struct Predictor::Impl {
     for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = program.output(i);
   }
 
-  void Prepare() {
+  void Prepare(const Deadline& deadline) {
     const DenormalFlusher flusher;
-    environment.StartRun();
+    environment.StartRun(deadline);
     InvalidateOutputs();
     program.Prepare();
     PublishOutputs();
@@ -106,7 +108,7 @@ struct Predictor::Impl {
   void PrepareAt(DDim ShapeRange::* which, const char* name, Sequences sequences) {
     try {
       ResizeInputs(which, sequences);
-      Prepare();
+      Prepare(loading);
     } catch (const Error& error) {
       throw signature.has_stated_ranges ? error.In(StrCat("at the ", name, " shapes")) : error;
     }
@@ -169,12 +171,14 @@ struct Predictor::Impl {
     CheckInputs();
     const DenormalFlusher flusher;
     const ThreadPool::Awake awake(environment.pool);
-    environment.StartRun();
+    environment.StartRun({"the run", timeout});
     program.Run();
     PublishOutputs();
   }
 
   Settings settings;
+  Deadline loading;
+  std::chrono::nanoseconds timeout{0};
   const Signature& signature;
   Environment environment;
   Program program;
@@ -184,9 +188,10 @@ struct Predictor::Impl {
 };
 
 Predictor::Predictor(const Config& config) {
-  LITE_ENSURE(config.threads() >= 1 && config.threads() <= kMaxThreads, "threads is ",
-              config.threads(), ", but must be from 1 to ", kMaxThreads);
   Guarded([&] {
+    LITE_ENSURE(config.threads() >= 1 && config.threads() <= kMaxThreads, "threads is ",
+                config.threads(), ", but must be from 1 to ", kMaxThreads);
+    const Deadline loading("loading", config.load_timeout());
     PickOptions options = PickOptionsOf(config);
     Graph graph = LoadGraph(config);
     std::map<int, std::string> preferred = config.preferred_kernels();
@@ -195,10 +200,11 @@ Predictor::Predictor(const Config& config) {
     const Settings settings{std::make_shared<Signature>(model->graph(), config.shape_ranges()),
                             config.threads(),
                             config.limits(),
+                            config.load_timeout(),
                             config.seed(),
                             config.external_workspace(),
                             config.fresh_outputs()};
-    impl_ = std::make_unique<Impl>(std::move(model), settings);
+    impl_ = std::make_unique<Impl>(std::move(model), settings, loading);
   });
 }
 
@@ -212,7 +218,8 @@ std::shared_ptr<Predictor> CreatePredictor(const Config& config) {
 
 std::shared_ptr<Predictor> Predictor::Clone() const {
   return Guarded([&] {
-    auto impl = std::make_unique<Impl>(impl_->program.model(), impl_->settings);
+    const Deadline loading("cloning", impl_->settings.load_timeout);
+    auto impl = std::make_unique<Impl>(impl_->program.model(), impl_->settings, loading);
     return std::shared_ptr<Predictor>(new Predictor(std::move(impl)));
   });
 }
@@ -250,15 +257,13 @@ void Predictor::Prepare() {
   Guarded([&] {
     impl_->CheckInputs();
     LITE_ENSURE(impl_->program.CanPrepare(), "a shape depends on an input's values: fill it first");
-    impl_->Prepare();
+    impl_->Prepare({"preparing", impl_->timeout});
   });
 }
 
-void Predictor::Cancel() { impl_->environment.cancelled.store(true, std::memory_order_relaxed); }
+void Predictor::Cancel() { impl_->environment.pool.interrupt().Cancel(); }
 
-void Predictor::set_timeout(std::chrono::nanoseconds timeout) {
-  impl_->environment.timeout = timeout;
-}
+void Predictor::set_timeout(std::chrono::nanoseconds timeout) { impl_->timeout = timeout; }
 
 ShapeRange Predictor::GetOutputRange(size_t index) const {
   GetOutput(index);
@@ -279,7 +284,9 @@ void Predictor::SetWorkspace(std::span<std::byte> memory) {
 
 const Graph& Predictor::graph() const { return impl_->program.model()->graph(); }
 
-std::vector<StepReport> Predictor::Explain() const { return impl_->program.Report(); }
+std::vector<StepReport> Predictor::Explain() const {
+  return Guarded([&] { return impl_->program.Report(); });
+}
 
 void Predictor::set_observer(StepObserver* observer) { impl_->environment.observer = observer; }
 

@@ -40,7 +40,11 @@ std::shared_ptr<void> AllocateAligned(int64_t bytes) {
     constexpr bool kMayMap = true;
 #endif
     const auto size = static_cast<size_t>(bytes);
-    block = kMayMap && bytes >= kOwnMappingBytes ? Map(size) : New(size);
+    try {
+      block = kMayMap && bytes >= kOwnMappingBytes ? Map(size) : New(size);
+    } catch (const std::bad_alloc&) {
+      block = nullptr;  // There was no room for the record of its owner.
+    }
   }
   if (block == nullptr) LITE_THROW(kLimit, "out of memory: cannot allocate ", bytes, " bytes");
   return block;

@@ -4,8 +4,8 @@
 
 namespace lite {
 
-// The library's only door to glog, which it never initialises. A build without glog writes
-// warnings to standard error and drops traces.
+// The library's only door to glog, which it never initialises. Unless the application has,
+// messages go to standard error as plain lines. A build without glog has no traces.
 void LogWarning(std::string_view message);
 
 // Traces appear with GLOG_v=1. Ask first, so that no message is built in vain.

@@ -1,5 +1,10 @@
 #include "lite/core/names.h"
 
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+
 #include "lite/core/error.h"
 
 namespace lite {
@@ -16,6 +21,12 @@ size_t IndexOfName(std::span<const std::string_view> names, std::string_view nam
     if (names[i] == name) return i;
   }
   LITE_THROW(kInvalid, "unknown ", what, " \"", name, "\"; the choices are: ", ListNames(names));
+}
+
+std::string TypeName(const std::type_info& type) {
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(type.name(), nullptr, nullptr, nullptr), std::free);
+  return name != nullptr ? name.get() : type.name();
 }
 
 }  // namespace lite

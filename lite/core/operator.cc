@@ -94,8 +94,10 @@ double Operator::Flops() const {
 }
 
 std::string Operator::DescribeInputs() const {
+  constexpr size_t kMaxDescribed = 32;
   std::string text;
   for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (i == kMaxDescribed) return StrCat(text, " and ", inputs_.size() - i, " more");
     if (inputs_[i] == nullptr) continue;
     text += StrCat(text.empty() ? "" : ", ", SlotAt(fields_.inputs(), i).name, " ", *inputs_[i]);
   }
@@ -104,7 +106,7 @@ std::string Operator::DescribeInputs() const {
 
 void* Operator::ParamOfType(const std::type_info& type) const {
   LITE_ENSURE(type == *info_->param_type, "the Param of ", info_->name, " is ",
-              info_->param_type->name(), ", but a kernel asked for ", type.name());
+              TypeName(*info_->param_type), ", but a kernel asked for ", TypeName(type));
   return param_.get();
 }
 

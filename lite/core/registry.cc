@@ -36,7 +36,9 @@ class Registry {
 
   // Kernels wait until they are looked up, because their operator may be registered after them.
   void Settle() {
-    for (const KernelInfo* kernel : std::exchange(pending_, {})) {
+    // Each stays pending until it is dealt with, since memory may run out on the way.
+    for (; !pending_.empty(); pending_.pop_front()) {
+      const KernelInfo* kernel = pending_.front();
       try {
         Accept(*kernel);
       } catch (const Error& error) {
@@ -89,7 +91,7 @@ class Registry {
 
   std::map<std::string_view, Entry> entries_;
   std::list<KernelInfo> kernels_;
-  std::vector<const KernelInfo*> pending_;
+  std::list<const KernelInfo*> pending_;
   std::string faults_;
 };
 

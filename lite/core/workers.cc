@@ -9,6 +9,9 @@ namespace {
 constexpr double kElementsPerRange = 8192;
 // Enough ranges for a thread that falls behind to be helped out.
 constexpr int kRangesPerWorker = 4;
+// A run can be cancelled only between two ranges, so none is longer than this many of the shortest.
+constexpr double kLongestRange = 32768;
+constexpr double kMaxRangesPerWorker = 1 << 20;
 
 }  // namespace
 
@@ -26,14 +29,19 @@ void Workers::ForRanges(int64_t count, int64_t item_cost,
   const int threads = size();
   const double worth =
       static_cast<double>(count) * static_cast<double>(item_cost) / kElementsPerRange;
-  if (threads == 1 || worth < 2) {
+  if (worth < (threads == 1 ? 2 * kLongestRange : 2)) {
     task(0, count, 0);
     return;
   }
-  const auto each = static_cast<int64_t>(std::clamp<double>(worth / threads, 1, kRangesPerWorker));
+  const double share = worth / threads;
+  const double usual = threads == 1 ? 1 : std::clamp<double>(share, 1, kRangesPerWorker);
+  const auto each =
+      static_cast<int64_t>(std::clamp(share / kLongestRange, usual, kMaxRangesPerWorker));
   const int64_t ranges = std::min(count, each * threads);
-  For(ranges,
-      [&](int64_t i, int worker) { task(count * i / ranges, count * (i + 1) / ranges, worker); });
+  const auto start = [whole = count / ranges, rest = count % ranges, ranges](int64_t i) {
+    return whole * i + rest * i / ranges;
+  };
+  For(ranges, [&](int64_t i, int worker) { task(start(i), start(i + 1), worker); });
 }
 
 Workers& Workers::Inline() {

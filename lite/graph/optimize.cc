@@ -27,9 +27,10 @@ struct PassRegistry {
 // A pass that always reports a change would never end. No sound one comes near this.
 constexpr int64_t kMaxChangesPerNode = 100;
 
-void RunStage(Editor& editor, std::span<const PassInfo> passes) {
+void RunStage(Editor& editor, std::span<const PassInfo> passes, FunctionRef<void()> poll) {
   int64_t changes = 0;
   editor.Sweep([&](const Node& node) {
+    poll();
     for (const PassInfo& pass : passes) {
       if (!pass.ops.empty() && std::ranges::count(pass.ops, node.op) == 0) continue;
       if (!pass.function(editor, node)) continue;
@@ -42,12 +43,13 @@ void RunStage(Editor& editor, std::span<const PassInfo> passes) {
   });
 }
 
-void RunPasses(Graph& graph, std::span<const PassInfo> passes, const Limits& limits) {
+void RunPasses(Graph& graph, std::span<const PassInfo> passes, const Limits& limits,
+               FunctionRef<void()> poll) {
   Editor editor(std::move(graph), limits);
   for (auto first = passes.begin(); first != passes.end();) {
     const auto last = std::find_if(
         first, passes.end(), [&](const PassInfo& pass) { return pass.stage != first->stage; });
-    RunStage(editor, {first, last});
+    RunStage(editor, {first, last}, poll);
     first = last;
   }
   graph = editor.Finish();
@@ -58,8 +60,18 @@ void RunPasses(Graph& graph, std::span<const PassInfo> passes, const Limits& lim
       if (value.kind() != Attribute::Kind::kGraph) continue;
       auto subgraph = std::make_shared<Graph>(*value.AsGraph());
       node.attributes.Set(name, std::shared_ptr<const Graph>(subgraph));
-      RunPasses(*subgraph, passes, limits);
+      RunPasses(*subgraph, passes, limits, poll);
     }
+  }
+}
+
+void RunThrough([[maybe_unused]] PassStage last, [[maybe_unused]] Graph& graph,
+                [[maybe_unused]] const Limits& limits, [[maybe_unused]] FunctionRef<void()> poll) {
+  if constexpr (OARLOCK_KEEPS_PASSES) {
+    std::vector<PassInfo> passes = RegisteredPasses();
+    std::erase_if(passes, [&](const PassInfo& pass) { return pass.stage > last; });
+    WidenFloat16(graph);
+    RunPasses(graph, passes, limits, poll);
   }
 }
 
@@ -97,14 +109,12 @@ std::vector<PassInfo> RegisteredPasses() {
   return registry.passes;
 }
 
-void OptimizeThrough([[maybe_unused]] PassStage last, [[maybe_unused]] Graph& graph,
-                     [[maybe_unused]] const Limits& limits) {
-  if constexpr (OARLOCK_KEEPS_PASSES) {
-    std::vector<PassInfo> passes = RegisteredPasses();
-    std::erase_if(passes, [&](const PassInfo& pass) { return pass.stage > last; });
-    WidenFloat16(graph);
-    RunPasses(graph, passes, limits);
-  }
+void OptimizeThrough(PassStage last, Graph& graph, const Limits& limits) {
+  RunThrough(last, graph, limits, [] {});
+}
+
+void Optimize(Graph& graph, const Limits& limits, FunctionRef<void()> poll) {
+  RunThrough(PassStage::kFinish, graph, limits, poll);
 }
 
 void Optimize(Graph& graph, const Limits& limits) {

@@ -17,6 +17,7 @@ class Compiler {
       : model_(model), environment_(environment), cells_(cells), now_(now) {}
 
   void AddNode(int index) {
+    environment_.CheckCancelled();
     const Node& node = model_.graph().nodes()[index];
     const Cells outputs = CellsOf(node.outputs);
     Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(node.op), node.attributes,
@@ -95,7 +96,7 @@ class Compiler {
       cell->tensor().set_pitch(0);
     }
     step->Connect(inputs, outputs);
-    std::vector<Verdict> verdicts = Rank(*step, node);
+    const std::vector<Verdict> verdicts = Rank(*step, node);
     if (verdicts.empty() || !verdicts[0].rejection.empty()) {
       if (node < 0 || !EmitInFloat(step, node)) throw step->Blame(NoKernel(verdicts));
       return;
@@ -113,7 +114,7 @@ class Compiler {
       tensor.set_layout(LayoutFor(verdicts[0], op, SlotAt(op.fields().outputs(), i), true, tensor));
     }
     step->Connect(std::move(inputs), outputs);
-    step->Adopt(std::move(verdicts), now_);
+    step->Adopt(verdicts, now_);
     code_.steps.push_back(std::move(step));
   }
 

@@ -139,7 +139,10 @@ class MemoryPlan::Builder {
   std::unordered_map<Cell*, Life> lives_;
 };
 
-MemoryPlan::MemoryPlan(const Code& code) { const Builder builder(*this, code); }
+MemoryPlan::MemoryPlan(const Code& code) {
+  const Builder builder(*this, code);
+  allocator_.Reset(blocks_.size());  // Takes its memory now, so that Place cannot fail halfway.
+}
 
 bool MemoryPlan::SetPitches() {
   bool changed = false;

@@ -57,7 +57,10 @@ void Model::ReleasePacked(int node, const Operator& op) {
 std::shared_ptr<Model> Model::Submodel(const std::shared_ptr<const Graph>& graph) {
   LITE_ENSURE(graph != nullptr, "a subgraph is missing");
   std::shared_ptr<Model>& submodel = submodels_[graph];
-  if (submodel == nullptr) submodel = std::make_shared<Model>(*graph, options_);
+  if (submodel == nullptr) {
+    submodel = std::make_shared<Model>(*graph, options_);
+    submodel->nested_ = true;
+  }
   return submodel;
 }
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -21,6 +22,8 @@ class Model {
   const Graph& graph() const { return graph_; }
   const Schedule& schedule() const { return schedule_; }
   const PickOptions& options() const { return options_; }
+  // Whether it is a subgraph of another.
+  bool nested() const { return nested_; }
 
   // Hold this to call anything below.
   std::recursive_mutex& mutex() { return mutex_; }
@@ -33,6 +36,8 @@ class Model {
   // Frees the constants that the node's kernel has packed, unless others still read them.
   void ReleasePacked(int node, const Operator& op);
   std::shared_ptr<Model> Submodel(const std::shared_ptr<const Graph>& graph);
+  // A copy of the text that lasts as long as the model, and is the same for equal texts.
+  const std::string& Intern(const std::string& text) { return *texts_.insert(text).first; }
 
  private:
   // A node keeps its kernel for as long as that can run it, since its weights may be gone.
@@ -46,7 +51,9 @@ class Model {
   Schedule schedule_;
   PickOptions options_;
   std::map<int, std::string> preferred_;
+  bool nested_ = false;
   std::recursive_mutex mutex_;
+  std::set<std::string> texts_;
   std::vector<Choice> choices_;
   std::vector<int64_t> readers_;
   std::map<std::shared_ptr<const Graph>, std::shared_ptr<Model>> submodels_;

@@ -14,6 +14,8 @@ Program::Program(std::shared_ptr<Model> model, Environment& environment, bool fr
       cells_(model_->graph().values().size()),
       results_(cells_.size()),
       segments_(model_->schedule().segments.size()),
+      arena_claim_(environment.budget),
+      inputs_claim_(environment.budget),
       fresh_outputs_(fresh_outputs) {
   for (size_t id = 0; id < cells_.size(); ++id) {
     const Value& value = model_->graph().values()[id];
@@ -63,7 +65,17 @@ void Program::Compile(Segment& segment) {
   }
 }
 
+// A subgraph's inputs are copies, whereas a model's are the caller's own.
+void Program::ClaimInputs() {
+  int64_t bytes = 0;
+  for (const ValueId id : model_->graph().inputs()) {
+    bytes = CheckedAdd(bytes, cells_[id].tensor().bytes());
+  }
+  inputs_claim_.Set(bytes);
+}
+
 void Program::Update(Segment& segment) {
+  arena_claim_.Set(0);
   ++now_;
   bool stale = segment.updated == 0;
   for (const ValueId id : segment.span->imports) {
@@ -72,7 +84,11 @@ void Program::Update(Segment& segment) {
     if (cell.use.watched && cell.tensor().has_data()) cell.ObserveData(now_);
     stale |= std::max(cell.shape_changed, cell.data_changed) > segment.updated;
   }
-  if (!stale) return;
+  if (!stale) {
+    for (const auto& step : segment.code.steps) step->Claim();
+    arena_claim_.Set(segment.bytes);
+    return;
+  }
 
   segment.updated = 0;  // So that an error below leaves it stale.
   const auto refresh = [&](const auto& step) { return step->Refresh(now_); };
@@ -81,9 +97,8 @@ void Program::Update(Segment& segment) {
     for (const auto& step : segment.code.steps) step->ForceReInit();
   }
   for (const auto& step : segment.code.steps) step->ReInitIfNeeded();
-  const int64_t room = environment_.limits.max_memory_bytes - environment_.held_bytes;
-  segment.bytes = segment.plan.Fit(std::min(room, arena_.ceiling()));
-  environment_.CheckMemory(CheckedAdd(segment.bytes, environment_.held_bytes));
+  segment.bytes = segment.plan.Fit(std::min(environment_.budget.left(), arena_.ceiling()));
+  arena_claim_.Set(segment.bytes);
   arena_.Expect(segment.bytes);
   segment.updated = now_;
 }
@@ -102,6 +117,7 @@ void Program::Bind(Segment& segment) {
 }
 
 void Program::Run() {
+  if (model_->nested()) ClaimInputs();
   for (Segment& segment : segments_) {
     Update(segment);
     Bind(segment);

@@ -43,6 +43,7 @@ class Program final : public Subprogram {
     int64_t bytes = 0;  // Of the arena.
   };
 
+  void ClaimInputs();
   void Update(Segment& segment);
   void Compile(Segment& segment);
   void Bind(Segment& segment);
@@ -53,6 +54,8 @@ class Program final : public Subprogram {
   std::vector<Cell*> results_;  // By value: where a graph output is in row-major order.
   std::vector<Segment> segments_;
   Arena arena_;
+  Budget::Claim arena_claim_;
+  Budget::Claim inputs_claim_;
   Tick now_ = 0;
   bool fresh_outputs_;
 };

@@ -1,6 +1,7 @@
 #include "lite/runtime/schedule.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "lite/core/registry.h"
 
@@ -40,7 +41,11 @@ Schedule::Schedule(const Graph& graph) : segments(1), values(graph.values().size
     per_shape_nodes.push_back(per_shape);
 
     for (const ValueId id : node.inputs) {
-      if (id == kNoValue || graph.constant(id) != nullptr) continue;
+      if (id == kNoValue) continue;
+      if (graph.constant(id) != nullptr) {
+        values[id].reread = std::exchange(imported_by[id], segments.size()) != 0;
+        continue;
+      }
       if (made_in[id] == segments.size() || imported_by[id] == segments.size()) continue;
       imported_by[id] = segments.size();
       segments.back().imports.push_back(id);

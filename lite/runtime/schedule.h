@@ -24,6 +24,7 @@ struct Schedule {
     bool watched = false;    // Is data that some shape depends on.
     bool escapes = false;    // Is needed after its segment has run.
     bool is_output = false;
+    bool reread = false;  // Is a constant that is read in several places.
   };
 
   std::vector<Span> segments;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <mutex>
+#include <span>
 #include <string_view>
 #include <utility>
 
@@ -29,6 +30,12 @@ std::vector<Tensor*> TensorsOf(const std::vector<Cell*>& cells) {
   return tensors;
 }
 
+int64_t LodBytes(const Tensor& tensor) {
+  int64_t offsets = 0;
+  for (const LoD::Level& level : tensor.lod()) offsets += std::ssize(level);
+  return offsets * int64_t{sizeof(uint64_t)};
+}
+
 }  // namespace
 
 Step::Step(Model& model, Environment& environment, const OpInfo& op, const Attributes& attributes,
@@ -38,9 +45,10 @@ Step::Step(Model& model, Environment& environment, const OpInfo& op, const Attri
       op_(op, attributes),
       name_(std::move(name)),
       node_(node),
-      per_shape_(per_shape) {}
+      per_shape_(per_shape),
+      claim_(environment.budget) {}
 
-Step::~Step() { environment_.held_bytes -= held_bytes_; }
+Step::~Step() = default;
 
 Error Step::Blame(const Error& error) const {
   if (error.code() == ErrorCode::kCancelled) return error;
@@ -64,27 +72,20 @@ void Step::Infer() {
       if (cell == nullptr || data_dependent()) continue;
       Tensor* output = &cell->tensor();
       output->LockPrecision();
-      environment_.CheckMemory(output->bytes());
-      if (per_shape_ || cell->use.escapes)
-        outside_arena = CheckedAdd(outside_arena, output->bytes());
-      if (output->rank() > environment_.limits.max_rank) {
+      environment_.budget.Check(output->bytes());
+      const int64_t bytes = per_shape_ || cell->use.escapes ? output->bytes() : 0;
+      outside_arena = CheckedAdd(outside_arena, bytes + LodBytes(*output));
+      if (output->rank() > environment_.max_rank) {
         LITE_THROW(kLimit, "rank ", output->rank(), " is above the limit max_rank of ",
-                   environment_.limits.max_rank);
+                   environment_.max_rank);
       }
       has_work_ |= output->numel() != 0;
     }
-    Hold(outside_arena);
+    output_bytes_ = outside_arena;
+    Claim();
   } catch (const Error& error) {
     throw Blame(error);
   }
-}
-
-// Only growth is refused: later steps may still count an earlier, larger shape.
-void Step::Hold(int64_t bytes) {
-  const int64_t total = CheckedAdd(environment_.held_bytes, bytes - held_bytes_);
-  if (bytes > held_bytes_) environment_.CheckMemory(total);
-  environment_.held_bytes = total;
-  held_bytes_ = bytes;
 }
 
 uint64_t Step::Signature() const {
@@ -100,10 +101,38 @@ uint64_t Step::Signature() const {
   return hash;
 }
 
-void Step::Adopt(std::vector<Verdict> verdicts, Tick now) {
-  verdicts_ = std::move(verdicts);
+// Most kernels of an operator are rejected, for the same few reasons from node to node.
+void Step::KeepVerdicts(const std::vector<Verdict>& verdicts) {
+  const auto fits = [](const Verdict& verdict) { return verdict.rejection.empty(); };
+  const auto rejected = std::ranges::find_if_not(verdicts, fits);
+  verdicts_.assign(verdicts.begin(), rejected);
+  rejections_.reserve(verdicts.end() - rejected);
+  for (const Verdict& verdict : std::span(rejected, verdicts.end())) {
+    rejections_.emplace_back(verdict.kernel, &model_.Intern(verdict.rejection));
+  }
+}
+
+// Packed weights usually take the place of the original. Where that stays, a small file could
+// otherwise ask for any number of copies.
+int64_t Step::BytesPackedAgain() const {
+  int64_t bytes = 0;
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    const Cell* cell = inputs_[i];
+    const Slot& slot = SlotAt(op_.fields().inputs(), i);
+    if (cell == nullptr || !cell->tensor().is_constant() || slot.data_unused) continue;
+    if (info().IsPacked(slot) && (cell->use.reread || model_.nested())) {
+      bytes = CheckedAdd(bytes, cell->tensor().bytes());
+    }
+  }
+  return bytes;
+}
+
+void Step::Adopt(const std::vector<Verdict>& verdicts, Tick now) {
+  KeepVerdicts(verdicts);
   if (node_ >= 0) model_.Choose(node_, info());
   try {
+    kernel_bytes_ = BytesPackedAgain();
+    Claim();
     kernel_ = info().create();
     kernel_->Attach(op_, *this);
     kernel_->PrepareForRun();
@@ -126,7 +155,10 @@ bool Step::Refresh(Tick now) {
     stale |= reshaped || (cell->data_changed > inferred_ &&
                           (per_shape_ || SlotAt(op_.fields().inputs(), i).shapes_output));
   }
-  if (!stale) return true;
+  if (!stale) {
+    Claim();
+    return true;
+  }
   inferred_ = 0;  // So that an error below leaves it stale.
   Infer();
   if (Signature() != signature_ || !info().Rejects(op_, info().features).empty()) return false;
@@ -148,7 +180,8 @@ void Step::Publish(Tick now) {
     environment_.CheckCancelled();
     ReInitIfNeeded();
     if (kernel_->scratch_bytes() > 0) {
-      environment_.CheckMemory(kernel_->scratch_bytes());
+      output_bytes_ = CheckedAdd(output_bytes_, kernel_->scratch_bytes());
+      Claim();
       scratch_.Resize({kernel_->scratch_bytes()});
       kernel_->set_scratch(scratch_.mutable_data<uint8_t>());
     }
@@ -179,7 +212,7 @@ void Step::Run() {
   try {
     if (observer != nullptr) observer->Before({this, name_, node_, info(), op_});
     kernel_->Run();
-    CheckOutputSizes();
+    ClaimOutputs();
     if (observer != nullptr) observer->After({this, name_, node_, info(), op_});
   } catch (const Error& error) {
     throw Blame(error);
@@ -187,22 +220,30 @@ void Step::Run() {
 }
 
 // Outputs that depend on data are sized by the kernel, after Infer has looked at them.
-void Step::CheckOutputSizes() {
+void Step::ClaimOutputs() {
   if (!data_dependent()) return;
-  int64_t largest = 0;
-  for (Tensor* output : op_.outputs()) {
-    if (output == nullptr || output->bytes() <= environment_.limits.max_memory_bytes) continue;
-    largest = std::max(largest, output->bytes());
-    output->ReleaseMemory();
-    output->Resize({0});
+  int64_t bytes = 0;
+  for (const Tensor* output : op_.outputs()) {
+    if (output != nullptr) bytes = CheckedAdd(bytes, output->bytes() + LodBytes(*output));
   }
-  environment_.CheckMemory(largest);
+  try {
+    claim_.Set(CheckedAdd(bytes, kernel_bytes_));
+  } catch (const Error&) {
+    for (Tensor* output : op_.outputs()) {
+      if (output == nullptr) continue;
+      output->ReleaseMemory();
+      output->Resize({0});
+      output->mutable_lod()->clear();
+    }
+    throw;
+  }
+  if (per_shape_) output_bytes_ = bytes;
 }
 
 // A loop without a bound calls this on each turn, and its outputs may grow without one too.
 void Step::CheckCancelled() {
   environment_.CheckCancelled();
-  CheckOutputSizes();
+  ClaimOutputs();
 }
 
 std::shared_ptr<const void> Step::Share(FunctionRef<std::shared_ptr<const void>()> make) {
@@ -231,11 +272,12 @@ StepReport Step::Report() const {
   if (node_ >= 0) report.fused = model_.graph().nodes()[node_].fused;
   report.kernel = &info();
   for (const Verdict& verdict : verdicts_) {
-    if (verdict.rejection.empty()) report.candidates.push_back(verdict.kernel);
+    report.candidates.push_back(verdict.kernel);
     if (verdict.kernel != &info()) {
       report.rejected.push_back({verdict.kernel, ReasonAgainst(verdict, verdicts_[0])});
     }
   }
+  for (const auto& [kernel, reason] : rejections_) report.rejected.push_back({kernel, *reason});
   report.inputs = Operands(inputs_, op_.fields().inputs());
   report.outputs = Operands(outputs_, op_.fields().outputs());
   report.flops = op_.Flops();

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lite/core/kernel.h"
@@ -25,11 +26,13 @@ class Step final : private KernelContext {
   // Binds the cells, of which null ones are absent, and infers the outputs' shapes.
   void Connect(std::vector<Cell*> inputs, std::vector<Cell*> outputs);
   // Makes and prepares the first kernel of `verdicts`.
-  void Adopt(std::vector<Verdict> verdicts, Tick now);
+  void Adopt(const std::vector<Verdict>& verdicts, Tick now);
 
   // Infers again if an input changed. False if the kernel does not fit the new shapes.
   bool Refresh(Tick now);
   void ReInitIfNeeded();
+  // Counts its memory outside the arena towards the limit of this run.
+  void Claim() { claim_.Set(CheckedAdd(output_bytes_, kernel_bytes_)); }
   void ForceReInit() { needs_reinit_ = true; }
   void Run();
 
@@ -54,8 +57,9 @@ class Step final : private KernelContext {
   uint64_t seed() override;
 
   void Infer();
-  void Hold(int64_t bytes);
-  void CheckOutputSizes();
+  void ClaimOutputs();
+  void KeepVerdicts(const std::vector<Verdict>& verdicts);
+  int64_t BytesPackedAgain() const;
   uint64_t Signature() const;
   void Publish(Tick now);
 
@@ -67,12 +71,15 @@ class Step final : private KernelContext {
   bool per_shape_;
   std::vector<Cell*> inputs_;
   std::vector<Cell*> outputs_;
-  std::vector<Verdict> verdicts_;
+  std::vector<Verdict> verdicts_;  // On the kernels that can run it, its own first.
+  std::vector<std::pair<const KernelInfo*, const std::string*>> rejections_;
   std::unique_ptr<KernelBase> kernel_;
   Tensor scratch_;          // Of a per-shape step, which runs before the arena is planned.
   uint64_t signature_ = 0;  // Of the ranks, types and layouts that the kernel was picked for.
   Tick inferred_ = 0;
-  int64_t held_bytes_ = 0;
+  Budget::Claim claim_;
+  int64_t output_bytes_ = 0;  // Of the outputs, LoDs and scratch that it keeps outside the arena.
+  int64_t kernel_bytes_ = 0;  // Of weights that it packed and could not free.
   bool needs_reinit_ = true;
   bool has_work_ = true;
 };

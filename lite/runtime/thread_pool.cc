@@ -44,6 +44,11 @@ int64_t ThreadPool::Lane::Take(bool thief) {
   return -1;
 }
 
+int64_t ThreadPool::Lane::TakeAll() {
+  const uint64_t seen = range.exchange(0, std::memory_order_relaxed);
+  return static_cast<int64_t>((seen & kEndMask) - (seen >> 32));
+}
+
 ThreadPool::ThreadPool(int threads) : lanes_(threads) {
   threads_.reserve(threads - 1);
   try {
@@ -71,7 +76,10 @@ void ThreadPool::SetState(State state) {
 
 void ThreadPool::For(int64_t count, FunctionRef<void(int64_t, int)> task) {
   if (threads_.empty() || count <= 1 || std::cmp_greater(count, kEndMask)) {
-    Workers::For(count, task);
+    for (int64_t index = 0; index < count; ++index) {
+      interrupt_.Check();
+      task(index, 0);
+    }
     return;
   }
   task_ = &task;
@@ -94,9 +102,12 @@ void ThreadPool::Drain(int worker) {
     Lane& lane = lanes_[(worker + i) % size()];
     for (int64_t index = 0; (index = lane.Take(i != 0)) >= 0; ++finished) {
       try {
+        interrupt_.Check();
         (*task_)(index, worker);
       } catch (...) {
         if (!failed_.exchange(true)) failure_ = std::current_exception();
+        // The job has failed, and the rest of it is dropped.
+        for (Lane& rest : lanes_) finished += rest.TakeAll();
       }
     }
   }

@@ -8,6 +8,7 @@
 
 #include "lite/core/buffer.h"
 #include "lite/core/workers.h"
+#include "lite/runtime/interrupt.h"
 
 namespace lite {
 
@@ -21,6 +22,8 @@ class ThreadPool final : public Workers {
 
   int size() const override { return static_cast<int>(lanes_.size()); }
   void For(int64_t count, FunctionRef<void(int64_t, int)> task) override;
+  // For checks it before each task, so that a long kernel can be stopped.
+  Interrupt& interrupt() { return interrupt_; }
 
   // While this lives, workers spin between jobs. Without one they sleep, and the caller does all.
   class Awake {
@@ -42,6 +45,8 @@ class ThreadPool final : public Workers {
     bool IsEmpty() const;
     // Takes the first task, or for a thief the last. Negative if there is none.
     int64_t Take(bool thief);
+    // Returns how many there were.
+    int64_t TakeAll();
 
     std::atomic<uint64_t> range{0};
   };
@@ -53,6 +58,7 @@ class ThreadPool final : public Workers {
 
   std::vector<Lane> lanes_;
   std::vector<std::thread> threads_;
+  Interrupt interrupt_;
   alignas(kAlignment) std::atomic<State> state_{kIdle};
   alignas(kAlignment) std::atomic<int64_t> unfinished_{0};
   // Read only by a thread that holds a task, so only while For waits for it.

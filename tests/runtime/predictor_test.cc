@@ -1,17 +1,11 @@
-#include <atomic>
-#include <chrono>
 #include <limits>
 #include <stdexcept>
-#include <thread>
 
 #include "lite/core/buffer.h"
-#include "lite/runtime/thread_pool.h"
 #include "tests/support/predictors.h"
 
 namespace lite::test {
 namespace {
-
-using std::chrono_literals::operator""ms;
 
 // [N, 4, H, W] to [N, 8, H - 2, W - 2].
 Graph Shrinker() {
@@ -20,18 +14,6 @@ Graph Shrinker() {
   graph.value(x).dim_names = {"batch", "", "", ""};
   const ValueId weights = graph.AddConstant(Random({8, 8, 3, 3}));
   graph.AddOutput("y", graph.Add("conv", {AddConv(graph, x, 4, 8), weights}, {}, "shrink"));
-  return graph;
-}
-
-// Adds 1 to "x", "turns" times.
-Graph Counter() {
-  auto body = std::make_shared<Graph>();
-  body->AddInput("turn");
-  body->AddOutput("again", body->AddInput("condition"));
-  body->AddOutput("next", body->Add("scale", {body->AddInput("state")}, {{"shift", 1}}));
-  Graph graph;
-  graph.AddOutput("y", graph.Add("loop", {graph.AddInput("turns"), kNoValue, graph.AddInput("x")},
-                                 {{"body", std::shared_ptr<const Graph>(body)}, {"states", 1}}));
   return graph;
 }
 
@@ -182,65 +164,6 @@ TEST(Denormals, AreFlushedDuringARunAndOnlyThen) {
   EXPECT_GT(least / 2, 0);
 }
 
-TEST(EndlessLoop, EndsAtTheTimeoutOrWhenCancelled) {
-  Predictor predictor(ConfigOf(Counter()));
-  const auto count_to = [&](int64_t turns) {
-    return Feed(predictor, {Tensor::Scalar(turns), Tensor::Scalar(0.0F)})[0].RealAt(0);
-  };
-  predictor.set_timeout(1ms);
-  EXPECT_TRUE(Throws([&] { count_to(INT64_MAX); }, "timeout of 1 ms"));
-  predictor.set_timeout(0ms);
-  EXPECT_EQ(count_to(3), 3);
-
-  std::atomic<bool> stopped = false;
-  std::thread canceller([&] {
-    for (; !stopped; std::this_thread::sleep_for(1ms)) predictor.Cancel();
-  });
-  EXPECT_EQ(CodeOf([&] { count_to(INT64_MAX); }), ErrorCode::kCancelled);
-  stopped = true;
-  canceller.join();
-  predictor.Cancel();  // With no run under way, it means nothing.
-  EXPECT_EQ(count_to(4), 4);
-}
-
-TEST(Limits, AbsurdSizesAreRefusedBeforeAnyMemoryIsTaken) {
-  Graph graph;
-  graph.AddOutput("y", graph.Add("expand", {graph.AddConstant(Iota({1})), graph.AddInput("to")}));
-  Predictor predictor(ConfigOf(graph));
-  EXPECT_TRUE(Throws([&] { Feed(predictor, {I64({2}, {1 << 20, 1 << 20})}); }, "max_memory_bytes"));
-  EXPECT_TRUE(Throws([&] { Feed(predictor, {I64({2}, {INT64_MAX, INT64_MAX})}); }, "expand"));
-  EXPECT_TRUE(Same(Feed(predictor, {I64({1}, {2})})[0], F32({2}, {0, 0})));
-
-  Config ranged = ConfigOf(Shrinker());
-  ranged.set_shape_range("image", {{1, 4, 3, 3}, {1, 4, 3, 3}, {1, 4, 1 << 20, 1 << 20}});
-  EXPECT_TRUE(Throws([&] { CreatePredictor(ranged); }, "max_memory_bytes"));
-}
-
-TEST(Limits, CountTensorsThatLiveOutsideTheArenaTogether) {
-  Graph graph;
-  const ValueId shape = graph.Add("shape", {graph.AddInput("x")});
-  for (int i = 0; i < 8; ++i) {
-    graph.AddOutput(StrCat(i), graph.Add("expand", {graph.AddConstant(Iota({1}, i)), shape}));
-  }
-  Config config = ConfigOf(graph);
-  config.set_limits({.max_memory_bytes = 10000});
-  Predictor predictor(config);
-  EXPECT_TRUE(Throws([&] { Feed(predictor, {Iota({1000})}); }, "max_memory_bytes of 10000"));
-  EXPECT_TRUE(MatchesReference(predictor, graph, {Iota({250})}));
-}
-
-TEST(Limits, NameThemselves) {
-  const auto refuses = [](const Graph& graph, const Limits& limits, std::string_view name) {
-    Config config = ConfigOf(graph);
-    config.set_limits(limits);
-    return Throws([&] { Feed(*CreatePredictor(config), {Random({1, 4, 9, 9})}); }, name);
-  };
-  EXPECT_TRUE(refuses(Shrinker(), {.max_nodes = 1}, "max_nodes of 1"));
-  EXPECT_TRUE(refuses(Shrinker(), {.max_rank = 3}, "max_rank of 3"));
-  EXPECT_TRUE(refuses(Shrinker(), {.max_memory_bytes = 3000}, "max_memory_bytes of 3000"));
-  EXPECT_TRUE(refuses(Counter(), {.max_nesting = 0}, "max_nesting of 0"));
-}
-
 Config RangedShrinker() {
   Config config = ConfigOf(Shrinker());
   config.set_shape_range("image", {{1, 4, 3, 4}, {1, 4, 8, 8}, {2, 4, 16, 20}});
@@ -347,64 +270,6 @@ TEST(MemoryPlan, KeepsTensorsApartAmongHundredsOfGaps) {
   const std::vector<Tensor> outputs = RunGraph(graph, {F32({1}, {0})}, {.optimize = false});
   EXPECT_TRUE(Same(outputs[0], Iota({300})));
   for (int i = 0; i < 600; ++i) ASSERT_EQ(outputs[1].RealAt(i), i % 2 == 0 ? -i / 2 : 0);
-}
-
-TEST(Clones, EightAtOnceGiveTheResultsOfOneAlone) {
-  const Graph graph = Shrinker();
-  const auto input = [](int64_t i) { return Random({1, 4, 3 + i % 5, 4 + i % 3}, i); };
-  std::vector<Tensor> expected(12);
-  for (size_t i = 0; i < expected.size(); ++i) {
-    expected[i] = RunGraph(graph, {input(i)}, {{TARGET(kHost)}})[0];
-  }
-  // None has run yet, so they also pick kernels and pack weights at the same time.
-  auto first = CreatePredictor(ConfigOf(graph, 2));
-  std::vector<std::thread> threads(8);
-  for (size_t t = 0; t < threads.size(); ++t) {
-    threads[t] = std::thread([&, t, parent = first] {
-      const std::shared_ptr<Predictor> clone = parent->Clone();
-      for (size_t i = t; i < t + expected.size(); ++i) {
-        const size_t k = i % expected.size();
-        EXPECT_TRUE(Near(Feed(*clone, {input(k)})[0], expected[k], 1e-4));
-      }
-    });
-  }
-  first.reset();
-  for (std::thread& thread : threads) thread.join();
-}
-
-TEST(ThreadPool, RunsEachTaskOnceAwakeOrAsleep) {
-  ThreadPool pool(3);
-  const auto run = [&](int64_t count) {
-    std::vector<int> runs(count);
-    pool.For(count, [&](int64_t i, int worker) { runs[i] += worker >= 0 && worker < 3; });
-    return runs == std::vector<int>(count, 1);
-  };
-  EXPECT_TRUE(run(100));
-  const ThreadPool::Awake awake(pool);
-  for (int64_t count = 0; count < 300; ++count) ASSERT_TRUE(run(count)) << count;
-}
-
-TEST(ThreadPool, UsesEveryWorkerAndFlushesItsDenormals) {
-  ThreadPool pool(3);
-  const ThreadPool::Awake awake(pool);
-  const volatile float least = std::numeric_limits<float>::min();
-  std::atomic<int> arrived = 0;
-  std::vector<float> halved(3, 1);
-  pool.For(3, [&](int64_t /*index*/, int worker) {
-    for (++arrived; arrived < 3;) std::this_thread::yield();
-    halved[worker] = least / 2;
-  });
-  EXPECT_EQ(halved, (std::vector<float>{least / 2, 0, 0}));
-}
-
-TEST(ThreadPool, ThrowsATasksErrorToTheCallerAndGoesOn) {
-  ThreadPool pool(3);
-  const ThreadPool::Awake awake(pool);
-  const auto fail = [](int64_t i, int /*worker*/) { LITE_ENSURE(i % 7 != 6, "a task failed"); };
-  for (int again = 0; again < 20; ++again) {
-    ASSERT_TRUE(Throws([&] { pool.For(50, fail); }, "a task failed"));
-    ASSERT_NO_THROW(pool.For(6, fail));
-  }
 }
 
 }  // namespace

@@ -1,28 +1,37 @@
 // This program replaces operator new, to count allocations and to make them fail.
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
 #include <new>
+#include <random>
 #include <set>
+#include <string>
+#include <tuple>
 
 #include "lite/core/buffer.h"
 #include "lite/core/registry.h"
+#include "tests/support/networks.h"
 #include "tests/support/predictors.h"
 
 namespace {
 
 std::atomic<int64_t> allocations = 0;
 std::atomic<int64_t> live_blocks = 0;
+std::atomic<int64_t> live_bytes = 0;
 std::atomic<int64_t> failing_allocation = -1;
 
 void* TryAllocate(size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
   void* block = nullptr;
-  if (allocations++ == failing_allocation ||
+  // A sanitizer would end the program rather than refuse an absurd size.
+  if (allocations++ == failing_allocation || bytes > INT32_MAX ||
       posix_memalign(&block, static_cast<size_t>(alignment), std::max<size_t>(bytes, 1)) != 0) {
     return nullptr;
   }
   ++live_blocks;
+  live_bytes += static_cast<int64_t>(malloc_usable_size(block));
   return block;
 }
 
@@ -30,6 +39,7 @@ void* OrThrow(void* block) { return block != nullptr ? block : throw std::bad_al
 
 [[gnu::noinline]] void Free(void* block) {
   if (block != nullptr) --live_blocks;
+  live_bytes -= static_cast<int64_t>(malloc_usable_size(block));
   std::free(block);
 }
 
@@ -48,6 +58,12 @@ void operator delete(void* block, size_t, std::align_val_t) noexcept { Free(bloc
 
 namespace lite::test {
 namespace {
+
+// The long tests take only every nth step where the program runs slowly, as under an emulator.
+int64_t Thinning() {
+  const char* text = std::getenv("OARLOCK_TEST_THINNING");
+  return text != nullptr ? std::stoll(text) : 1;
+}
 
 int64_t AllocationsIn(FunctionRef<void()> action) {
   const int64_t before = allocations;
@@ -144,28 +160,6 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
   }
 }
 
-// A residual block, a concat and a split, then a classifier that computes its own shape.
-Graph SmallNetwork() {
-  Graph graph;
-  const ValueId x = graph.AddInput("x", PRECISION(kFloat));
-  const ValueId stem = graph.Add("relu", {AddConv(graph, x, 3, 16)});
-  const ValueId sum = graph.Add("add", {stem, AddConv(graph, stem, 16, 16, 3, 16)});
-  const ValueId both = graph.Add("concat", {sum, AddConv(graph, stem, 16, 16, 1)}, {{"axis", 1}});
-  const ValueId half = graph.AddMulti("split", {both}, 2, {{"axis", 1}})[1];
-  const ValueId gate = graph.Add("pool", {half}, {{"kind", "average"}, {"global", true}});
-  const ValueId gated = graph.Add("mul", {sum, graph.Add("sigmoid", {gate})});
-  const ValueId batch =
-      graph.Add("gather", {graph.Add("shape", {gated}), graph.AddConstant(I64({1}, {0}))});
-  const ValueId shape = graph.Add("concat", {batch, graph.AddConstant(I64({2}, {-1, 16}))});
-  const ValueId rows = graph.Add("reshape", {gated, shape});
-  const ValueId scores = graph.Add("matmul", {rows, graph.AddConstant(Random({16, 10}))});
-  graph.AddOutput("classes", graph.Add("softmax", {scores}, {{"axis", -1}}));
-  graph.AddOutput("features", both);
-  graph.AddOutput("ones",
-                  graph.Add("expand", {graph.AddConstant(F32({}, {1})), graph.Add("shape", {x})}));
-  return graph;
-}
-
 TEST_P(NoHeap, ANetworkWithAShapeSubgraphRunsEveryShapeOfARange) {
   const Graph graph = SmallNetwork();
   ExpectNoAllocation(ConfigOf(graph, GetParam()), graph,
@@ -196,7 +190,7 @@ TEST(NoHeapWithLoD, SequencesOfAnyLengthsFitTheRange) {
 
 // Makes each allocation of `action` fail in turn, with `after` called after each failure.
 void FailEachAllocation(FunctionRef<void()> action, FunctionRef<void()> after) {
-  for (int64_t n = 0;; n += 1 + n / 100) {
+  for (int64_t n = 0;; n += Thinning()) {
     failing_allocation = allocations + n;
     try {
       action();
@@ -211,45 +205,85 @@ void FailEachAllocation(FunctionRef<void()> action, FunctionRef<void()> after) {
 }
 
 TEST(FailedAllocation, InLoadingIsAnErrorThatLeaksNothing) {
-  Config config = ConfigOf(SmallNetwork(), 2);
-  config.set_shape_range("x", {{1, 3, 2, 2}, {1, 3, 4, 4}, {1, 3, 6, 6}});
-  CreatePredictor(config);
-  const int64_t before = live_blocks;
-  FailEachAllocation([&] { CreatePredictor(config)->Clone(); },
-                     [&] { ASSERT_EQ(live_blocks, before); });
-}
-
-TEST(FailedAllocation, InARunLeavesThePredictorWorking) {
-  const Graph graph = SmallNetwork();
-  const Tensor x = Random({1, 3, 3, 2});
-  const Tensor expected = RunGraph(graph, {x}, {{TARGET(kHost)}, 1, false})[0];
-  std::shared_ptr<Predictor> predictor;
-  const auto renew = [&] {
-    predictor = CreatePredictor(ConfigOf(graph));
-    predictor->GetInput(0)->CopyFrom(x);
-  };
-  renew();
-  FailEachAllocation([&] { predictor->Run(); },
-                     [&] {
-                       ASSERT_TRUE(Near(Feed(*predictor, {x})[0], expected, 1e-4));
-                       renew();
-                     });
-}
-
-TEST(ChangingShapes, LeaveMemoryFlatEvenIfSomeAreInvalid) {
-  Predictor predictor(ConfigOf(SmallNetwork()));
-  int64_t warm = 0;
-  for (int64_t run = 0; run < 2000; ++run) {
-    if (run == 1000) warm = live_blocks;
-    const Tensor x = Random({1 + run % 2, run % 10 == 3 ? 4 : 3, 1 + run % 5, 1 + run % 4});
-    if (run % 10 == 3) {
-      ASSERT_TRUE(Throws([&] { Feed(predictor, {x}); }, "4 channels"));
-    } else {
-      Feed(predictor,
-           {WithLod(x, {{0, run % 2 == 0 ? 0U : 1U, static_cast<uint64_t>(x.dims()[0])}})});
-    }
+  Config built = ConfigOf(SmallNetwork(), 3);
+  built.set_shape_range("x", {{1, 3, 2, 2}, {1, 3, 4, 4}, {1, 3, 6, 6}});
+  Config onnx;
+  onnx.set_model_file(OARLOCK_SOURCE_DIR "/examples/plugin/expand.onnx");
+  Config oar;
+  oar.set_model_file(OARLOCK_SOURCE_DIR "/tests/formats/version1.oar");
+  for (const Config& config : {built, onnx, oar}) {
+    CreatePredictor(config);
+    const int64_t before = live_blocks;
+    FailEachAllocation([&] { CreatePredictor(config)->Clone(); },
+                       [&] { ASSERT_EQ(live_blocks, before); });
   }
-  EXPECT_EQ(live_blocks, warm);
+}
+
+TEST(FailedAllocation, WhileKernelsAreFirstLookedUpLosesNone) {
+  const Config config = ConfigOf(OneNode("sign"));
+  KernelInfo kernel = *registry::KernelsOf("sign")[0];
+  static std::set<std::string> aliases;
+  const size_t before = registry::KernelsOf("sign").size() - aliases.size();
+  const auto add = [&] {
+    ASSERT_EQ(registry::KernelsOf("sign").size(), before + aliases.size());
+    kernel.alias = *aliases.insert(StrCat("copy", aliases.size())).first;
+    registry::Add(kernel);
+  };
+  add();
+  FailEachAllocation([&] { LoadGraph(config); }, add);
+}
+
+TEST(FailedAllocation, InARunLeavesThePredictorAndItsCloneWorkingAndLeaksNothing) {
+  const Config config = ConfigOf(MixedNetwork());
+  const std::vector<MixedCase> cases = MixedCases(5);
+  // In the first run, and in one that brings other shapes.
+  for (const bool first : {true, false}) {
+    std::shared_ptr<Predictor> predictor;
+    const auto renew = [&] {
+      predictor = CreatePredictor(config);
+      if (!first) Feed(*predictor, cases[0].inputs);
+      for (size_t i = 0; i < cases[2].inputs.size(); ++i) {
+        predictor->GetInput(i)->CopyFrom(cases[2].inputs[i]);
+      }
+    };
+    renew();
+    const int64_t before = live_blocks;
+    FailEachAllocation([&] { predictor->Run(); },
+                       [&] {
+                         ASSERT_TRUE(Handles(*predictor->Clone(), cases[4]));
+                         ASSERT_TRUE(Handles(*predictor, cases[2]));
+                         renew();
+                         ASSERT_EQ(live_blocks, before);
+                       });
+  }
+}
+
+TEST(FailedAllocation, OfMoreThanTheMachineHasLeavesThePredictorWorking) {
+  Graph graph;
+  const ValueId wide = graph.Add("expand", {graph.AddInput("x"), graph.AddInput("to")});
+  graph.AddOutput("y", wide);
+  Config config = ConfigOf(graph);
+  config.set_limits({.max_memory_bytes = INT64_MAX});
+  Predictor predictor(config);
+  EXPECT_TRUE(
+      Throws([&] { Feed(predictor, {Iota({1}), I64({1}, {int64_t{1} << 48})}); }, "out of memory"));
+  EXPECT_TRUE(Same(Feed(predictor, {Iota({1}), I64({1}, {2})})[0], F32({2}, {0, 0})));
+}
+
+TEST(ChangingShapesAndLoDs, LeaveMemoryFlatThoughSomeAreInvalid) {
+  const std::vector<MixedCase> cases = MixedCases(200);
+  Predictor predictor(ConfigOf(MixedNetwork()));
+  const auto run_all = [&] {
+    for (const MixedCase& next : cases) ASSERT_TRUE(Handles(predictor, next));
+  };
+  run_all();
+  run_all();
+  const std::tuple warm(live_blocks.load(), live_bytes.load(), predictor.workspace_bytes());
+  std::mt19937 random(1);
+  for (int64_t run = 0; run < 100'000; run += Thinning()) {
+    ASSERT_TRUE(Handles(predictor, cases[random() % cases.size()])) << "in run " << run;
+  }
+  EXPECT_EQ(std::tuple(live_blocks.load(), live_bytes.load(), predictor.workspace_bytes()), warm);
 }
 
 }  // namespace
