@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 
+#include "lite/check/allocations.h"
 #include "lite/check/isolate.h"
 #include "lite/check/rig.h"
 #include "lite/check/shrink.h"
@@ -116,6 +117,20 @@ class Examiner {
     return {};
   }
 
+  bool Run(Rig& rig, const Sample& sample) {
+    const int64_t before = CountedAllocations();
+    bool ran = false;
+    {
+      // Only the kernel can find memory for an output whose size depends on data.
+      const CountAllocations counting(!rig.op().info().data_dependent);
+      ran = rig.Run();
+    }
+    if (CountedAllocations() != before && progress_.allocating.view().empty()) {
+      progress_.allocating.Set("on " + DescribeInputs(kernel_, sample));
+    }
+    return ran;
+  }
+
   bool CompareRun(Rig& rig, Sample& sample, size_t run) {
     progress_.stage.Set(StrCat("in run ", run, ", the host kernel "));
     std::vector<Tensor> expected = Expect(sample);
@@ -127,7 +142,7 @@ class Examiner {
 
     progress_.stage.Set(StrCat("in run ", run, ", the kernel "));
     rig.Load(sample);
-    const bool ran = rig.Run();
+    const bool ran = Run(rig, sample);
     progress_.failure.Set(rig.Misuse());
     for (size_t i = 0; i < expected.size() && !failed(); ++i) {
       const Tensor actual = rig.Output(i);
@@ -189,7 +204,14 @@ Result Conclude(const Progress& progress, int cases) {
         StrCat(progress.stage.view(), progress.failure.view(), "\n", progress.description.view()),
         std::string(progress.recipe.view())};
   }
-  if (cases > 0) return {Result::Status::kPassed, cases, {}, {}};
+  if (cases > 0) {
+    std::string warning;
+    if (!progress.allocating.view().empty()) {
+      warning = StrCat("its Run allocates, ", progress.allocating.view(),
+                       "; call RequestScratch in ReInitWhenNeeded instead");
+    }
+    return {Result::Status::kPassed, cases, warning, {}};
+  }
   return {Result::Status::kUnexercised,
           0,
           StrCat("no case exercised it; add a generator with REGISTER_LITE_CASES. The last was "

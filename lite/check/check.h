@@ -27,7 +27,9 @@ struct Result {
 
   Status status = Status::kPassed;
   int cases = 0;
-  std::string report;  // Why it did not pass; for a failure, with the smallest case found.
+  // Why it did not pass; for a failure, with the smallest case found. If it passed: empty, or a
+  // warning that its Run allocates.
+  std::string report;
   std::string recipe;  // Of that case, for Replay.
 };
 

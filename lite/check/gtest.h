@@ -6,6 +6,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <string>
 
@@ -28,7 +29,13 @@ class KernelTest : public testing::Test {
     if (reference) options.cases = static_cast<int>(CeilDiv(options.cases, 4));
     const Result result = CheckKernel(kernel_, options);
     if (result.status == Result::Status::kSkipped) GTEST_SKIP() << result.report;
-    if (result.status == Result::Status::kPassed) return;
+    if (result.status == Result::Status::kPassed) {
+      if (result.report.empty()) return;
+      // That a run needs no heap is a promise of the library's. Others may choose not to keep it.
+      if (kernel_.builtin) FAIL() << result.report;
+      std::printf("warning: %s\n", result.report.c_str());
+      return;
+    }
     const std::string replay =
         StrCat("  replay:     oarlock check ", kernel_.op, " --kernel=", kernel_.FullName(),
                " --replay=", result.recipe, kernel_.builtin ? "" : " --plugin=...");

@@ -23,6 +23,7 @@ class SharedText {
 struct Progress {
   int cases = 0;
   bool hung = false;
+  SharedText allocating;   // The inputs of the first run that used the heap.
   SharedText recipe;       // Of the case in hand.
   SharedText description;  // Likewise.
   SharedText stage;        // "run 2: ", which goes before a failure.

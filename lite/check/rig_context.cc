@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "lite/api/predictor.h"
+#include "lite/check/allocations.h"
 
 namespace lite::check {
 namespace {
@@ -24,8 +25,10 @@ class PredictorSubprogram final : public Subprogram {
 }  // namespace
 
 void RotatingWorkers::For(int64_t count, FunctionRef<void(int64_t, int)> task) {
+  const CountAllocations own(false);
   std::vector<std::exception_ptr> errors(size_);
   const auto work = [&](int turn) {
+    const CountAllocations of_tasks(own.was_on());
     try {
       // The highest index gets work first: its share of the scratch is the one that may be missing.
       for (int64_t index = turn; index < count; index += size_) task(index, size_ - 1 - turn);

@@ -52,7 +52,8 @@ double SecondsPerRun(Rig& rig) {
 
 Timing TimeCase(const std::vector<const KernelInfo*>& kernels, Sample& sample, ThreadPool& pool) {
   Timing timing;
-  timing.description = StrCat(DescribeInputs(*kernels[0], sample), " ", DescribeAttributes(sample));
+  timing.description =
+      StrCat(DescribeInputs(*kernels[0], sample, true), " ", DescribeAttributes(sample));
   std::deque<Rig> rigs;
   for (const KernelInfo* kernel : kernels) {
     Staging staging = PlainStaging(*kernel, sample);

@@ -196,6 +196,11 @@ Staging Stage(const KernelInfo& kernel, const Sample& sample, Draws* draws) {
   return staging;
 }
 
+std::string DescribeLod(const LoD& lod, bool brief) {
+  if (lod.empty()) return {};
+  return brief ? StrCat(" in ", lod.back().size() - 1, " sequences") : StrCat(" LoD ", lod);
+}
+
 std::string DescribePlacements(const std::vector<Slot>& slots,
                                const std::vector<Placement>& placements) {
   std::string text;
@@ -259,15 +264,14 @@ Staging PlainStaging(const KernelInfo& kernel, const Sample& sample) {
   return Stage(kernel, sample, nullptr);
 }
 
-std::string DescribeInputs(const KernelInfo& kernel, const Sample& sample) {
+std::string DescribeInputs(const KernelInfo& kernel, const Sample& sample, bool brief) {
   std::string text;
   for (size_t i = 0; i < sample.inputs.size(); ++i) {
     const Tensor& tensor = sample.inputs[i].tensor;
     if (tensor.precision() == PRECISION(kAny)) continue;
     const Slot& slot = SlotAt(FieldsOf(kernel).inputs(), i);
     text += StrCat(text.empty() ? "" : ", ", slot.name, " ", tensor,
-                   tensor.lod().empty() ? "" : StrCat(" LoD ", tensor.lod()),
-                   tensor.is_constant() ? " constant" : "");
+                   DescribeLod(tensor.lod(), brief), tensor.is_constant() ? " constant" : "");
     if (slot.shapes_output && sample.inputs[i].given) {
       std::vector<double> values(static_cast<size_t>(tensor.numel()));
       for (int64_t k = 0; k < tensor.numel(); ++k) values[k] = tensor.RealAt(k);

@@ -61,7 +61,8 @@ Trial MakeTrial(const KernelInfo& kernel, Recipe& recipe, Random* random);
 Staging PlainStaging(const KernelInfo& kernel, const Sample& sample);
 
 // "X float32[2,3], W float32[3] constant"
-std::string DescribeInputs(const KernelInfo& kernel, const Sample& sample);
+// If `brief`, without the offsets of sequences.
+std::string DescribeInputs(const KernelInfo& kernel, const Sample& sample, bool brief = false);
 std::string DescribeAttributes(const Sample& sample);
 // Lines for a person, each indented.
 std::string Describe(const KernelInfo& kernel, const Trial& trial);

@@ -8,7 +8,9 @@
 #include <cmath>
 #include <cstdlib>
 #include <limits>
+#include <memory>
 
+#include "lite/check/allocations.h"
 #include "lite/check/case.h"
 #include "lite/check/compare.h"
 #include "lite/core/op_registry.h"
@@ -56,6 +58,7 @@ enum class Fault : uint8_t {
   kTrustsScratch,
   kAborts,
   kThrows,
+  kAllocates,
 };
 
 template <DataLayoutType kLayout>
@@ -86,6 +89,7 @@ class GainKernel : public KernelLite<TARGET(kHost), PRECISION(kFloat), kLayout> 
 
     this->workers().For(count, [&](int64_t i, int worker) {
       float& product = this->template scratch<float>()[16 * worker];
+      if (fault_ == Fault::kAllocates && worker == 0) kept_ = std::make_unique<int>();
       if (fault_ != Fault::kTrustsScratch) product = 0;
       product += x[i / channels * x_pitch + i % channels] * gain_;
       out[i / channels * out_pitch + i % channels] = product;
@@ -106,6 +110,7 @@ class GainKernel : public KernelLite<TARGET(kHost), PRECISION(kFloat), kLayout> 
   float gain_ = 0;
   int64_t first_count_ = 0;
   volatile float sink_ = 0;
+  std::unique_ptr<int> kept_;
 };
 
 struct Reference : GainKernel<DATALAYOUT(kNCHW)> {
@@ -145,6 +150,21 @@ TEST(Check, PassesASoundKernel) {
   const Result result = CheckKernel(Kernel("strided"), {.cases = 30});
   EXPECT_EQ(result.status, Status::kPassed) << result.report;
   EXPECT_EQ(result.cases, 30);
+  EXPECT_EQ(result.report, "");
+}
+
+TEST(Check, WarnsOfAKernelThatAllocatesOnAnyThread) {
+  {
+    const CountAllocations counting(true);
+    test::Iota({1});
+    if (CountedAllocations() == 0) GTEST_SKIP() << "a sanitizer has replaced operator new";
+  }
+  fault_under_test = Fault::kAllocates;
+  for (const int threads : {1, 3}) {
+    const Result result = CheckKernel(Kernel("dense"), {.cases = 10, .threads = threads});
+    EXPECT_EQ(result.status, Status::kPassed);
+    EXPECT_THAT(result.report, HasSubstr("its Run allocates, on X float32["));
+  }
 }
 
 TEST(Check, ShrinksAWrongValueToTheSmallestShape) {
