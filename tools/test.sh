@@ -1,11 +1,12 @@
 #!/usr/bin/env bash
 # Installs what is missing, builds, and runs the tests; those of a cross build under qemu.
-#
-# Usage: tools/test.sh [PRESET [CTEST_OPTION...]]
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
+case ${1:-} in
+  -h | --help) echo "usage: tools/test.sh [release|asan|tsan|arm64|armv7 [CTEST_OPTION...]]" && exit ;;
+esac
 preset=${1:-release}
 load_preset "$preset"
 "$root/tools/setup.sh" build test ${triple:+"$preset"}

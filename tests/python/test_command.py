@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import re
 import shutil
 import struct
 import subprocess
@@ -193,6 +194,31 @@ def test_a_tuning_file_sets_the_kernels():
     assert "picked    conv/host/" in call("explain", MODEL, "--tuning=tuning.txt")
 
 
+def test_a_warning_is_one_plain_line():
+    call("tune", MODEL, "--tuning_out=tuning.txt", "--repeats=1")
+    other = [COMMAND, "bench", EXPAND, "--tuning=tuning.txt", "--input_shape=3,2:5,1"]
+    done = subprocess.run([*other, "--lod=y:0,2,2,5"], capture_output=True, text=True, check=True)
+    assert done.stderr.startswith("oarlock: tuning.txt is ignored")
+
+
+def test_says_where_each_operators_param_is_declared():
+    ops = re.findall(r"^\| `(\w+)`", call("kernels", "--markdown"), re.MULTILINE)
+    found = re.findall(r'Param<lite::operators::(\w+).*>\(\), from "(.+)"', call("kernels", *ops))
+    assert len(found) == len(ops)
+    for param, header in found:
+        assert f"struct {param}" in (ROOT / header).read_text()
+
+
+def test_h_asks_for_help():
+    assert call("run", "-h") == call("run", "--help")
+
+
+def test_a_timeout_ends_an_endless_loop():
+    inputs = save("steps.npy", np.array(2**62)), save("x.npy", np.array(0))
+    model = save("model.onnx", counting_loop())
+    assert "timeout of 50 ms" in call("run", model, *inputs, "--timeout=0.05", status=1)
+
+
 def test_the_manual_lists_the_operators_of_this_build():
     page = (ROOT / "docs/operators.md").read_text()
     assert page == call("kernels", "--markdown"), (
@@ -230,7 +256,10 @@ def test_the_manual_lists_the_operators_of_this_build():
         (["bench", MODEL, "--input_shape=999999,999999"], "max_memory_bytes"),
         (["bench", MODEL, "--repeats=0"], "--repeats"),
         (["verify", "."], "no model.onnx"),
+        (["bench", MODEL, "--max_nodes=3"], "max_nodes of 3"),
+        (["run", MODEL, PICTURE, "--timeout=-1"], "--timeout"),
         (["kernels", "convolve"], "convolve"),
+        (["check", "LeakyRelu"], "called leaky_relu"),
         (["check", "relu", "--replay=x"], "not a case"),
         (["check", "relu", "--kernel=winograd"], "no kernel fits"),
     ],

@@ -249,6 +249,16 @@ def test_python_runs_during_a_run_and_can_cancel_it():
     assert session.run(None, {"steps": 3, "x": 4}) == [7]
 
 
+def test_a_timeout_ends_loading():
+    with pytest.raises(oarlock.CancelledError, match="loading"):
+        InferenceSession(sum_and_difference(), load_timeout=1e-9)
+
+
+def test_shows_the_call_when_the_inputs_are_not_named(session):
+    with pytest.raises(TypeError, match=r"run\(None, {'a': array, 'b': array}\)"):
+        session.run(None, [A, B])
+
+
 def test_a_timeout_ends_one_run_only():
     session = InferenceSession(counting_loop())
     with pytest.raises(oarlock.CancelledError):

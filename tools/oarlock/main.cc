@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <exception>
 #include <map>
+#include <span>
 
 #include "lite/core/error.h"
 #include "lite/core/version.h"
@@ -120,6 +121,10 @@ bool RegisterCommand(const Command& command) {
 
 int main(int argc, char** argv) {
   lite::cli::HandleSignals();
+  static std::string help = "--help";
+  for (char*& argument : std::span(argv, argc)) {
+    if (std::string_view(argument) == "-h") argument = help.data();
+  }
   gflags::ParseCommandLineNonHelpFlags(&argc, &argv, true);
   try {
     lite::cli::Dispatch({argv + 1, argv + argc});

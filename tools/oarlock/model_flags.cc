@@ -18,6 +18,11 @@ DEFINE_string(tuning, "", "A file of kernel choices from `oarlock tune`.");
 DEFINE_string(shape_range, "", "Bounds shapes: NAME:MIN/OPT/MAX, with inputs joined by ';'.");
 DEFINE_string(param_file, "", "A Paddle model's weights, if they lie under an unusual name.");
 DEFINE_bool(optimize, true, "Folds and fuses nodes.");
+DEFINE_int64(max_file_bytes, lite::Limits().max_file_bytes, "Limits each file of the model.");
+DEFINE_int64(max_memory_bytes, lite::Limits().max_memory_bytes, "Limits the memory of a run.");
+DEFINE_int64(max_nodes, lite::Limits().max_nodes, "Limits the model's nodes.");
+DEFINE_int32(max_nesting, lite::Limits().max_nesting, "Limits the depth of subgraphs.");
+DEFINE_int32(max_rank, lite::Limits().max_rank, "Limits the rank of tensors; it can be lowered.");
 
 namespace lite::cli {
 
@@ -30,6 +35,8 @@ Config MakeConfig(const std::string& model) {
   config.set_isa(FLAGS_isa);
   config.set_tuning_file(FLAGS_tuning);
   config.set_optimize(FLAGS_optimize);
+  config.set_limits({FLAGS_max_file_bytes, FLAGS_max_memory_bytes, FLAGS_max_nodes,
+                     FLAGS_max_nesting, FLAGS_max_rank});
   for (const std::string& path : Split(FLAGS_plugin, ',')) config.add_plugin(path);
   for (const std::string& text : Split(FLAGS_disable_kernels, ',')) {
     LITE_ENSURE(!text.empty(), "--disable_kernels has an empty item");

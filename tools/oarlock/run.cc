@@ -3,6 +3,7 @@
 #include <gflags/gflags.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cmath>
 #include <filesystem>
 #include <numeric>
@@ -21,6 +22,7 @@ DEFINE_string(labels, "",
               "A UTF-8 file that names one class on each line, in the order of scores.");
 DEFINE_bool(compare_with_host, false,
             "Fails at the first node that departs from the host kernels.");
+DEFINE_double(timeout, 0, "The seconds that loading may take, and then the run. 0 is no limit.");
 DEFINE_uint64(seed, 0,
               "Seeds the random numbers. With 0, those of a model differ from run to run.");
 
@@ -29,6 +31,7 @@ namespace {
 
 constexpr int64_t kValuesShown = 8;
 constexpr int64_t kRowsRanked = 32;
+constexpr double kMaxTimeoutSeconds = 1e9;
 
 void (*host_comparison)(Predictor&, const Config&) = nullptr;
 
@@ -105,7 +108,13 @@ void RunModel(const Arguments& arguments) {
                 "a tailored build has no --compare_with_host");
   Config config = MakeConfig(arguments[0]);
   if (FLAGS_seed != 0 || FLAGS_compare_with_host) config.set_seed(FLAGS_seed);
+  LITE_ENSURE(FLAGS_timeout >= 0 && FLAGS_timeout <= kMaxTimeoutSeconds,
+              "--timeout takes seconds, from 0 to ", kMaxTimeoutSeconds);
+  const auto timeout =
+      std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(FLAGS_timeout));
+  config.set_load_timeout(timeout);
   Predictor predictor(config);
+  predictor.set_timeout(timeout);
   FeedFiles(predictor, std::span(arguments).subspan(1));
   if (FLAGS_compare_with_host) {
     host_comparison(predictor, config);
@@ -125,8 +134,8 @@ void RunModel(const Arguments& arguments) {
     .name = "run",
     .usage = "MODEL [NAME=]FILE...",
     .summary = "Runs a model on .npy, .pb, PNG or JPEG files.",
-    .flags = StrCat("output_dir top labels compare_with_host rtol atol seed ", kInputFlags, " ",
-                    kModelFlags),
+    .flags = StrCat("output_dir top labels compare_with_host rtol atol seed timeout ", kInputFlags,
+                    " ", kModelFlags),
     .run = RunModel,
 });
 

@@ -62,6 +62,10 @@ nb::object Text(std::string_view bytes) {
 
 std::string Path(const nb::bytes& path) { return {path.c_str(), path.size()}; }
 
+std::chrono::nanoseconds Duration(double seconds) {
+  return std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(seconds));
+}
+
 std::span<const std::byte> Bytes(const InputArray& array) {
   return {static_cast<const std::byte*>(array.data()), array.nbytes()};
 }
@@ -134,8 +138,7 @@ class Session {
           throw error.In(StrCat("input \"", infos[i].name, "\""));
         }
       }
-      predictor.set_timeout(std::chrono::ceil<std::chrono::nanoseconds>(
-          std::chrono::duration<double>(timeout_seconds)));
+      predictor.set_timeout(Duration(timeout_seconds));
       predictor.Run();
       std::vector<Tensor> copies;
       copies.reserve(wanted.size());
@@ -222,6 +225,8 @@ void BindConfig(const nb::module_& module) {
              const auto& [file_bytes, memory_bytes, nodes, nesting, rank] = c.limits();
              return Sizes{file_bytes, memory_bytes, nodes, nesting, rank};
            })
+      .def("set_load_timeout",
+           [](Config& c, double seconds) { c.set_load_timeout(Duration(seconds)); })
       .def("set_threads", &Config::set_threads)
       .def("set_isa", &Config::set_isa)
       .def("disable_kernels", &Config::disable_kernels)

@@ -8,6 +8,7 @@
 
 #include "lite/core/registry.h"
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/full/op_names.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/text.h"
 
@@ -44,9 +45,7 @@ std::string ReplayCommand(const KernelInfo& kernel, const std::string& recipe, i
 }
 
 std::vector<const KernelInfo*> SelectKernels(const Arguments& arguments) {
-  std::vector<const OpInfo*> ops;
-  for (const std::string& name : arguments) ops.push_back(&registry::GetOp(name));
-  if (ops.empty()) ops = registry::Ops();
+  const std::vector<const OpInfo*> ops = OpsNamed(arguments);
   const std::vector<TargetType> targets = ValidTargets();
   std::vector<const KernelInfo*> kernels;
   for (const OpInfo* op : ops) {
@@ -108,6 +107,7 @@ void Check(const Arguments& arguments) {
     if (result.status == Status::kPassed) {
       passed.push_back(kernel);
       Print("PASS      ", name, " (cases: ", result.cases, ")\n");
+      if (!result.report.empty()) Print("WARNING   ", name, ": ", result.report, "\n");
     } else if (result.status == Status::kSkipped) {
       Print("SKIP      ", name, " (", result.report, ")\n");
     } else {

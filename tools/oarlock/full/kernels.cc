@@ -5,6 +5,7 @@
 #include "lite/core/names.h"
 #include "lite/core/registry.h"
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/full/op_names.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/text.h"
 
@@ -110,14 +111,17 @@ void PrintSignature(const OpInfo& op) {
   Print(op.name, "(", ListSlots(fields.inputs()), ") -> ", ListSlots(fields.outputs()), "\n  ",
         op.doc, "\n");
   for (const AttrField& field : fields.attrs()) Print("  ", AttributeText(field), "\n");
-  Print("\n");
+  // A built-in operator is registered in the source file beside the header of its Param.
+  std::string file(op.file);
+  if (std::ranges::any_of(registry::KernelsOf(op.name), &KernelInfo::builtin)) {
+    file = StrCat("operators/", file.substr(0, file.rfind('.')), ".h");
+  }
+  Print("  A kernel reads Param<", TypeName(*op.param_type), ">(), from \"", file, "\".\n\n");
 }
 
 void Kernels(const Arguments& arguments) {
   LoadPlugins();
-  std::vector<const OpInfo*> ops =
-      arguments.empty() ? registry::Ops() : std::vector<const OpInfo*>();
-  for (const std::string& name : arguments) ops.push_back(&registry::GetOp(name));
+  const std::vector<const OpInfo*> ops = OpsNamed(arguments);
   if (FLAGS_markdown) return PrintMarkdown(ops);
 
   const CpuFeatures features = FeaturesUpTo(FLAGS_isa);

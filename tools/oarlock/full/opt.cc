@@ -78,7 +78,7 @@ void Opt(const Arguments& arguments) {
     .summary = "Writes the optimised model in the deployment format.",
     .flags = "optimize_out model_dir model_file param_file valid_targets print_model_ops "
              "tailoring_out plugin quantize calibration weights threads resize crop mean std "
-             "pixel_max bgr",
+             "pixel_max bgr max_file_bytes max_memory_bytes max_nodes max_nesting max_rank",
     .run = &Opt,
 });
 

@@ -10,7 +10,15 @@ from ._native import available_targets
 from ._native import version as _version
 from .errors import CancelledError, Error, FileError, InvalidError, LimitError, UnsupportedError
 from .lod import LoDTensor
-from .session import InferenceSession, Limits, NodeArg, SessionOptions, Step, load_plugin
+from .session import (
+    InferenceSession,
+    Limits,
+    NodeArg,
+    SessionOptions,
+    Step,
+    get_available_providers,
+    load_plugin,
+)
 
 __version__ = _version()
 __all__ = [
@@ -27,5 +35,6 @@ __all__ = [
     "Step",
     "UnsupportedError",
     "available_targets",
+    "get_available_providers",
     "load_plugin",
 ]

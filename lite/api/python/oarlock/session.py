@@ -68,6 +68,11 @@ class SessionOptions:
     intra_op_num_threads: int = 0
 
 
+def get_available_providers() -> list[str]:
+    """For code written against ONNX Runtime."""
+    return [_PROVIDER]
+
+
 def load_plugin(path: FilePath) -> None:
     """Adds a shared library's kernels, operators and passes to every later session."""
     _native.load_plugin(_encode(path))
@@ -85,6 +90,12 @@ def _listed(items: Any) -> list[Any]:
     return [items] if isinstance(items, str | os.PathLike) else list(items)
 
 
+def _seconds(name: str, timeout: float | None) -> float:
+    if timeout is not None and not timeout > 0:
+        raise InvalidError(f"{name} is {timeout}; give a positive number of seconds, or None")
+    return min(timeout or 0.0, _MAX_TIMEOUT_SECONDS)
+
+
 def _node_arg(name: str, dtype: str | None, sizes: list[int] | None, names: list[str]) -> NodeArg:
     shape: list[int | str | None] | None = None
     if sizes is not None:
@@ -96,6 +107,11 @@ def _node_arg(name: str, dtype: str | None, sizes: list[int] | None, names: list
 def _set_model(
     config: _native.Config, model: FilePath | Buffer, params: FilePath | Buffer | None
 ) -> None:
+    if not isinstance(model, str | os.PathLike | Buffer):
+        raise TypeError(
+            f"the model is a {type(model).__name__}, but must be a path or bytes, "
+            "such as those of file.read() or model.SerializeToString()"
+        )
     if isinstance(model, Buffer) and isinstance(params, Buffer | None):
         config.set_model_buffer(*(np.frombuffer(part or b"", np.uint8) for part in (model, params)))
     elif isinstance(model, Buffer) or isinstance(params, Buffer):
@@ -136,6 +152,7 @@ class InferenceSession:
         path_or_bytes: FilePath | Buffer,
         sess_options: SessionOptions | None = None,
         providers: Sequence[Any] | None = None,
+        provider_options: Sequence[Any] | None = None,
         *,
         threads: int | None = None,
         params: FilePath | Buffer | None = None,
@@ -148,6 +165,7 @@ class InferenceSession:
         optimize: bool = True,
         seed: int | None = None,
         limits: Limits | None = None,
+        load_timeout: float | None = None,
     ) -> None:
         """Loads a model.
 
@@ -155,6 +173,7 @@ class InferenceSession:
             path_or_bytes: An ONNX, .oar or Paddle file, a Paddle folder, or a file's bytes.
             sess_options: ONNX Runtime's way to give the thread count.
             providers: Ignored: everything runs on the CPU.
+            provider_options: Ignored too.
             threads: By default one for each core that the process may use, up to 8.
             params: Paddle's combined weights, where they do not lie beside the program.
             valid_targets: Where to take kernels from, best first, such as ["x86", "host"].
@@ -166,6 +185,7 @@ class InferenceSession:
             optimize: Whether to fold and fuse the graph.
             seed: Makes random operators repeat from one session to the next.
             limits: Bounds on what the model may ask for.
+            load_timeout: The seconds after which loading ends with CancelledError.
         """
         config = _native.Config()
         _set_model(config, path_or_bytes, params)
@@ -178,15 +198,20 @@ class InferenceSession:
         config.set_optimize(optimize)
         for text in _listed(disabled_kernels):
             config.disable_kernels(text)
-        for name, (low, best, high) in (shape_ranges or {}).items():
-            config.set_shape_range(name, low, best, high)
+        for name, shapes in (shape_ranges or {}).items():
+            if len(shapes) != 3 or np.isscalar(shapes[0]):
+                raise InvalidError(f'the range of "{name}" must be three shapes: (min, opt, max)')
+            config.set_shape_range(name, *shapes)
         if tuning_file is not None:
             config.set_tuning_file(_encode(tuning_file))
         if seed is not None:
             config.set_seed(seed)
         if limits is not None:
             pairs = zip(astuple(limits), config.limits(), strict=True)
-            config.set_limits(*(default if given is None else given for given, default in pairs))
+            config.set_limits(
+                *(default if given is None else int(given) for given, default in pairs)
+            )
+        config.set_load_timeout(_seconds("load_timeout", load_timeout))
         for plugin in _listed(plugins):
             load_plugin(plugin)
 
@@ -203,7 +228,7 @@ class InferenceSession:
         return list(self._outputs)
 
     def get_providers(self) -> list[str]:
-        return [_PROVIDER]
+        return get_available_providers()
 
     def run(
         self,
@@ -218,20 +243,21 @@ class InferenceSession:
         The caller owns the results. One that has a LoD is a LoDTensor. After `timeout` seconds
         the run ends with CancelledError.
         """
+        if not hasattr(input_feed, "keys"):
+            example = ", ".join(f"{arg.name!r}: array" for arg in self._inputs)
+            raise TypeError(f"the inputs go in a dict: run(None, {{{example}}})")
         if input_feed.keys() != self._input_names:
             raise InvalidError(
                 f"the model's inputs are {[arg.name for arg in self._inputs]}, "
                 f"but it was given {list(input_feed)}"
             )
-        if timeout is not None and not timeout > 0:
-            raise InvalidError(f"timeout is {timeout}; give a positive number of seconds, or None")
         values = [input_feed[arg.name] for arg in self._inputs]
         names = _listed(output_names or ())
         results = self._session.run(
             list(map(_as_input, values, self._inputs)),
             [value.lod if isinstance(value, LoDTensor) else () for value in values],
             list(map(self._output_index, names) if names else range(len(self._outputs))),
-            min(timeout or 0.0, _MAX_TIMEOUT_SECONDS),
+            _seconds("timeout", timeout),
         )
         return [LoDTensor(array, lod) if lod else array for array, lod in results]
 
@@ -259,6 +285,6 @@ class InferenceSession:
         return self._session.workspace_bytes()
 
     def _output_index(self, name: str) -> int:
-        if name not in self._output_indices:
+        if not isinstance(name, str) or name not in self._output_indices:
             raise InvalidError(f'no output is named "{name}"; use {list(self._output_indices)}')
         return self._output_indices[name]
