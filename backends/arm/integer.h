@@ -20,12 +20,22 @@ Vec LoadBytes(const Byte* from) {
   return {vcvtq_f32_s32(vmovl_s16(vget_low_s16(shorts)))};
 }
 
-inline void StoreBytes(uint8_t* to, Vec a, Vec b) {
-  // Beside 1.5 * 2^23 a float has no fraction, and its last bits are those of the integer.
+inline ShortVec LoadShorts(const uint8_t* from, uint8_t flip) {
+  const uint8x8_t bytes = veor_u8(vld1_u8(from), vdup_n_u8(flip));
+  return reinterpret_cast<ShortVec>(vmovl_s8(vreinterpret_s8_u8(bytes)));
+}
+
+inline ByteVec PackBytes(Vec a, Vec b, Vec c, Vec d) {
   const auto narrow = [](Vec x) {
-    return vmovn_u32(vreinterpretq_u32_f32((x + Splat(0x1.8p23F)).v));
+#ifdef __aarch64__
+    return vmovn_u32(vcvtnq_u32_f32(x.v));
+#else
+    // Beside 1.5 * 2^23 a float has no fraction, and its last bits are those of the integer.
+    return vmovn_u32(vreinterpretq_u32_f32((Max(Splat(0), x) + Splat(0x1.8p23F)).v));
+#endif
   };
-  vst1_u8(to, vmovn_u16(vcombine_u16(narrow(a), narrow(b))));
+  return reinterpret_cast<ByteVec>(vcombine_u8(vmovn_u16(vcombine_u16(narrow(a), narrow(b))),
+                                               vmovn_u16(vcombine_u16(narrow(c), narrow(d)))));
 }
 
 // A step takes eight bytes of a row, and two registers of weights.

@@ -2,80 +2,25 @@
 
 #include <algorithm>
 #include <cstring>
-#include <type_traits>
 
 #include "backends/simd/integer_tile.h"
-#include "lite/core/buffer.h"
 
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
 // Sums wait for the requantiser in strips of this many rows, a multiple of every tile's.
-constexpr int64_t kStripRows = 48;
-constexpr int64_t kMaxBlockRows = 5 * kStripRows;
+constexpr int64_t kStripRows = 60;
+constexpr int64_t kMaxBlockRows = 4 * kStripRows;
 // What may stay in the second-level cache: the weights, or else a block's inputs.
 constexpr int64_t kResidentBytes = 192 << 10;
-
-// A Dot, for the code round the tiles.
-struct Multiplier {
-  template <class Dot>
-  static constexpr Multiplier Of() {
-    constexpr int kSize = sizeof(typename Dot::Operand);
-    return {kSize,
-            Dot::kStepBytes / kSize,
-            Dot::kLaneBytes / kSize,
-            Dot::kRows,
-            std::is_signed_v<typename Dot::Operand>,
-            IntegerTiles<Dot>};
-  }
-
-  int size;  // Of an operand, in bytes.
-  int step;  // In operands; so is the next.
-  int lane;
-  int rows;
-  bool is_signed;
-  void (*tiles)(IntegerStrip&, const uint8_t* const*, int64_t, float*);
-};
-
-constexpr Multiplier kMultipliers[] = {
-    Multiplier::Of<WideDot>(),
-#ifdef LITE_HAS_BYTE_DOT
-    Multiplier::Of<ByteDot>(),
-#endif
-#ifdef LITE_HAS_MATRIX_DOT
-    Multiplier::Of<MatrixDot>(),
-#endif
-};
-
-// The order in which a filter meets its inputs, and the size of its packed weights.
-struct FilterLayout {
-  FilterLayout(DotKind kind, const IntegerConvShape& shape)
-      : dot(kMultipliers[static_cast<int>(kind)]) {
-    const Window& window = shape.window;
-    if (window.rank() > 0 && shape.groups == 1 && window.dilation.back() == 1) {
-      run_taps = window.kernel.back();
-    }
-    runs = window.kernel.production() / run_taps;
-    run = RoundUp(run_taps * shape.channels, dot.step);
-    column_bytes = runs * run * dot.size;
-    columns = RoundUp(shape.filters, kLanes);
-    panels = CeilDiv(shape.filters, kPairLanes);
-  }
-
-  const Multiplier& dot;
-  int64_t run_taps = 1;  // Neighbouring taps whose inputs lie together.
-  int64_t runs;
-  int64_t run;  // Operands. Those past the last tap's meet weights of zero.
-  int64_t column_bytes;
-  int64_t columns;  // Of a group; so are the panels.
-  int64_t panels;
-};
 
 // How one run is cut into tasks, and where its parts of the scratch are.
 struct IntegerPlan : FilterLayout {
   IntegerPlan(DotKind kind, const IntegerConvShape& shape, int threads)
-      : FilterLayout(kind, shape), pixel_bytes(shape.groups * shape.channels * dot.size) {
+      : FilterLayout(kind, shape),
+        dot(MultiplierOf(kind)),
+        pixel_bytes(shape.groups * shape.channels * dot.size) {
     const Window& window = shape.window;
     for (size_t axis = 0; axis < window.rank(); ++axis) {
       padded.push_back((window.output[axis] - 1) * window.stride[axis] + window.Extent(axis));
@@ -83,7 +28,8 @@ struct IntegerPlan : FilterLayout {
                    window.pad_begin[axis] == 0 && window.pad_end[axis] == 0;
     }
     rows = window.output.production() * (pointwise ? shape.batch : 1);
-    const bool weights_stay = shape.groups * columns * column_bytes <= kResidentBytes;
+    const bool weights_stay =
+        shape.groups * RoundUp(shape.filters, kLanes) * runs * run * dot.size <= kResidentBytes;
     const int64_t most =
         weights_stay ? kStripRows
                      : std::clamp(kResidentBytes / pixel_bytes, 2 * kStripRows, kMaxBlockRows);
@@ -97,10 +43,11 @@ struct IntegerPlan : FilterLayout {
     taps_at = 3 * vector_bytes;
     operands_at = taps_at + RoundUp(runs * 8, 64);
     const int64_t pixels = pointwise ? block_rows : padded.production();
-    operand_bytes = RoundUp(CheckedAdd(CheckedMul(pixels, pixel_bytes), 8), 64);
+    operand_bytes = RoundUp(CheckedAdd(CheckedMul(pixels, pixel_bytes), kPickBytes), 64);
     scratch_bytes = CheckedAdd(operands_at, CheckedMul(operand_bytes, pointwise ? threads : 1));
   }
 
+  const Multiplier& dot;
   int64_t pixel_bytes;
   // Then each task converts its own pixels to operands. Otherwise a padded image is made first.
   bool pointwise = true;
@@ -231,12 +178,22 @@ class IntegerConvRun {
                        });
   }
 
+  // Whether the input's bytes are operands already, and no step reads past a pixel.
+  bool ReadsInPlace() const {
+    return plan_.dot.size == 1 && offset_ == 0 && plan_.run == shape_.channels &&
+           plan_.run >= kPickBytes;
+  }
+
   // Points at the first operand of each of `count` outputs.
   void LocateRows(int64_t first, int64_t count, int worker, const uint8_t** rows) const {
     if (plan_.pointwise) {
-      uint8_t* own = operands_ + worker * plan_.operand_bytes;
-      Convert(first, count, own);
-      for (int64_t r = 0; r < count; ++r) rows[r] = own + r * plan_.pixel_bytes;
+      const uint8_t* pixels = x_.data + first * plan_.pixel_bytes;
+      if (!ReadsInPlace()) {
+        uint8_t* own = operands_ + worker * plan_.operand_bytes;
+        Convert(first, count, own);
+        pixels = own;
+      }
+      for (int64_t r = 0; r < count; ++r) rows[r] = pixels + r * plan_.pixel_bytes;
       return;
     }
     const Window& window = shape_.window;
@@ -252,12 +209,34 @@ class IntegerConvRun {
     }
   }
 
+  // Multiplies the strip by `count` rows, whose results start at element `first` of the output.
+  [[gnu::flatten]] void RunPanel(IntegerStrip& strip, const uint8_t* const* rows, int64_t count,
+                                 int64_t panel, int64_t width, int64_t first) const {
+    const float* scale = scales_ + panel * kPairLanes;
+    const float* shift = shifts_ + panel * kPairLanes;
+    const auto pitch = static_cast<ptrdiff_t>(shape_.groups * shape_.filters);
+    if (uint8_t* out = requantizer_.Direct(first, width)) {
+      const PairWriter writer(scale, shift, requantizer_.range());
+      strip.Aim(&writer, out, pitch);
+      plan_.dot.tiles(strip, rows, count);
+      return;
+    }
+    IntVec sums[kStripRows * 2];
+    alignas(64) float reals[kStripRows * kPairLanes];
+    for (int64_t r = 0; r < count; r += kStripRows) {
+      const int64_t height = std::min(kStripRows, count - r);
+      strip.Aim(nullptr, reinterpret_cast<uint8_t*>(sums), 2 * sizeof(IntVec));
+      plan_.dot.tiles(strip, rows + r, height);
+      for (int64_t i = 0; i < 2 * height; ++i) Store(reals + i * kLanes, ToFloats(sums[i]));
+      requantizer_.Write(reals, height, width, scale, shift, first + r * pitch, pitch);
+    }
+  }
+
   void RunBlock(int64_t sample, int64_t block, int64_t part, int worker) const {
     const int64_t first = block * plan_.block_rows;
     const int64_t count = std::min(plan_.block_rows, plan_.rows - first);
-    const uint8_t* rows[kMaxBlockRows + 1];
+    const uint8_t* rows[kMaxBlockRows];
     LocateRows(first, count, worker, rows);
-    rows[count] = rows[count - 1];  // Tiles take rows in pairs.
 
     const int64_t pitch = shape_.groups * shape_.filters;
     const int64_t all_panels = shape_.groups * plan_.panels;
@@ -266,32 +245,24 @@ class IntegerConvRun {
     strip.taps = taps_;
     strip.taps_end = taps_ + plan_.runs;
     strip.run = static_cast<ptrdiff_t>(plan_.run * plan_.dot.size);
-    const int64_t prefetch_step =
-        kPairLanes * plan_.dot.step * plan_.dot.size / (count / plan_.dot.rows + 3);
-    alignas(64) float sums[kStripRows * kPairLanes];
+    const ptrdiff_t prefetch_step = PrefetchStep(plan_.dot, count);
     int64_t rows_group = 0;
     for (int64_t panel = all_panels * part / plan_.parts; panel < end; ++panel) {
       const int64_t group = panel / plan_.panels;
       const int64_t column = panel % plan_.panels * kPairLanes;
       const int64_t width = std::min<int64_t>(kPairLanes, shape_.filters - column);
-      for (int64_t r = 0; group != rows_group && r <= count; ++r) {
+      for (int64_t r = 0; group != rows_group && r < count; ++r) {
         rows[r] += (group - rows_group) * shape_.channels * plan_.dot.size;
       }
       rows_group = group;
-      strip.panel = static_cast<const uint8_t*>(weights_.panels.get()) +
-                    (group * plan_.columns + column) * plan_.column_bytes;
+      strip.panel = weights_.BytesOf(panel);
+      strip.picks = weights_.picks.data() + weights_.panels[panel].first_pick;
       strip.narrow = width <= kLanes;
-      strip.starts = starts_ + panel * kPairLanes;
-      strip.prefetch = strip.panel + RoundUp(width, kLanes) * plan_.column_bytes;
-      strip.prefetch_step = static_cast<ptrdiff_t>(panel + 1 < end ? prefetch_step + 1 : 0);
-      for (int64_t r = 0; r < count; r += kStripRows) {
-        const int64_t height = std::min(kStripRows, count - r);
-        plan_.dot.tiles(strip, rows + r, RoundUp(height, 2), sums);
-        requantizer_.Write(
-            sums, height, width, scales_ + panel * kPairLanes, shifts_ + panel * kPairLanes,
-            (sample * plan_.rows + first + r) * pitch + group * shape_.filters + column,
-            static_cast<ptrdiff_t>(pitch));
-      }
+      strip.starts = reinterpret_cast<const IntVec*>(starts_ + panel * kPairLanes);
+      strip.prefetch = weights_.BytesOf(panel + 1);
+      strip.prefetch_step = panel + 1 < end ? prefetch_step : 0;
+      RunPanel(strip, rows, count, panel, width,
+               (sample * plan_.rows + first) * pitch + group * shape_.filters + column);
     }
   }
 
@@ -311,48 +282,6 @@ class IntegerConvRun {
 };
 
 }  // namespace
-
-IntegerWeights PackIntegerWeights(DotKind kind, const IntegerConvShape& shape, FilterReader read) {
-  const FilterLayout layout(kind, shape);
-  const Multiplier& dot = layout.dot;
-  const int64_t taps = shape.window.kernel.production();
-  const int64_t bytes = CheckedMul(shape.groups * layout.columns, layout.column_bytes);
-  IntegerWeights packed{kind, AllocateAligned(bytes), {}};
-  auto* panels = static_cast<uint8_t*>(std::memset(packed.panels.get(), 0, bytes));
-
-  // Where each weight of a filter goes in a panel of one vector, and how far on in one of two.
-  std::vector<int32_t> place;
-  std::vector<int32_t> further;
-  for (int64_t i = 0; i < shape.channels * taps; ++i) {
-    const int64_t tap = i % taps;
-    const int64_t k =
-        tap / layout.run_taps * layout.run + tap % layout.run_taps * shape.channels + i / taps;
-    place.push_back(static_cast<int32_t>(k / dot.lane * dot.lane * kLanes + k % dot.lane));
-    further.push_back(static_cast<int32_t>(k / dot.step * dot.step * kLanes));
-  }
-  std::vector<int16_t> weights(place.size());
-  for (int64_t filter = 0; filter < shape.groups * shape.filters; ++filter) {
-    read(filter, weights.data());
-    const int64_t lane = filter % shape.filters % kPairLanes;
-    const int64_t column = filter % shape.filters - lane;
-    const bool two_vectors = shape.filters - column > kLanes;
-    uint8_t* to = panels +
-                  (filter / shape.filters * layout.columns + column) * layout.column_bytes +
-                  (lane / kLanes * kLanes * dot.step + lane % kLanes * dot.lane) * dot.size;
-    int32_t total = 0;
-    for (size_t i = 0; i < weights.size(); ++i) {
-      const int32_t at = place[i] + (two_vectors ? further[i] : 0);
-      if (dot.size == 2) {
-        reinterpret_cast<int16_t*>(to)[at] = weights[i];
-      } else {
-        to[at] = static_cast<uint8_t>(weights[i]);
-      }
-      total += weights[i];
-    }
-    packed.totals.push_back(total);
-  }
-  return packed;
-}
 
 int64_t IntegerConvScratch(DotKind kind, const IntegerConvShape& shape, int threads) {
   return IntegerPlan(kind, shape, threads).scratch_bytes;

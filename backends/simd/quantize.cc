@@ -12,27 +12,41 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
-// A scale and a shift for each of kPairLanes channels.
-struct PairMap {
-  Vec First(const float* x) const { return Fma(Load(x), scale[0], shift[0]); }
-  Vec Second(const float* x) const { return Fma(Load(x + kLanes), scale[1], shift[1]); }
-
-  Vec scale[2];
-  Vec shift[2];
-};
+constexpr int kQuadLanes = 4 * kLanes;
 
 [[gnu::flatten]] void WriteBytes(const float* sums, int64_t rows, int64_t width,
-                                 const PairMap& given, float least, float most, uint8_t* out,
-                                 ptrdiff_t pitch) {
-  const PairMap map = given;  // A store of bytes might change `given`.
-  const Vec low = Splat(least);
-  const Vec high = Splat(most);
-  const auto write = [&](int64_t count) {
-    for (; rows > 0; --rows, sums += kPairLanes, out += pitch) {
-      StorePair(out, count, Clamp(map.First(sums), low, high), Clamp(map.Second(sums), low, high));
+                                 const PairWriter& given, uint8_t* out, ptrdiff_t pitch) {
+  const PairWriter writer = given;  // A store of bytes might change `given`.
+  const auto sum = [&](int row, int half) { return Load(sums + (2 * row + half) * kLanes); };
+  for (; rows > 1 && width == kPairLanes; rows -= 2, sums += kQuadLanes, out += 2 * pitch) {
+    writer.WriteRows<2>(sum, out, pitch);
+  }
+  for (; rows > 0; --rows, sums += kPairLanes, out += pitch) {
+    uint8_t row[kPairLanes];
+    writer.WriteRows<1>(sum, row, 0);
+    width == kLanes ? std::memcpy(out, row, kLanes) : std::memcpy(out, row, width);
+  }
+}
+
+// out = x * x_gain + y * y_gain + shift, over as many whole ByteVecs as there are in `count`.
+[[gnu::flatten]] int64_t AddDirectly(const QuantizedIn& x, const QuantizedIn& y, int64_t count,
+                                     const Requantizer& requantizer, float shift, uint8_t* out) {
+  const ByteClamp clamp(requantizer.range());
+  const Vec x_gain = Splat(requantizer.Scale(x.coding.scale));
+  const Vec y_gain = Splat(requantizer.Scale(y.coding.scale));
+  int64_t i = 0;
+  WithType(x, [&](const auto* a) {
+    const auto* b = reinterpret_cast<decltype(a)>(y.data);
+    const auto sum = [&](int64_t at) {
+      return Fma(LoadBytes(a + at), x_gain, Fma(LoadBytes(b + at), y_gain, Splat(shift)));
+    };
+    for (; i + kQuadLanes <= count; i += kQuadLanes) {
+      const ByteVec bytes =
+          clamp(sum(i), sum(i + kLanes), sum(i + 2 * kLanes), sum(i + 3 * kLanes));
+      std::memcpy(out + i, &bytes, kQuadLanes);
     }
-  };
-  width == kPairLanes ? write(kPairLanes) : write(width);
+  });
+  return i;
 }
 
 // sums += x * scale, or with `first` sums = x * scale, over whole pairs of vectors.
@@ -53,21 +67,23 @@ struct PairMap {
 
 [[gnu::flatten]] void Quantize(const float* x, int64_t count, const Coding& coding, uint8_t* out) {
   const Vec scale = Splat(coding.scale);
-  const auto zero = static_cast<float>(coding.zero);
-  const Vec low = Splat(coding.lowest() - zero);
-  const Vec high = Splat(coding.highest() - zero);
+  const auto zero = static_cast<float>(coding.zero + coding.flip());
+  const auto flip = static_cast<uint8_t>(coding.flip());
   // Ties go to the even step before the zero point is added, so round here: through 1.5 * 2^23.
   const auto step = [&](const float* at) {
-    const Vec number = MaxSkippingNan(Load(at) / scale, low);
-    return (Min(high, number) + Splat(0x1.8p23F)) + Splat(zero - 0x1.8p23F);
+    const Vec number = MaxSkippingNan(Load(at) / scale, Splat(-zero));
+    return (Min(Splat(255 - zero), number) + Splat(0x1.8p23F)) + Splat(zero - 0x1.8p23F);
+  };
+  const auto write = [&](const float* at, uint8_t* to, int64_t size) {
+    const ByteVec bytes =
+        PackBytes(step(at), step(at + kLanes), step(at + 2 * kLanes), step(at + 3 * kLanes)) ^ flip;
+    std::memcpy(to, &bytes, size);
   };
   int64_t i = 0;
-  for (; i + kPairLanes <= count; i += kPairLanes) {
-    StoreBytes(out + i, step(x + i), step(x + i + kLanes));
-  }
-  float rest[kPairLanes] = {};
+  for (; i + kQuadLanes <= count; i += kQuadLanes) write(x + i, out + i, kQuadLanes);
+  float rest[kQuadLanes] = {};
   std::copy(x + i, x + count, rest);
-  StorePair(out + i, count - i, step(rest), step(rest + kLanes));
+  if (i < count) write(rest, out + i, count - i);
 }
 
 [[gnu::flatten]] void Dequantize(const QuantizedIn& x, int64_t count, float* out) {
@@ -91,6 +107,10 @@ void QuantizedAdd(const QuantizedIn& x, const QuantizedIn& y, const QuantizedOut
   float shift[kPairLanes];
   std::ranges::fill(scale, requantizer.Scale(1));
   std::ranges::fill(shift, requantizer.Shift(offset(x.coding) + offset(y.coding)));
+  uint8_t* direct = requantizer.Direct(begin, kPairLanes);
+  if (direct != nullptr && y.data != nullptr && x.coding.is_signed == y.coding.is_signed) {
+    begin += AddDirectly(x.From(begin), y.From(begin), end - begin, requantizer, shift[0], direct);
+  }
   alignas(64) float sums[kChunk];
   for (int64_t i = begin; i < end; i += kChunk) {
     const int64_t count = std::min(kChunk, end - i);
@@ -103,44 +123,47 @@ void QuantizedAdd(const QuantizedIn& x, const QuantizedIn& y, const QuantizedOut
   }
 }
 
-Requantizer::Requantizer(const QuantizedOut& out)
-    : out_(out), low_(out.coding.lowest()), high_(out.coding.highest()) {
+Requantizer::Requantizer(const QuantizedOut& out) : out_(out) {
+  range_.flip = static_cast<uint8_t>(out.coding.flip());
   const TileActivation tile(out.act);
   direct_ = out.bytes != nullptr && !tile.follows && out.coding.scale > 0;
   if (!direct_) return;
   gain_ = 1.0 / out.coding.scale;
-  offset_ = out.coding.zero;
+  offset_ = out.coding.zero + out.coding.flip();
   if (!tile.clamps) return;
-  const float low = std::clamp(Shift(tile.low), low_, high_);
-  high_ = std::clamp(Shift(tile.high), low_, high_);
-  low_ = low;
+  const auto step = [&](float bound) { return std::fmin(std::fmax(Shift(bound), 0.0F), 255.0F); };
+  range_.high = step(tile.high);
+  range_.low = static_cast<uint8_t>(std::lrint(std::min(step(tile.low), range_.high)));
 }
 
-void Requantizer::Write(float* sums, int64_t rows, int64_t width, const float* scale,
-                        const float* shift, int64_t first, ptrdiff_t pitch) const {
-  PairMap map = {{Load(scale), Load(scale + kLanes)}, {Load(shift), Load(shift + kLanes)}};
-  const int64_t count = rows * kPairLanes;
-  if (!direct_) {
-    for (float* row = sums; row != sums + count; row += kPairLanes) {
-      Store(row, map.First(row));
-      Store(row + kLanes, map.Second(row));
-    }
-    if (!out_.act.IsIdentity()) Activate(out_.act, {sums, 0}, 1, count);
-    const Vec gain = Splat(1 / out_.coding.scale);
-    const Vec zero = Splat(static_cast<float>(out_.coding.zero));
-    map = {{gain, gain}, {zero, zero}};
-  }
-  if (out_.bytes != nullptr) {
-    WriteBytes(sums, rows, width, map, low_, high_, out_.bytes + first, pitch);
+[[gnu::flatten]] void Requantizer::Write(float* sums, int64_t rows, int64_t width,
+                                         const float* scale, const float* shift, int64_t first,
+                                         ptrdiff_t pitch) const {
+  const PairWriter writer(scale, shift, range_);
+  if (direct_) {
+    WriteBytes(sums, rows, width, writer, out_.bytes + first, pitch);
     return;
   }
-  float* to = out_.floats + first;
-  for (const float* row = sums; row != sums + count; row += kPairLanes, to += pitch) {
-    if (width == kPairLanes) {
-      std::memcpy(to, row, kPairLanes * sizeof(float));
-    } else {
-      std::copy_n(row, width, to);
-    }
+  const bool in_place = out_.bytes != nullptr || width < kPairLanes || !out_.act.IsIdentity();
+  const Rows reals = in_place ? Rows{sums, kPairLanes} : Rows{out_.floats + first, pitch};
+  for (int64_t row = 0; row < rows; ++row) {
+    Store(reals[row], writer.Map(Load(sums + row * kPairLanes), 0));
+    Store(reals[row] + kLanes, writer.Map(Load(sums + row * kPairLanes + kLanes), 1));
+  }
+  if (!in_place) return;
+  if (!out_.act.IsIdentity()) Activate(out_.act, {sums, 0}, 1, rows * kPairLanes);
+  if (out_.bytes != nullptr) {
+    float gain[kPairLanes];
+    float zero[kPairLanes];
+    std::ranges::fill(gain, 1 / out_.coding.scale);
+    std::ranges::fill(zero, static_cast<float>(out_.coding.zero + out_.coding.flip()));
+    WriteBytes(sums, rows, width, {gain, zero, range_}, out_.bytes + first, pitch);
+    return;
+  }
+  for (int64_t row = 0; row < rows; ++row) {
+    float* to = out_.floats + first + row * pitch;
+    width == kPairLanes ? std::copy_n(reals[row], kPairLanes, to)
+                        : std::copy_n(reals[row], width, to);
   }
 }
 

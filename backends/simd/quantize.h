@@ -12,9 +12,14 @@
 #define LITE_HAS_BYTE_DOT ::lite::cpu::kDotProd
 #define LITE_HAS_MATRIX_DOT ::lite::cpu::kI8mm
 #elif defined(OARLOCK_ISA_AVX2)
+#define LITE_HAS_PAIRED_DOT
 #define LITE_HAS_BYTE_DOT ::lite::cpu::kAvxVnni
-#elif defined(OARLOCK_ISA_AVX512) && !defined(OARLOCK_EMULATE_AVX512)
+#elif defined(OARLOCK_ISA_AVX512)
+#define LITE_HAS_PAIRED_DOT
 #define LITE_HAS_BYTE_DOT ::lite::cpu::kAvx512Vnni
+#elif defined(OARLOCK_ISA_AVX512_EMULATED)
+#define LITE_HAS_PAIRED_DOT
+#define LITE_HAS_BYTE_DOT 0U
 #endif
 
 namespace lite::simd::inline LITE_ISA {
@@ -24,8 +29,8 @@ inline constexpr int kPairLanes = 2 * kLanes;
 
 // A byte q stands for (q - zero) * scale.
 struct Coding {
-  float lowest() const { return is_signed ? -128 : 0; }
-  float highest() const { return is_signed ? 127 : 255; }
+  // Flipping the top bit makes an int8 the uint8 that is 128 more.
+  int flip() const { return is_signed ? 128 : 0; }
 
   float scale = 1;
   int zero = 0;
@@ -55,6 +60,13 @@ void Dequantize(const QuantizedIn& x, int64_t count, float* out);
 void QuantizedAdd(const QuantizedIn& x, const QuantizedIn& y, const QuantizedOut& out,
                   int64_t begin, int64_t end);
 
+// Results are worked out as uint8 within [low, high], and then get their `flip`.
+struct ByteRange {
+  float high = 255;
+  uint8_t low = 0;
+  uint8_t flip = 0;
+};
+
 // The last step of every routine: out = act(sum * scale + shift), with a scale and a shift for each
 // channel. Where the activation only clamps, it and the quantisation cost no pass of their own.
 class Requantizer {
@@ -64,6 +76,12 @@ class Requantizer {
   // What Write takes in place of a real scale and shift.
   float Scale(double scale) const { return static_cast<float>(scale * gain_); }
   float Shift(double shift) const { return static_cast<float>(shift * gain_ + offset_); }
+
+  // Where element `first` goes if a PairWriter over range() can write `width` channels. Else null.
+  uint8_t* Direct(int64_t first, int64_t width) const {
+    return direct_ && width == kPairLanes ? out_.bytes + first : nullptr;
+  }
+  const ByteRange& range() const { return range_; }
 
   // Writes the first `width` channels of `rows` rows, from element `first` on and `pitch` apart.
   // `scale`, `shift` and each row of `sums` hold kPairLanes floats. It may overwrite the sums.
@@ -75,8 +93,7 @@ class Requantizer {
   bool direct_ = false;
   double gain_ = 1;
   double offset_ = 0;
-  float low_;
-  float high_;
+  ByteRange range_;
 };
 
 }  // namespace lite::simd::inline LITE_ISA

@@ -34,14 +34,14 @@ struct WindowAxis {
   int64_t extent = 1;
 };
 
-// A thread's scratch holds a ring of the padded lines that one line of the output needs, that
-// line's sums, and the offset of each tap.
+// A thread's scratch holds a ring of the padded lines that one line of the output needs, a line of
+// padding, the sums of one line, and where each tap of its first window is.
 struct WindowPlan {
   explicit WindowPlan(const Window& window)
       : down(window.rank() == 2 ? WindowAxis(window, 0) : WindowAxis()),
         across(window, window.rank() - 1),
         line_floats(CheckedMul((across.output - 1) * across.stride + across.extent, kPairLanes)),
-        ring_floats(CheckedMul(line_floats, down.extent)),
+        ring_floats(CheckedMul(line_floats, down.extent + 1)),
         sum_floats(across.output * kPairLanes),
         taps(down.kernel * across.kernel),
         bytes(RoundUp(CheckedAdd(CheckedMul(ring_floats + sum_floats, 4), taps * 8), 64)) {}
@@ -55,134 +55,210 @@ struct WindowPlan {
   int64_t bytes;
 };
 
+// One line of the output, for kPairLanes channels.
 struct LineJob {
-  const ptrdiff_t* taps;
-  const ptrdiff_t* taps_end;
+  Vec start[2];
+  // Each run is a few neighbouring taps.
+  const float* const* runs;
+  const float* const* runs_end;
   ptrdiff_t step;  // From one output's window to the next, in floats.
+  int64_t count;
   const float* weights;
-  float start;
+  // With a writer, finished pixels go to `out`. Without, their sums go to `sums`.
+  const PairWriter* writer;
+  uint8_t* out;
+  ptrdiff_t pitch;
+  float* sums;
 };
 
-template <WindowKind kKind, int kPixels>
-void WindowTile(const LineJob& job, const float* in, float* sums) {
+// kStride is 0 if only the job knows it.
+template <WindowKind kKind, int kRun, int kStride, int kPixels>
+void WindowTile(const LineJob& job, int64_t first) {
+  const ptrdiff_t step = kStride != 0 ? kStride * kPairLanes : job.step;
   Vec sum[kPixels][2];
-  const float* at[kPixels];
-  Unroll<kPixels>([&](auto p) {
-    at[p] = in + p * job.step;
-    sum[p][0] = sum[p][1] = Splat(job.start);
-  });
+  Unroll<kPixels>([&](auto p) { Unroll<2>([&](auto v) { sum[p][v] = job.start[v]; }); });
   const float* weights = job.weights;
-  for (const ptrdiff_t* tap = job.taps; tap != job.taps_end; ++tap) {
-    Unroll<2>([&](auto v) {
+  const float* const* run = job.runs;
+  do {
+    const float* in = *run + first * step;
+    Unroll<2 * kRun>([&](auto i) {
       Vec w{};
-      if constexpr (kKind == WindowKind::kWeighted) w = Load(weights + v * kLanes);
+      if constexpr (kKind == WindowKind::kWeighted) w = Load(weights + i * kLanes);
       Unroll<kPixels>([&](auto p) {
-        const Vec x = Load(at[p] + *tap + v * kLanes);
-        Vec& s = sum[p][v];
+        const Vec x = Load(in + p * step + i * kLanes);
+        Vec& s = sum[p][i % 2];
         s = kKind == WindowKind::kWeighted ? Fma(x, w, s)
             : kKind == WindowKind::kSum    ? s + x
                                            : Max(s, x);
       });
     });
-    if constexpr (kKind == WindowKind::kWeighted) weights += kPairLanes;
+    if constexpr (kKind == WindowKind::kWeighted) weights += kRun * kPairLanes;
+  } while (++run != job.runs_end);
+  if (job.writer != nullptr) {
+    job.writer->WriteRows<kPixels>([&](int p, int v) { return sum[p][v]; },
+                                   job.out + first * job.pitch, job.pitch);
+    return;
   }
   Unroll<kPixels>([&](auto p) {
-    Unroll<2>([&](auto v) { Store(sums + p * kPairLanes + v * kLanes, sum[p][v]); });
+    Unroll<2>([&](auto v) { Store(job.sums + (first + p) * kPairLanes + v * kLanes, sum[p][v]); });
   });
 }
 
-template <WindowKind kKind>
-[[gnu::flatten]] void WindowLine(const LineJob& given, const float* in, int64_t count,
-                                 float* sums) {
-  const LineJob job = given;
-  for (int64_t i = 0; count < kTilePixels && i < count; ++i) {
-    WindowTile<kKind, 1>(job, in + i * job.step, sums + i * kPairLanes);
+template <WindowKind kKind, int kRun = 1, int kStride = 0>
+[[gnu::flatten]] void WindowLine(const LineJob& job) {
+  const int64_t count = job.count;
+  if constexpr (kRun == 1) {
+    for (int64_t i = 0; count < kTilePixels && i < count; ++i) WindowTile<kKind, 1, 0, 1>(job, i);
   }
   for (int64_t i = 0; count >= kTilePixels && i < count; i += kTilePixels) {
-    const int64_t first = std::min(i, count - kTilePixels);
-    WindowTile<kKind, kTilePixels>(job, in + first * job.step, sums + first * kPairLanes);
+    WindowTile<kKind, kRun, kStride, kTilePixels>(job, std::min(i, count - kTilePixels));
   }
+}
+
+struct LineRoutine {
+  void (*run)(const LineJob&);
+  int64_t run_taps = 1;
+};
+
+LineRoutine RoutineFor(WindowKind kind, const WindowAxis& across) {
+  using enum WindowKind;
+  if (kind != kWeighted) return {kind == kSum ? WindowLine<kSum> : WindowLine<kMax>};
+  if (across.dilation == 1 && across.stride <= 2 && across.output >= kTilePixels) {
+    const bool dense = across.stride == 1;
+    if (across.kernel == 3)
+      return {dense ? WindowLine<kWeighted, 3, 1> : WindowLine<kWeighted, 3, 2>, 3};
+    if (across.kernel == 5)
+      return {dense ? WindowLine<kWeighted, 5, 1> : WindowLine<kWeighted, 5, 2>, 5};
+  }
+  return {WindowLine<kWeighted>};
 }
 
 // `pixels` pixels, `pitch` apart, of which `width` channels are there to read.
-[[gnu::flatten]] void LoadLine(const QuantizedIn& x, int64_t pixels, int64_t pitch, int64_t width,
+[[gnu::flatten]] void LoadLine(const QuantizedIn& x, int64_t pixels, ptrdiff_t pitch, int64_t width,
                                float* to) {
-  const Vec zero = Splat(static_cast<float>(x.coding.zero));
   WithType(x, [&](const auto* from) {
-    const auto load = [&](int64_t count) {
-      for (int64_t i = 0; i < pixels; ++i, to += kPairLanes) {
-        Vec a;
-        Vec b;
-        LoadPair(from + i * pitch, count, a, b);
-        Store(to, a - zero);
-        Store(to + kLanes, b - zero);
-      }
+    const auto load = [&](int64_t i, int64_t count) {
+      Vec a;
+      Vec b;
+      LoadPair(from + i * pitch, count, a, b);
+      Store(to + i * kPairLanes, a);
+      Store(to + i * kPairLanes + kLanes, b);
     };
-    width == kPairLanes ? load(kPairLanes) : load(width);
+    int64_t i = 0;
+    for (; width == kPairLanes && i + 2 <= pixels; i += 2) {
+      Unroll<2>([&](auto k) { load(i + k, kPairLanes); });
+    }
+    for (; i < pixels; ++i) load(i, width);
   });
 }
 
-void FillPixels(float* to, const float* end, float value) {
-  for (; to != end; to += kLanes) Store(to, Splat(value));
-}
-
-// Output lines [begin, end) of one sample, for the channels from `channel` on.
-struct WindowTask {
-  int64_t sample;
-  int64_t channel;
-  int64_t begin;
-  int64_t end;
-};
-
-void RunWindowTask(const ChannelWindow& job, const WindowPlan& plan, const WindowTask& task,
-                   const QuantizedIn& x, ScalingReader scaling, const Requantizer& requantizer,
-                   float* ring) {
-  const WindowAxis& down = plan.down;
-  const WindowAxis& across = plan.across;
-  const int64_t width = std::min<int64_t>(kPairLanes, job.channels - task.channel);
-  float scale[kPairLanes] = {};
-  float shift[kPairLanes] = {};
-  for (int64_t i = 0; i < width; ++i) {
-    const FilterScaling real = scaling(task.channel + i);
-    scale[i] = requantizer.Scale(real.scale);
-    shift[i] = requantizer.Shift(real.shift);
+// Slides the window over one sample, for some lines of the output and some channels at a time.
+class WindowSlider {
+ public:
+  WindowSlider(const ChannelWindow& job, const WindowPlan& plan, const QuantizedIn& x,
+               const Requantizer& requantizer, float* scratch)
+      : job_(job),
+        plan_(plan),
+        x_(x),
+        requantizer_(requantizer),
+        routine_(RoutineFor(job.kind, plan.across)),
+        ring_(scratch),
+        padding_line_(scratch + plan.ring_floats - plan.line_floats),
+        runs_(reinterpret_cast<const float**>(scratch + plan.ring_floats + plan.sum_floats)),
+        before_(std::min(plan.across.pad, plan.line_floats / kPairLanes)),
+        inside_(std::min(plan.across.input, plan.line_floats / kPairLanes - before_)) {
+    // Lines are loaded with their zero point, and never reach the padding beside them.
+    const Vec padding = Splat(job.kind == WindowKind::kMax ? -kInfinity : zero());
+    for (int64_t i = 0; i < plan.ring_floats; i += kLanes) Store(ring_ + i, padding);
   }
-  float* sums = ring + plan.ring_floats;
-  auto* taps = reinterpret_cast<ptrdiff_t*>(sums + plan.sum_floats);
-  const float padding = job.kind == WindowKind::kMax ? -std::numeric_limits<float>::infinity() : 0;
-  const LineJob line = {taps, taps + plan.taps, static_cast<ptrdiff_t>(across.stride * kPairLanes),
-                        job.weights ? job.weights + task.channel * plan.taps : nullptr, padding};
-  const auto compute = job.kind == WindowKind::kWeighted ? WindowLine<WindowKind::kWeighted>
-                       : job.kind == WindowKind::kSum    ? WindowLine<WindowKind::kSum>
-                                                         : WindowLine<WindowKind::kMax>;
-  const int64_t before = std::min(across.pad, plan.line_floats / kPairLanes);
-  const int64_t inside = std::min(across.input, plan.line_floats / kPairLanes - before);
 
-  int64_t next = 0;  // The first padded line that has not been loaded.
-  for (int64_t o = task.begin; o < task.end; ++o) {
-    const int64_t top = o * down.stride;
-    for (next = std::max(next, top); next < top + down.extent; ++next) {
-      float* to = ring + next % down.extent * plan.line_floats;
-      const int64_t y = next - down.pad;
-      const int64_t count = y >= 0 && y < down.input ? inside : 0;
-      FillPixels(to, to + before * kPairLanes, padding);
-      FillPixels(to + (before + count) * kPairLanes, to + plan.line_floats, padding);
-      if (count == 0) continue;
-      LoadLine(x.From((task.sample * down.input + y) * across.input * job.channels + task.channel),
-               count, job.channels, width, to + before * kPairLanes);
+  [[gnu::noinline]] void Slide(int64_t sample, int64_t channel, int64_t begin, int64_t end,
+                               ScalingReader scaling) const {
+    const WindowAxis& down = plan_.down;
+    const WindowAxis& across = plan_.across;
+    const int64_t width = std::min<int64_t>(kPairLanes, job_.channels - channel);
+    float scale[kPairLanes] = {};
+    float shift[kPairLanes] = {};
+    for (int64_t i = 0; i < width; ++i) {
+      const FilterScaling real = scaling(channel + i);
+      scale[i] = requantizer_.Scale(real.scale);
+      // A maximum is less by one zero point, and the sums start from theirs.
+      const double zeros = job_.kind == WindowKind::kMax ? zero() : 0;
+      shift[i] = requantizer_.Shift(real.shift - zeros * real.scale);
     }
-    for (int64_t ky = 0, tap = 0; ky < down.kernel; ++ky) {
-      const int64_t start = (top + ky * down.dilation) % down.extent * plan.line_floats;
-      for (int64_t kx = 0; kx < across.kernel; ++kx) {
-        taps[tap++] = static_cast<ptrdiff_t>(start + kx * across.dilation * kPairLanes);
+    const PairWriter writer(scale, shift, requantizer_.range());
+    LineJob line = LineJobFor(channel);
+    line.writer = requantizer_.Direct(0, width) != nullptr ? &writer : nullptr;
+
+    int64_t next = begin * down.stride;  // The first padded line that has not been loaded.
+    int64_t top_slot = 0;
+    const auto slot_of = [&](int64_t below_top) {
+      const int64_t slot = top_slot + below_top;
+      return ring_ + (slot < down.extent ? slot : slot - down.extent) * plan_.line_floats;
+    };
+    const auto is_inside = [&](int64_t y) { return y >= down.pad && y - down.pad < down.input; };
+    for (int64_t o = begin; o < end; ++o) {
+      const int64_t top = o * down.stride;
+      for (next = std::max(next, top); next < top + down.extent; ++next) {
+        if (!is_inside(next)) continue;
+        const int64_t pixel = (sample * down.input + next - down.pad) * across.input;
+        LoadLine(x_.From(pixel * job_.channels + channel), inside_, line.pitch, width,
+                 slot_of(next - top) + before_ * kPairLanes);
       }
+      const float** run = runs_;
+      for (int64_t y = 0; y < down.extent; y += down.dilation) {
+        const float* taps = is_inside(top + y) ? slot_of(y) : padding_line_;
+        for (int64_t k = 0; k < across.kernel; k += routine_.run_taps) {
+          *run++ = taps + k * across.dilation * kPairLanes;
+        }
+      }
+      const int64_t first = (sample * down.output + o) * across.output * job_.channels + channel;
+      line.out = requantizer_.Direct(first, width);
+      routine_.run(line);
+      if (line.writer == nullptr) {
+        requantizer_.Write(line.sums, across.output, width, scale, shift, first, line.pitch);
+      }
+      top_slot += std::min(down.stride, down.extent);
+      if (top_slot >= down.extent) top_slot -= down.extent;
     }
-    compute(line, ring, across.output, sums);
-    requantizer.Write(sums, across.output, width, scale, shift,
-                      (task.sample * down.output + o) * across.output * job.channels + task.channel,
-                      static_cast<ptrdiff_t>(job.channels));
   }
-}
+
+ private:
+  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
+
+  float zero() const { return static_cast<float>(x_.coding.zero); }
+
+  LineJob LineJobFor(int64_t channel) const {
+    LineJob line{};
+    line.runs = runs_;
+    line.runs_end = runs_ + plan_.taps / routine_.run_taps;
+    line.step = static_cast<ptrdiff_t>(plan_.across.stride * kPairLanes);
+    line.count = plan_.across.output;
+    line.pitch = static_cast<ptrdiff_t>(job_.channels);
+    line.sums = ring_ + plan_.ring_floats;
+    if (job_.kind != WindowKind::kWeighted) {
+      const float zeros = zero() * static_cast<float>(plan_.taps);
+      line.start[0] = line.start[1] = Splat(job_.kind == WindowKind::kMax ? -kInfinity : -zeros);
+      return line;
+    }
+    line.weights = job_.weights + channel * plan_.taps;
+    for (int64_t i = 0; i < 2 * plan_.taps; ++i) {
+      line.start[i % 2] = Fma(Load(line.weights + i * kLanes), Splat(-zero()), line.start[i % 2]);
+    }
+    return line;
+  }
+
+  const ChannelWindow& job_;
+  const WindowPlan& plan_;
+  const QuantizedIn x_;
+  const Requantizer& requantizer_;
+  const LineRoutine routine_;
+  float* ring_;
+  const float* padding_line_;
+  const float** runs_;
+  int64_t before_;  // Pixels of padding before a line.
+  int64_t inside_;  // Pixels of a line that the windows reach.
+};
 
 }  // namespace
 
@@ -205,11 +281,11 @@ void QuantizedWindow(const ChannelWindow& job, const QuantizedIn& x, ScalingRead
   workers.For(job.batch * bands * parts, [&](int64_t index, int worker) {
     const int64_t part = index % parts;
     const int64_t band = index / parts % bands;
+    const WindowSlider slider(job, plan, x, requantizer,
+                              reinterpret_cast<float*>(scratch + worker * plan.bytes));
     for (int64_t pair = pairs * part / parts; pair < pairs * (part + 1) / parts; ++pair) {
-      const WindowTask task = {index / parts / bands, pair * kPairLanes, lines * band / bands,
-                               lines * (band + 1) / bands};
-      RunWindowTask(job, plan, task, x, scaling, requantizer,
-                    reinterpret_cast<float*>(scratch + worker * plan.bytes));
+      slider.Slide(index / parts / bands, pair * kPairLanes, lines * band / bands,
+                   lines * (band + 1) / bands, scaling);
     }
   });
 }

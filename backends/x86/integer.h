@@ -8,8 +8,28 @@
 
 #include "backends/simd/vec.h"
 
+#if LITE_ISA_LANES == 4
+#define LITE_MM(name) _mm_##name
+#elif LITE_ISA_LANES == 8
+#define LITE_MM(name) _mm256_##name
+#elif defined(OARLOCK_ISA_AVX512_EMULATED)
+#include <simde/x86/avx512/broadcast.h>
+#include <simde/x86/avx512/dpbusd.h>
+#include <simde/x86/avx512/madd.h>
+#include <simde/x86/avx512/maddubs.h>
+#include <simde/x86/avx512/packs.h>
+#include <simde/x86/avx512/packus.h>
+#include <simde/x86/avx512/shuffle.h>
+#define LITE_MM(name) simde_mm512_##name
+#else
+#define LITE_MM(name) _mm512_##name
+#endif
+
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
+
+// What the intrinsics take.
+using NativeInts = long long __attribute__((vector_size(4 * kLanes)));  // NOLINT(*-runtime-int)
 
 #if LITE_ISA_LANES == 4
 
@@ -22,17 +42,6 @@ Vec LoadBytes(const Byte* from) {
                                                  : _mm_srli_epi32(quads, 24))};
 }
 
-inline void StoreBytes(uint8_t* to, Vec a, Vec b) {
-  const __m128i shorts = _mm_packs_epi32(_mm_cvtps_epi32(a.v), _mm_cvtps_epi32(b.v));
-  const __m128i low = _mm_and_si128(shorts, _mm_set1_epi16(0xFF));
-  _mm_storeu_si64(to, _mm_packus_epi16(low, low));
-}
-
-inline IntVec MultiplyPairs(IntVec a, IntVec b) {
-  return reinterpret_cast<IntVec>(
-      _mm_madd_epi16(reinterpret_cast<__m128i>(a), reinterpret_cast<__m128i>(b)));
-}
-
 #elif LITE_ISA_LANES == 8
 
 template <class Byte>
@@ -42,53 +51,73 @@ Vec LoadBytes(const Byte* from) {
                                                     : _mm256_cvtepu8_epi32(bytes))};
 }
 
-inline void StoreBytes(uint8_t* to, Vec a, Vec b) {
-  const __m256i shorts = _mm256_packs_epi32(_mm256_cvtps_epi32(a.v), _mm256_cvtps_epi32(b.v));
-  const __m256i bytes = _mm256_shuffle_epi8(shorts, _mm256_set1_epi64x(0x0E0C0A0806040200));
-  _mm_storeu_si128(
-      reinterpret_cast<__m128i*>(to),
-      _mm_unpacklo_epi32(_mm256_castsi256_si128(bytes), _mm256_extracti128_si256(bytes, 1)));
-}
-
-inline IntVec MultiplyPairs(IntVec a, IntVec b) {
-  return reinterpret_cast<IntVec>(
-      _mm256_madd_epi16(reinterpret_cast<__m256i>(a), reinterpret_cast<__m256i>(b)));
-}
-
 #else
-
-#ifdef OARLOCK_EMULATE_AVX512
-#define LITE_MM(name) simde_mm512_##name
-using NativeInts = simde__m512i;
-#else
-#define LITE_MM(name) _mm512_##name
-using NativeInts = __m512i;
-#endif
 
 template <class Byte>
 Vec LoadBytes(const Byte* from) {
-  using Bytes = int8_t __attribute__((vector_size(kLanes), aligned(1), may_alias));
-  using Shorts = int16_t __attribute__((vector_size(2 * kLanes)));
-  const Shorts shorts = __builtin_convertvector(*reinterpret_cast<const Bytes*>(from), Shorts);
-  const IntVec ints = __builtin_convertvector(shorts, IntVec);
-  return {__builtin_convertvector(std::is_signed_v<Byte> ? ints : ints & 0xFF, NativeVec)};
-}
-
-inline void StoreBytes(uint8_t* to, Vec a, Vec b) {
-  using Bytes = uint8_t __attribute__((vector_size(kLanes), aligned(1)));
-  // Beside 1.5 * 2^23 a float has no fraction, and its last bits are those of the integer.
-  const Vec shift = Splat(0x1.8p23F);
-  *reinterpret_cast<Bytes*>(to) = __builtin_convertvector(Bits(a + shift), Bytes);
-  *reinterpret_cast<Bytes*>(to + kLanes) = __builtin_convertvector(Bits(b + shift), Bytes);
-}
-
-inline IntVec MultiplyPairs(IntVec a, IntVec b) {
-  return reinterpret_cast<IntVec>(
-      LITE_MM(madd_epi16)(reinterpret_cast<NativeInts>(a), reinterpret_cast<NativeInts>(b)));
-}
-
-#undef LITE_MM
+#ifdef OARLOCK_ISA_AVX512_EMULATED
+  Vec floats;
+  for (int i = 0; i < kLanes; ++i) floats.v[i] = from[i];
+  return floats;
+#else
+  const __m128i bytes = _mm_loadu_si128(reinterpret_cast<const __m128i*>(from));
+  return {_mm512_cvtepi32_ps(std::is_signed_v<Byte> ? _mm512_cvtepi8_epi32(bytes)
+                                                    : _mm512_cvtepu8_epi32(bytes))};
 #endif
+}
+
+#endif
+
+inline ShortVec LoadShorts(const uint8_t* from, uint8_t flip) {
+  using Half = uint8_t __attribute__((vector_size(2 * kLanes), aligned(1)));
+  using SignedHalf = int8_t __attribute__((vector_size(2 * kLanes)));
+  const auto bytes = reinterpret_cast<SignedHalf>(*reinterpret_cast<const Half*>(from) ^ flip);
+#if LITE_ISA_LANES == 8  // One instruction, where GCC finds four.
+  return reinterpret_cast<ShortVec>(_mm256_cvtepi8_epi16(reinterpret_cast<__m128i>(bytes)));
+#else
+  return __builtin_convertvector(bytes, ShortVec);
+#endif
+}
+
+inline NativeInts RoundToInts(Vec a) {
+#ifdef OARLOCK_ISA_AVX512_EMULATED
+  IntVec ints;
+  for (int i = 0; i < kLanes; ++i) ints[i] = a.v[i] > 0 ? __builtin_irintf(a.v[i]) : 0;
+  return reinterpret_cast<NativeInts>(ints);
+#else
+  return LITE_MM(cvtps_epi32)(a.v);
+#endif
+}
+
+// Packing works on each 16 bytes by themselves, which leaves a word from each vector in turn.
+constexpr int PackedWord(int i) { return i % (kLanes / 4) * 4 + i / (kLanes / 4); }
+
+inline ByteVec PackBytes(Vec a, Vec b, Vec c, Vec d) {
+  const Vec words = {reinterpret_cast<NativeVec>(
+      LITE_MM(packus_epi16)(LITE_MM(packs_epi32)(RoundToInts(a), RoundToInts(b)),
+                            LITE_MM(packs_epi32)(RoundToInts(c), RoundToInts(d))))};
+  return reinterpret_cast<ByteVec>(Shuffle<PackedWord>(words, words).v);
+}
+
+// sum += the products of two pairs of 16-bit numbers in each lane. Left to themselves, compilers
+// multiply far ahead, run out of registers, and move the sums from one to another.
+inline void AddPairs(IntVec& sum, NativeInts a, NativeInts b) {
+#ifdef OARLOCK_ISA_AVX512_EMULATED
+  sum = reinterpret_cast<IntVec>(reinterpret_cast<WordVec>(sum) +
+                                 reinterpret_cast<WordVec>(LITE_MM(madd_epi16)(a, b)));
+#else
+  IntVec result = sum;  // An operand that is an array's element would be kept in memory.
+  IntVec products;
+#if LITE_ISA_LANES == 4
+  asm volatile("pmaddwd %3, %1\n\tpaddd %1, %0" : "+x"(result), "=x"(products) : "1"(a), "x"(b));
+#else
+  asm volatile("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0"
+               : "+v"(result), "=v"(products)
+               : "v"(a), "v"(b));
+#endif
+  sum = result;
+#endif
+}
 
 // Each lane multiplies four bytes of a row by its own four.
 struct FourBytesPerLane {
@@ -97,34 +126,57 @@ struct FourBytesPerLane {
   static constexpr int kRows = kLanes == 16 ? 8 : 6;
   static constexpr bool kPairsRows = false;
 
-  using Weights = IntVec;
-  static IntVec LoadRow(const uint8_t* at) {
+  using Weights = NativeInts;
+  static NativeInts LoadRow(const uint8_t* at) {
     int32_t word = 0;
     std::memcpy(&word, at, sizeof(word));
-    return IntVec{} + word;
+    return reinterpret_cast<NativeInts>(IntVec{} + word);
   }
 };
 
-// 16-bit operands, since the 8-bit multiplication of SSSE3 and AVX2 saturates.
 struct WideDot : FourBytesPerLane {
   using Operand = int16_t;
 
-  static void Add(IntVec& sum, IntVec row, IntVec weights) {
-    sum += MultiplyPairs(row, weights);
-#if !(LITE_ISA_LANES == 16 && defined(OARLOCK_EMULATE_AVX512))
-    asm("" : "+v"(sum));  // Else compilers multiply far ahead, and run out of registers.
+  static void Add(IntVec& sum, NativeInts row, NativeInts weights) { AddPairs(sum, row, weights); }
+};
+
+#ifdef LITE_HAS_PAIRED_DOT
+// This adds each two products in 16 bits, so the weights must be paired such that none saturates.
+struct PairedDot : FourBytesPerLane {
+  using Operand = uint8_t;
+  static constexpr int kRows = kLanes == 16 ? 8 : 5;
+
+  // Each lane gets four of the 16 bytes at `at`: those that the bytes of `order` name.
+  static NativeInts PickFromRow(const uint8_t* at, uint32_t order) {
+    const auto picks = reinterpret_cast<NativeInts>(WordVec{} + order);
+#if LITE_ISA_LANES == 8
+    return _mm256_shuffle_epi8(
+        _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at))), picks);
+#else
+    long long bytes __attribute__((vector_size(16)));  // NOLINT(*-runtime-int)
+    std::memcpy(&bytes, at, sizeof(bytes));
+    return LITE_MM(shuffle_epi8)(LITE_MM(broadcast_i32x4)(bytes), picks);
 #endif
   }
+
+  static void Add(IntVec& sum, NativeInts row, NativeInts weights) {
+    AddPairs(sum, LITE_MM(maddubs_epi16)(row, weights),
+             reinterpret_cast<NativeInts>(IntVec{} + 0x10001));
+  }
 };
+#endif
 
 #ifdef LITE_HAS_BYTE_DOT
 // VNNI. In assembly, since a tile that used the intrinsic would need a target of its own.
 struct ByteDot : FourBytesPerLane {
   using Operand = uint8_t;
 
-  static void Add(IntVec& sum, IntVec row, IntVec weights) {
+  static void Add(IntVec& sum, NativeInts row, NativeInts weights) {
 #if LITE_ISA_LANES == 8
     asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(row), "x"(weights));
+#elif defined(OARLOCK_ISA_AVX512_EMULATED)
+    sum = reinterpret_cast<IntVec>(
+        LITE_MM(dpbusd_epi32)(reinterpret_cast<NativeInts>(sum), row, weights));
 #else
     asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(row), "v"(weights));
 #endif
@@ -134,3 +186,5 @@ struct ByteDot : FourBytesPerLane {
 
 }  // namespace lite::simd::inline LITE_ISA
 LITE_VECTOR_CODE_END
+
+#undef LITE_MM

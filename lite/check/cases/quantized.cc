@@ -83,12 +83,17 @@ void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters,
   AddBytes(c, x, x_type);
   bare ? c.Absent() : AddScales(c, {}, 0.02);
   AddBytes(c, {}, x_type).Constant(c.Chance(0.7));
-  AddBytes(c, w, w_type).Constant();
+  const double middle = w_type == PRECISION(kInt8) ? 0 : 128;
+  InputSpec& weights = AddBytes(c, w, w_type).Constant();
+  if (c.Chance(0.5)) {  // Two products fit 16 bits up to 64, and above that only for some pairs.
+    const double most = c.Pick({64, 65, 70, 80});
+    const int64_t end = c.Index(most > 65 ? 2 : 4);
+    weights.Range(middle + (end == 2 ? most : -most), middle + (end == 3 ? -most : most));
+  }
   bare ? c.Absent() : AddScales(c, each, 0.01 / std::sqrt(std::max<double>(depth, 1)));
   if (c.Chance(0.3)) {
     AddBytes(c, each, w_type).Constant();
   } else {
-    const double middle = w_type == PRECISION(kInt8) ? 0 : 128;
     c.Input(each).Type(w_type).Range(middle, middle).Constant();
   }
   if (bare) {
