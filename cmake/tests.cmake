@@ -52,8 +52,6 @@ endif()
 find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)
 if(AVX512 IN_LIST OARLOCK_ISAS AND OARLOCK_SIMDE_DIR)
   oarlock_glob(sources backends/simd kernels/simd)
-  # The 8-bit kernels use integer intrinsics directly.
-  list(FILTER sources EXCLUDE REGEX "/(integer|quantiz)[^/]*$")
   oarlock_add_kernel_test(avx512_emulated_test ${sources})
   target_compile_definitions(avx512_emulated_test PRIVATE OARLOCK_ISA_AVX512_EMULATED)
   target_compile_options(avx512_emulated_test PRIVATE -O1 -Wno-psabi)

@@ -52,6 +52,13 @@ Window ConvWindow(const Tensor& x, const Tensor& w, const WindowAttrs& attrs, in
   return attrs.Resolve(x.dims().Slice(2), kernel);
 }
 
+Window TransposedWindow(const Tensor& x, const Tensor& w, const WindowAttrs& attrs, int64_t group,
+                        const Ints& output_padding, const Ints& output_shape) {
+  const DDim kernel = CheckConvWeights(x, w, attrs, group);
+  CheckConvChannels(x, w, group, w.dims()[0]);
+  return attrs.ResolveTransposed(x.dims().Slice(2), kernel, output_padding, output_shape);
+}
+
 void ConvParam::Describe(Fields& f) { DescribeConvolution(*this, f); }
 
 void ConvParam::InferShape() {
@@ -72,9 +79,7 @@ void ConvTransposeParam::Describe(Fields& f) {
 
 void ConvTransposeParam::InferShape() {
   LITE_ENSURE(W->precision() == X->precision(), "the input and the weights differ in type");
-  const DDim kernel = CheckConvWeights(*X, *W, attrs, group);
-  CheckConvChannels(*X, *W, group, W->dims()[0]);
-  window = attrs.ResolveTransposed(X->dims().Slice(2), kernel, output_padding, output_shape);
+  window = TransposedWindow(*X, *W, attrs, group, output_padding, output_shape);
   DDim dims = {X->dims()[0], CheckedMul(W->dims()[1], group)};
   dims.Append(window.input);
   InferEpilogue(dims, dims[1]);

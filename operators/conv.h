@@ -9,6 +9,9 @@ namespace lite::operators {
 
 // The window of a convolution. Shapes that do not fit each other or the attributes are an error.
 Window ConvWindow(const Tensor& x, const Tensor& w, const WindowAttrs& attrs, int64_t group);
+// The same for its transpose.
+Window TransposedWindow(const Tensor& x, const Tensor& w, const WindowAttrs& attrs, int64_t group,
+                        const Ints& output_padding, const Ints& output_shape);
 
 // Inputs, by position: X [N, C, spatial...], W [M, C / group, kernel...], Bias, Residual.
 struct ConvParam : Epilogue {

@@ -1,5 +1,7 @@
 #include "operators/quantized.h"
 
+#include <numeric>
+
 #include "lite/core/op_registry.h"
 #include "operators/conv.h"
 
@@ -37,11 +39,11 @@ void Quantization::InferType(Tensor& out) const {
 }
 
 float Quantization::scale(int64_t channel) const {
-  return Scale == nullptr ? 1 : Scale->data<float>()[Scale->numel() == 1 ? 0 : channel];
+  return Scale == nullptr ? 1 : Scale->data<float>()[channel % Scale->numel()];
 }
 
 int Quantization::zero(int64_t channel) const {
-  return Zero == nullptr ? 0 : static_cast<int>(Zero->IntAt(Zero->numel() == 1 ? 0 : channel));
+  return Zero == nullptr ? 0 : static_cast<int>(Zero->IntAt(channel % Zero->numel()));
 }
 
 void QuantizedProduct::DescribeProduct(Fields& f) {
@@ -55,10 +57,10 @@ void QuantizedProduct::DescribeProduct(Fields& f) {
   DescribeActivation(f, act);
 }
 
-void QuantizedProduct::InferProduct(const DDim& dims, int64_t channels) {
+void QuantizedProduct::InferProduct(const DDim& dims, int64_t channels, int64_t weight_scales) {
   filters = channels;
   x.Check(*X);
-  w.Check(*W, filters);
+  w.Check(*W, weight_scales);
   LITE_ENSURE(
       Bias == nullptr || (Bias->numel() == filters && Bias->precision() == PRECISION(kFloat)),
       "the bias is ", *Bias, ", but needs ", filters, " values of float32");
@@ -85,7 +87,28 @@ void QuantizedConvParam::InferShape() {
   DDim dims = {X->dims()[0], W->dims()[0]};
   dims.Append(window.output);
   depth = W->dims().count(1);
-  InferProduct(dims, dims[1]);
+  InferProduct(dims, dims[1], dims[1]);
+}
+
+void QuantizedConvTransposeParam::Describe(Fields& f) {
+  DescribeProduct(f);
+  attrs.Describe(f);
+  f.Attr("group", group);
+  f.Attr("output_padding", output_padding);
+  f.Attr("output_shape", output_shape);
+}
+
+void QuantizedConvTransposeParam::InferShape() {
+  window = TransposedWindow(*X, *W, attrs, group, output_padding, output_shape);
+  DDim dims = {X->dims()[0], CheckedMul(W->dims()[1], group)};
+  dims.Append(window.input);
+  depth = W->dims()[0] / group;
+  for (size_t axis = 0; axis < window.rank(); ++axis) {
+    depth = CheckedMul(
+        depth, CeilDiv(window.kernel[axis],
+                       window.stride[axis] / std::gcd(window.stride[axis], window.dilation[axis])));
+  }
+  InferProduct(dims, dims[1], W->dims()[1]);
 }
 
 void QuantizedMatMulParam::Describe(Fields& f) {
@@ -99,7 +122,7 @@ void QuantizedMatMulParam::InferShape() {
   DDim dims = X->dims();
   LITE_ENSURE(dims.back() == depth, "X has ", dims.back(), " columns, but W has ", depth, " rows");
   dims.back() = W->dims()[transpose_y ? 0 : 1];
-  InferProduct(dims, dims.back());
+  InferProduct(dims, dims.back(), dims.back());
 }
 
 void QuantizedAddParam::Describe(Fields& f) {
@@ -136,6 +159,10 @@ void QuantizedPoolParam::InferShape() {
 
 REGISTER_LITE_OP(quantized_conv, QuantizedConvParam)
     .Doc("Convolution of 8-bit tensors, with bias, activation and requantisation.")
+    .RowWise()
+    .Finalize();
+REGISTER_LITE_OP(quantized_conv_transpose, QuantizedConvTransposeParam)
+    .Doc("Transposed convolution of 8-bit tensors, with the same ending as quantized_conv.")
     .RowWise()
     .Finalize();
 REGISTER_LITE_OP(quantized_matmul, QuantizedMatMulParam)

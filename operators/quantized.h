@@ -32,7 +32,7 @@ struct Quantization {
 // (float32), OutScale, OutZero.
 struct QuantizedProduct {
   void DescribeProduct(Fields& f);
-  void InferProduct(const DDim& dims, int64_t channels);
+  void InferProduct(const DDim& dims, int64_t channels, int64_t weight_scales);
   double Flops() const;
 
   // What turns an output channel's integer sum into its real value.
@@ -48,7 +48,7 @@ struct QuantizedProduct {
   Quantization out;
   Activation act;
 
-  // Set by shape inference: the output channels, and the products that each output sums.
+  // Set by shape inference: the output channels, and the most products that an output sums.
   int64_t filters = 0;
   int64_t depth = 0;
 };
@@ -62,6 +62,20 @@ struct QuantizedConvParam : QuantizedProduct {
   int64_t group = 1;
 
   Window window;  // Set by shape inference.
+};
+
+// X [N, C, spatial...] and W [C, M / group, kernel...]. The groups share WScale and WZero, which go
+// along axis 1 of W.
+struct QuantizedConvTransposeParam : QuantizedProduct {
+  void Describe(Fields& f);
+  void InferShape();
+
+  WindowAttrs attrs;
+  int64_t group = 1;
+  Ints output_padding;
+  Ints output_shape;
+
+  Window window;  // Set by shape inference, as for conv_transpose.
 };
 
 // X [..., depth] times the matrix W [depth, filters].

@@ -54,16 +54,9 @@ void Convolve(const operators::ConvTransposeParam& p, Workers& workers) {
     const T* image = x + (at[0] * p.group + group) * channels * pixels;
     const T* filter = w + (group * channels * filters_per_group + at[1] % filters_per_group) * taps;
     double sum = 0;
-    ForEachConvTap(
-        window.kernel, window.output,
-        [&](size_t axis, int64_t k) {  // The i for which At(axis, i, k) is this output, if any.
-          const int64_t distance = at[2 + axis] - window.At(axis, 0, k);
-          return distance % window.stride[axis] == 0 ? distance / window.stride[axis] : -1;
-        },
-        [&](int64_t pixel, int64_t tap) {
-          sum +=
-              StridedDot(image + pixel, pixels, filter + tap, filters_per_group * taps, channels);
-        });
+    ForEachTransposedTap(window, at, [&](int64_t pixel, int64_t tap) {
+      sum += StridedDot(image + pixel, pixels, filter + tap, filters_per_group * taps, channels);
+    });
     return sum;
   });
 }

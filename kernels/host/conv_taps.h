@@ -3,7 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "lite/core/dims.h"
+#include "lite/core/window.h"
 
 namespace lite::kernels::host {
 
@@ -24,6 +24,16 @@ void ForEachConvTap(const DDim& kernel, const DDim& sizes, Locate locate, Visit 
     if (axis == kernel.size()) visit(pixel, tap);
     ++tap;
   } while (NextIndex(k, kernel));
+}
+
+// The same for the output `at` of a transposed convolution, whose spatial axes start at 2.
+template <class Visit>
+void ForEachTransposedTap(const Window& window, const DDim& at, Visit visit) {
+  const auto locate = [&](size_t axis, int64_t k) {  // The i whose At(axis, i, k) is there, if any.
+    const int64_t distance = at[2 + axis] - window.At(axis, 0, k);
+    return distance % window.stride[axis] == 0 ? distance / window.stride[axis] : -1;
+  };
+  ForEachConvTap(window.kernel, window.output, locate, visit);
 }
 
 }  // namespace lite::kernels::host

@@ -79,6 +79,34 @@ class QuantizedConvCompute : public QuantizedKernel {
   }
 };
 
+class QuantizedConvTransposeCompute : public QuantizedKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::QuantizedConvTransposeParam>();
+    const Window& window = p.window;
+    const Steps x(*p.X);
+    const Steps w(*p.W);
+    const int x_zero = p.x.zero();
+    const int64_t channels = p.W->dims()[0] / p.group;
+    const int64_t per_group = p.W->dims()[1];
+    const int64_t pixels = window.output.production();
+    const int64_t taps = window.kernel.production();
+    FillQuantized(*p.Out, p.out, p.act, p.depth, workers(), [&](int64_t, const DDim& at) {
+      const int64_t filter = at[1];
+      const int64_t first = filter / per_group * channels;
+      const int w_zero = p.w.zero(filter);
+      int64_t sum = 0;
+      ForEachTransposedTap(window, at, [&](int64_t pixel, int64_t tap) {
+        for (int64_t c = first; c < first + channels; ++c) {
+          sum += (x[(at[0] * p.X->dims()[1] + c) * pixels + pixel] - x_zero) *
+                 (w[(c * per_group + filter % per_group) * taps + tap] - w_zero);
+        }
+      });
+      return static_cast<double>(sum) * p.ScaleOf(filter) + p.BiasOf(filter);
+    });
+  }
+};
+
 class QuantizedMatMulCompute : public QuantizedKernel {
  public:
   void Run() override {
@@ -155,6 +183,9 @@ class QuantizedPoolCompute : public QuantizedKernel {
 }  // namespace
 
 REGISTER_LITE_KERNEL(quantized_conv, kHost, kAny, kNCHW, QuantizedConvCompute, def).Finalize();
+REGISTER_LITE_KERNEL(quantized_conv_transpose, kHost, kAny, kNCHW, QuantizedConvTransposeCompute,
+                     def)
+    .Finalize();
 REGISTER_LITE_KERNEL(quantized_matmul, kHost, kAny, kNCHW, QuantizedMatMulCompute, def).Finalize();
 REGISTER_LITE_KERNEL(quantized_add, kHost, kAny, kNCHW, QuantizedAddCompute, def).Finalize();
 REGISTER_LITE_KERNEL(requantize, kHost, kAny, kNCHW, QuantizedAddCompute, def).Finalize();

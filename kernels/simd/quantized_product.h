@@ -2,6 +2,7 @@
 
 // What the kernels of the 8-bit products share.
 
+#include <algorithm>
 #include <cstdint>
 
 #include "backends/simd/integer_conv.h"
@@ -23,13 +24,12 @@ inline void ReadFilter(const operators::QuantizedConvParam& p, int64_t filter, i
 }
 
 inline auto ScalingOf(const operators::QuantizedProduct& p) {
-  const bool each = p.w.Scale != nullptr && p.w.Scale->numel() > 1;
-  return
-      [x = double{p.x.scale()}, w = p.w.scale(), each = each ? p.w.Scale->data<float>() : nullptr,
-       bias = p.Bias != nullptr ? p.Bias->data<float>() : nullptr](int64_t filter) {
-        return FilterScaling{x * (each != nullptr ? each[filter] : w),
-                             bias != nullptr ? bias[filter] : 0};
-      };
+  const int64_t scales = p.w.Scale != nullptr ? p.w.Scale->numel() : 0;
+  return [x = double{p.x.scale()}, scales, w = scales > 0 ? p.w.Scale->data<float>() : nullptr,
+          bias = p.Bias != nullptr ? p.Bias->data<float>() : nullptr](int64_t filter) {
+    const int64_t i = filter < scales ? filter : scales > 1 ? filter % scales : 0;
+    return FilterScaling{w != nullptr ? x * w[i] : x, bias != nullptr ? bias[filter] : 0};
+  };
 }
 
 template <class P>
@@ -47,17 +47,15 @@ bool HasSymmetricWeights(const P& p) {
   return true;
 }
 
-// Whether a padded copy of the input is not many times the work.
+// Whether a padded copy of the input stays small. The answer is the same at every size of the input,
+// as it must be for a kernel that lets its weights be freed.
 inline bool IsCompact(const Window& window) {
-  double padded = 1;
-  double used = 1;
+  double border = 1;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
-    padded *= static_cast<double>(window.input[axis]) +
-              static_cast<double>(window.pad_begin[axis]) +
-              static_cast<double>(window.pad_end[axis]) + static_cast<double>(window.stride[axis]);
-    used *= static_cast<double>(window.input[axis] + window.output[axis]);
+    const double pads = static_cast<double>(window.pad_begin[axis]) + static_cast<double>(window.pad_end[axis]);
+    border *= std::max(pads, static_cast<double>(window.Extent(axis))) + static_cast<double>(window.stride[axis]);
   }
-  return padded <= 16 * used + (1 << 16);
+  return border <= 1 << 18;
 }
 
 template <DotKind kKind, class P>

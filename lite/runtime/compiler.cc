@@ -4,12 +4,17 @@
 #include <mutex>
 #include <unordered_map>
 
+#include "lite/core/op_registry.h"
 #include "lite/core/registry.h"
+#include "lite/runtime/float_form.h"
 
 namespace lite {
 namespace {
 
 using Cells = std::vector<Cell*>;
+
+// A build that is tailored to float models drops the code that weighs precisions.
+constexpr bool kHasEightBitOperators = OARLOCK_KEEPS_OP("dequantize");
 
 class Compiler {
  public:
@@ -52,11 +57,14 @@ class Compiler {
     return &cell;
   }
 
-  void Convert(const char* op, const Attributes& attributes, Cell* from, Cell* to) {
+  void Convert(std::string_view op, const Attributes& attributes, const Cells& from, Cell* to) {
+    const auto all = [&](auto holds) {
+      return std::ranges::all_of(from, [&](Cell* cell) { return cell == nullptr || holds(*cell); });
+    };
     Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(op), attributes, to->name, -1,
-                                IsComputedOnce(*from)),
-         -1, {from}, {to});
-    to->tensor().set_constant(from->tensor().is_constant());
+                                all(IsComputedOnce)),
+         -1, from, {to});
+    to->tensor().set_constant(all([](const Cell& cell) { return cell.tensor().is_constant(); }));
   }
 
   Cell* InLayout(Cell* cell, DataLayoutType layout) {
@@ -65,11 +73,11 @@ class Compiler {
       return known->second;
     }
     Cell* converted = NewCell(*cell, ToString(layout));
-    Convert("layout", {{"channels_last", layout == DATALAYOUT(kNHWC)}}, cell, converted);
+    Convert("layout", {{"channels_last", layout == DATALAYOUT(kNHWC)}}, {cell}, converted);
     return other_layout_[cell] = converted;
   }
 
-  std::vector<Verdict> Rank(const Step& step, int node) const {
+  std::vector<Verdict> Rank(const Step& step) const {
     Surroundings around;
     for (Cell* cell : step.inputs()) {
       around.converted_inputs.push_back(
@@ -80,15 +88,13 @@ class Compiler {
       around.plain_outputs.push_back(cell != nullptr && cell->use.is_output);
     }
     try {
-      std::vector<Verdict> verdicts = RankKernels(step.op(), model_.options(), around);
-      if (node >= 0) model_.Promote(node, verdicts);
-      return verdicts;
+      return RankKernels(step.op(), model_.options(), around);
     } catch (const Error& error) {
       throw step.Blame(error);
     }
   }
 
-  void Emit(std::unique_ptr<Step> step, int node, Cells inputs, const Cells& outputs) {
+  void Emit(std::unique_ptr<Step> step, int node, const Cells& inputs, const Cells& outputs) {
     for (Cell* cell : outputs) {
       if (cell == nullptr) continue;
       cell->tensor().ReleaseMemory();
@@ -96,12 +102,22 @@ class Compiler {
       cell->tensor().set_pitch(0);
     }
     step->Connect(inputs, outputs);
-    const std::vector<Verdict> verdicts = Rank(*step, node);
+    std::vector<Verdict> verdicts = Rank(*step);
+    if (node >= 0) {
+      if (kHasEightBitOperators && EmitDequantized(*step, node, verdicts)) return;
+      model_.Promote(node, verdicts);
+    }
     if (verdicts.empty() || !verdicts[0].rejection.empty()) {
       if (node < 0 || !EmitInFloat(step, node)) throw step->Blame(NoKernel(verdicts));
       return;
     }
+    EmitPicked(std::move(step), verdicts);
+  }
 
+  // Gives a connected step the first kernel of `verdicts`, and the layouts that it wants.
+  void EmitPicked(std::unique_ptr<Step> step, const std::vector<Verdict>& verdicts) {
+    Cells inputs = step->inputs();
+    const Cells outputs = step->outputs();
     const Operator& op = step->op();
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] == nullptr) continue;
@@ -118,6 +134,67 @@ class Compiler {
     code_.steps.push_back(std::move(step));
   }
 
+  // Adds to an 8-bit node's verdicts those of its float form, and emits that if it comes first.
+  bool EmitDequantized(const Step& step, int node, std::vector<Verdict>& verdicts) {
+    const auto form = FloatForm::Of(step.op(), model_.graph().nodes()[node].attributes);
+    if (!form) return false;
+    const auto input = [&](int position) {
+      return position < 0 ? nullptr : step.inputs()[position];
+    };
+    Cell* const out = step.outputs()[0];
+    const bool quantizes = form->result.zero >= 0;
+
+    Cells operands;
+    int64_t converted = quantizes ? out->tensor().numel() : 0;
+    for (const FloatForm::Operand& operand : form->operands) {
+      operands.push_back(input(operand.values));
+      if (!operand.coded) continue;
+      const Tensor& bytes = operands.back()->tensor();
+      Cell* cell = operands.back() = NewCell(*operands.back(), "float32");
+      bool constant = bytes.is_constant();
+      for (const Cell* part : {input(operand.scale), input(operand.zero)}) {
+        cell->use.per_shape &= part == nullptr || IsComputedOnce(*part);
+        constant &= part == nullptr || part->tensor().is_constant();
+      }
+      cell->tensor().set_precision(PRECISION(kFloat));
+      cell->tensor().Resize(bytes.dims());
+      cell->tensor().set_layout(bytes.layout());
+      cell->tensor().set_constant(constant);
+      if (!cell->use.per_shape) converted += bytes.numel();
+    }
+    Cell* result = NewCell(*out, "float32");
+    auto floats =
+        std::make_unique<Step>(model_, environment_, *form->call.op, form->call.attributes,
+                               step.name(), node, step.per_shape());
+    floats->Connect(operands, {result});
+    verdicts = WeighPrecisions(std::move(verdicts), Rank(*floats), converted);
+    model_.Promote(node, verdicts);
+    if (verdicts.empty() || !verdicts[0].rejection.empty() ||
+        verdicts[0].kernel->op != form->call.op->name) {
+      return false;
+    }
+
+    for (size_t i = 0; i < operands.size(); ++i) {
+      const FloatForm::Operand& operand = form->operands[i];
+      if (!operand.coded) continue;
+      operands[i]->tensor().set_constant(false);
+      Convert("dequantize", {{"axis", operand.axis}},
+              {input(operand.values), input(operand.scale), input(operand.zero)}, operands[i]);
+    }
+    const auto next = [&](bool last) { return last ? out : NewCell(*out, "float32"); };
+    result = next(!quantizes && form->activation.op == nullptr);
+    floats->Connect(operands, {result});
+    EmitPicked(std::move(floats), verdicts);
+    if (form->activation.op != nullptr) {
+      Cell* sum = std::exchange(result, next(!quantizes));
+      Convert(form->activation.op->name, form->activation.attributes, {sum}, result);
+    }
+    if (quantizes) {
+      Convert("quantize", {}, {result, input(form->result.scale), input(form->result.zero)}, out);
+    }
+    return true;
+  }
+
   // Runs a float16 node in float32, between casts. False if that is not what it lacks.
   bool EmitInFloat(std::unique_ptr<Step>& step, int node) {
     const auto is_half = [](const Cell* cell) {
@@ -132,7 +209,7 @@ class Compiler {
         continue;
       }
       Cell* wide = NewCell(*inputs[i], "float32");
-      Convert("cast", {{"to", "float32"}}, inputs[i], wide);
+      Convert("cast", {{"to", "float32"}}, {inputs[i]}, wide);
       inputs[i] = wide;
     }
     if (inputs == step->inputs()) return false;
@@ -143,7 +220,7 @@ class Compiler {
     }
     Emit(std::move(step), node, inputs, outputs);
     for (size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i] != narrow[i]) Convert("cast", {{"to", "float16"}}, outputs[i], narrow[i]);
+      if (outputs[i] != narrow[i]) Convert("cast", {{"to", "float16"}}, {outputs[i]}, narrow[i]);
     }
     return true;
   }

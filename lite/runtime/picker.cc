@@ -105,8 +105,30 @@ std::vector<Verdict> RankKernels(const Operator& op, const PickOptions& options,
   return verdicts;
 }
 
+std::vector<Verdict> WeighPrecisions(std::vector<Verdict> narrow, std::vector<Verdict> wide,
+                                     int64_t converted) {
+  for (Verdict& verdict : wide) {
+    verdict.cost += static_cast<double>(converted) * kConversionCyclesPerElement;
+  }
+  const auto can_run = [](const std::vector<Verdict>& verdicts) {
+    return !verdicts.empty() && verdicts[0].rejection.empty();
+  };
+  const auto float_is_better = [](const Verdict& bytes, const Verdict& floats) {
+    if (floats.kernel->place.target == TARGET(kHost)) return false;  // The reference sums exactly.
+    if (floats.place_rank != bytes.place_rank) return floats.place_rank < bytes.place_rank;
+    return bytes.kernel->builtin && floats.cost < bytes.cost;
+  };
+  if (can_run(wide) && (!can_run(narrow) || float_is_better(narrow[0], wide[0]))) narrow.swap(wide);
+  narrow.insert(narrow.end(), wide.begin(), wide.end());
+  return narrow;
+}
+
 std::string ReasonAgainst(const Verdict& loser, const Verdict& winner) {
   if (!loser.rejection.empty()) return loser.rejection;
+  if (loser.kernel->op != winner.kernel->op && loser.cost > winner.cost) {
+    return StrCat("it costs ", loser.cost, " against ", winner.cost,
+                  ", conversions of precision included");
+  }
   if (Beats(loser, winner)) return "the other kernel was asked for, or picked at an earlier shape";
   if (loser.place_rank != winner.place_rank) return "its place stands later among the valid ones";
   if (loser.kernel->builtin != winner.kernel->builtin) return "a kernel from outside goes first";

@@ -36,6 +36,11 @@ struct Surroundings {
 std::vector<Verdict> RankKernels(const Operator& op, const PickOptions& options,
                                  const Surroundings& surroundings);
 
+// Joins the verdicts on an 8-bit operator and on its float namesake, which needs `converted`
+// elements converted in each run. Float goes first if its place does, or it costs less in all.
+std::vector<Verdict> WeighPrecisions(std::vector<Verdict> narrow, std::vector<Verdict> wide,
+                                     int64_t converted);
+
 // The layout that `tensor` must have in this slot under a verdict. kAny if it does not matter.
 DataLayoutType LayoutFor(const Verdict& verdict, const Operator& op, const Slot& slot, bool output,
                          const Tensor& tensor);

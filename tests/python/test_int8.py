@@ -105,6 +105,22 @@ def test_static_models_run_in_8_bits(form, activations, weights, per_channel):
     check_against_onnxruntime("int8.onnx", real(3, 3, 17, 22))
 
 
+def test_transposed_convolutions_run_in_8_bits():
+    weights = {"stem": real(32, 3, 3, 3, scale=0.2), "up": real(32, 16, 4, 4, scale=0.1)}
+    nodes = [
+        make_node("Conv", ["x", "stem"], ["small"], strides=[2, 2]),
+        make_node("ConvTranspose", ["small", "up", "bias"], ["large"], strides=[2, 2], pads=[1] * 4),
+        make_node("Relu", ["large"], ["y"]),
+    ]
+    inputs = {"x": (np.float32, ["n", 3, "h", "w"])}
+    model = make_model(nodes, inputs, {"y": (np.float32, None)}, weights | {"bias": real(16)})
+    quantization.quantize_static(save("float.onnx", model), "int8.onnx", Reader(), per_channel=True)
+    assert "quantized_conv_transpose/" in call(
+        "explain", "int8.onnx", "--brief", "--input_shape=1,3,20,24"
+    )
+    check_against_onnxruntime("int8.onnx", real(3, 3, 17, 22))
+
+
 def test_dynamic_models_run_in_8_bits():
     quantization.quantize_dynamic(
         save("float.onnx", NETWORK), "int8.onnx", weight_type=quantization.QuantType.QUInt8

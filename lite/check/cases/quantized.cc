@@ -49,7 +49,7 @@ REGISTER_LITE_CASES(quantized_matmul, "quantized_matmul") {
   x.push_back(depth);
   c.Attr("transpose_y", transposed);
   AddQuantizedProduct(c, x, transposed ? DDim{filters, depth} : DDim{depth, filters}, filters,
-                      depth);
+                      filters, depth);
 }
 
 REGISTER_LITE_CASES(quantized_add, "quantized_add requantize") {
@@ -74,12 +74,13 @@ REGISTER_LITE_CASES(per_tensor, "quantize dequantize") {
 
 }  // namespace
 
-void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t depth) {
+void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t scales,
+                         int64_t depth) {
   // Without scales the output is the integer sums themselves, which must be exact.
   const bool bare = c.Chance(0.3);
   const PrecisionType x_type = DrawByteType(c);
   const PrecisionType w_type = c.Chance(0.2) ? PRECISION(kUInt8) : PRECISION(kInt8);
-  const DDim each = c.Chance(0.5) ? DDim{filters} : DDim();
+  const DDim each = c.Chance(0.5) ? DDim{scales} : DDim();
   AddBytes(c, x, x_type);
   bare ? c.Absent() : AddScales(c, {}, 0.02);
   AddBytes(c, {}, x_type).Constant(c.Chance(0.7));

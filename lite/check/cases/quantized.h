@@ -5,8 +5,9 @@
 // The inputs of the 8-bit operators.
 namespace lite::check {
 
-// All those of quantized_conv or quantized_matmul, and its activation.
-void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t depth);
+// All those of an 8-bit product, and its activation. The weights may have `scales` scales.
+void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t scales,
+                         int64_t depth);
 
 // X, XScale, XZero, OutScale and OutZero.
 void AddQuantizedEnds(Case& c, const DDim& x);

@@ -156,7 +156,7 @@ void AddConv(Case& c, const WindowCase& window, const ConvChannels& channels) {
   window.SetAttributes(c);
   c.Attr("group", channels.groups);
   if (c.op() == "quantized_conv") {
-    AddQuantizedProduct(c, x, w, out, w.count(1));
+    AddQuantizedProduct(c, x, w, out, out, w.count(1));
     return;
   }
   c.Input(x);
@@ -228,7 +228,7 @@ REGISTER_LITE_CASES(any_conv, "conv quantized_conv") {
   AddConv(c, window, AnyChannels(c));
 }
 
-REGISTER_LITE_CASES(conv_transpose, "conv_transpose") {
+REGISTER_LITE_CASES(conv_transpose, "conv_transpose quantized_conv_transpose") {
   const int64_t rank = c.Pick({2, 2, 1, 1, 3});
   WindowCase window = AnyWindow(c, rank);
   if (c.Chance(0.4)) {  // Upsampling, by a window of one or two strides.
@@ -252,13 +252,19 @@ REGISTER_LITE_CASES(conv_transpose, "conv_transpose") {
         1, full + output_padding[axis] - window.pads[axis] - window.pads[axis + rank]);
   }
   const int64_t out = channels.groups * channels.out;
-  c.Input(Joined({batch, channels.groups * channels.in}, input));
-  AddWeights(c, Joined({channels.groups * channels.in, channels.out}, window.kernel),
-             channels.in * DDim(window.kernel).production());
+  const DDim x = Joined({batch, channels.groups * channels.in}, input);
+  const DDim w = Joined({channels.groups * channels.in, channels.out}, window.kernel);
+  const int64_t depth = channels.in * DDim(window.kernel).production();
   window.SetAttributes(c);
   c.Attr("group", channels.groups);
   c.Attr("output_padding", output_padding);
   if (c.Chance(0.1)) c.Attr("output_shape", output.Vectorize());
+  if (c.op() == "quantized_conv_transpose") {
+    AddQuantizedProduct(c, x, w, out, channels.out, depth);
+    return;
+  }
+  c.Input(x);
+  AddWeights(c, w, depth);
   AddEpilogue(c, out, window.auto_pad ? DDim() : Joined({batch, out}, output));
 }
 

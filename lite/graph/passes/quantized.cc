@@ -1,6 +1,6 @@
 // Turns float operators between dequantize and quantize into 8-bit ones. An operator first takes in
 // its dequantised inputs, then what follows it, and last the quantize; so where one end is missing,
-// or no 8-bit operator fits, that part just runs in float.
+// that part just runs in float. Whether 8 bits are faster is for the picker to say.
 
 #include <algorithm>
 #include <cmath>
@@ -10,7 +10,7 @@
 namespace lite::passes {
 namespace {
 
-// The inputs of quantized_conv and quantized_matmul.
+// The inputs of the 8-bit products.
 enum ProductInput : uint8_t {
   kValues,
   kValueScale,
@@ -22,9 +22,6 @@ enum ProductInput : uint8_t {
   kOutScale,
   kOutZero,
 };
-
-// The most products whose sum the fast kernels hold in 32 bits.
-constexpr int64_t kMaxDepth = 1 << 15;
 
 bool IsEightBit(const Facts& facts) {
   return facts.precision == PRECISION(kInt8) || facts.precision == PRECISION(kUInt8);
@@ -60,6 +57,11 @@ const Node* Dequantized(const Editor& editor, ValueId id, PrecisionType to = PRE
              : nullptr;
 }
 
+// The axis of a product's weights along which their scales go.
+int FilterAxis(std::string_view op, const Attributes& attributes) {
+  return op.ends_with("conv") || attributes.GetInt("transpose_y", 0) != 0 ? 0 : 1;
+}
+
 // Rewrites `node` as the 8-bit form of `product`, if both operands of that are dequantised to
 // `type`.
 bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& product,
@@ -67,24 +69,23 @@ bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& produ
   const Node* x = Dequantized(editor, product.inputs[0], type);
   const Node* w = editor.Producer(product.inputs[1], "dequantize");
   const Tensor* weights = w != nullptr ? editor.constant(w->inputs[0]) : nullptr;
-  const bool is_conv = product.op == "conv";
+  const bool is_conv = product.op != "matmul";
   if (x == nullptr || weights == nullptr || editor.facts(product.inputs[1]).precision != type ||
       weights->numel() == 0 || (is_conv ? weights->rank() < 3 : weights->rank() != 2) ||
       product.attributes.GetInt("transpose_x", 0) != 0 ||
       product.attributes.GetFloat("alpha", 1) != 1 || product.input(3) != kNoValue) {
     return false;
   }
-  const int axis = is_conv || product.attributes.GetInt("transpose_y", 0) != 0 ? 0 : 1;
+  const int axis = FilterAxis(product.op, product.attributes);
   const int64_t filters = weights->dims()[axis];
   if (!HasPlainCoding(editor, *w, w->inputs[0], axis, filters) ||
-      weights->numel() / filters > kMaxDepth ||
       (w->input(2) != kNoValue && editor.constant(w->input(2)) == nullptr)) {
     return false;
   }
   Attributes attributes = product.attributes;
   attributes.Erase("alpha");
   attributes.Erase("transpose_x");
-  editor.Rewrite(node, is_conv ? "quantized_conv" : "quantized_matmul",
+  editor.Rewrite(node, "quantized_" + product.op,
                  {x->input(0), x->input(1), x->input(2), w->input(0), w->input(1), w->input(2),
                   product.input(2)},
                  attributes);
@@ -135,7 +136,9 @@ bool IntegerSumsAsFloats(Editor& editor, const Node& node) {
 // The 8-bit product that alone makes a value, and leaves it as floats.
 const Node* OpenProduct(const Editor& editor, ValueId id) {
   const Node* node = editor.SoleProducer(id);
-  return node != nullptr && IsOneOf(node->op, {"quantized_conv", "quantized_matmul"}) &&
+  return node != nullptr &&
+                 IsOneOf(node->op,
+                         {"quantized_conv", "quantized_conv_transpose", "quantized_matmul"}) &&
                  node->inputs.size() <= kOutScale &&
                  editor.facts(node->inputs[kWeights]).rank() >= 2
              ? node
@@ -143,9 +146,7 @@ const Node* OpenProduct(const Editor& editor, ValueId id) {
 }
 
 int64_t FiltersOf(const Editor& editor, const Node& product) {
-  const bool columns =
-      product.op == "quantized_matmul" && product.attributes.GetInt("transpose_y", 0) == 0;
-  return editor.facts(product.inputs[kWeights]).size(columns ? 1 : 0);
+  return editor.facts(product.inputs[kWeights]).size(FilterAxis(product.op, product.attributes));
 }
 
 std::vector<ValueId> ProductInputs(const Node& product) {
@@ -194,8 +195,11 @@ bool WorkAfterIntegerProduct(Editor& editor, const Node& node) {
   if (product == nullptr) return false;
   const Activation own = FusedActivation(*product);
   const int64_t size = FiltersOf(editor, *product);
+  const bool shares_scales =
+      product->op == "quantized_conv_transpose" && product->attributes.GetInt("group", 1) != 1;
   const std::optional<Affine> affine =
-      AffineOf(editor, &node, product->op == "quantized_conv" ? 1 : -1, size);
+      shares_scales ? std::nullopt
+                    : AffineOf(editor, &node, product->op == "quantized_matmul" ? -1 : 1, size);
   std::vector<ValueId> inputs = ProductInputs(*product);
   std::optional<Activation> act = ActivationOf(&node);
   if (affine && own.IsIdentity()) {
@@ -215,25 +219,11 @@ bool WorkAfterIntegerProduct(Editor& editor, const Node& node) {
   return act.has_value();
 }
 
-// Whether every window of a pool has one divisor, which the fast kernel needs.
-bool PoolsEvenly(const Editor& editor, const Node& pool) {
-  const Attributes& attributes = pool.attributes;
-  const std::string kind = attributes.GetString("kind", "max");
-  const int rank = editor.facts(pool.inputs[0]).rank();
-  if (kind == "lp" || rank < 3 || rank > 4 || attributes.GetInt("adaptive", 0) != 0) return false;
-  const Ints pads = attributes.GetInts("pads");
-  const bool pads_nothing = std::ranges::count(pads, 0) == std::ssize(pads) &&
-                            !attributes.GetString("auto_pad").starts_with("same");
-  return kind == "max" || attributes.GetInt("global", 0) != 0 ||
-         (attributes.GetInt("ceil_mode", 0) == 0 &&
-          (pads_nothing || attributes.GetInt("count_include_pad", 0) != 0));
-}
-
 // ONNX's MaxPool takes bytes as they are.
 bool MaxPoolOfBytes(Editor& editor, const Node& node) {
   const Facts& x = editor.facts(node.inputs[0]);
   if (!IsEightBit(x) || node.outputs.size() != 1 ||
-      node.attributes.GetString("kind", "max") != "max" || !PoolsEvenly(editor, node)) {
+      node.attributes.GetString("kind", "max") != "max") {
     return false;
   }
   const ValueId zero = editor.AddConstant(Tensor(x.precision, {}));
@@ -305,14 +295,14 @@ bool QuantizedResult(Editor& editor, const Node& node) {
 
   const Node* inner = editor.SoleProducer(source);
   const Node* x = inner != nullptr ? Dequantized(editor, inner->input(0)) : nullptr;
-  if (x != nullptr && inner->op == "pool" && !act && PoolsEvenly(editor, *inner)) {
+  if (x != nullptr && inner->op == "pool" && !act && inner->outputs.size() == 1 &&
+      inner->attributes.GetString("kind", "max") != "lp") {
     editor.Rewrite(node, "quantized_pool", with(*x), inner->attributes);
     return true;
   }
   const Node* y =
       x != nullptr && inner->op == "add" ? Dequantized(editor, inner->inputs[1]) : nullptr;
-  if (y == nullptr || !AlignsLastAxes(editor, *inner) ||
-      IsSeenToBroadcast(editor.facts(x->inputs[0]), editor.facts(y->inputs[0]))) {
+  if (y == nullptr || !AlignsLastAxes(editor, *inner)) {
     return QuantizeBeforeMove(editor, node);
   }
   std::vector<ValueId> inputs = with(*x);
@@ -324,10 +314,10 @@ bool QuantizedResult(Editor& editor, const Node& node) {
 }  // namespace
 
 REGISTER_LITE_PASS(dequantized_operands, kQuantize, DequantizedOperands)
-    .On({"conv", "matmul"})
+    .On({"conv", "conv_transpose", "matmul"})
     .Finalize();
 REGISTER_LITE_PASS(whole_weights_as_bytes, kQuantize, WholeWeightsAsBytes)
-    .On({"conv", "matmul"})
+    .On({"conv", "conv_transpose", "matmul"})
     .Finalize();
 REGISTER_LITE_PASS(integer_sums_as_floats, kQuantize, IntegerSumsAsFloats).On({"cast"}).Finalize();
 REGISTER_LITE_PASS(dynamic_scales, kQuantize, DynamicScales).On({"mul"}).Finalize();

@@ -33,10 +33,11 @@ const Tensor* FiniteFloats(const Graph& graph, ValueId id) {
 }
 
 bool HasInt8Form(const Graph& graph, const Node& node) {
-  const Tensor* w =
-      IsOneOf(node.op, {"conv", "matmul"}) ? FiniteFloats(graph, node.input(1)) : nullptr;
+  const Tensor* w = IsOneOf(node.op, {"conv", "conv_transpose", "matmul"})
+                        ? FiniteFloats(graph, node.input(1))
+                        : nullptr;
   return w != nullptr && graph.constant(node.inputs[0]) == nullptr &&
-         (node.op == "conv" || (w->rank() == 2 && node.attributes.GetInt("transpose_x", 0) == 0));
+         (node.op != "matmul" || (w->rank() == 2 && node.attributes.GetInt("transpose_x", 0) == 0));
 }
 
 // The axis of a node's weights along which the scales differ.
@@ -179,7 +180,7 @@ class Quantizer {
     const Tensor weights = *graph_.constant(node.inputs[1]);
     const int axis = FilterAxis(node, weights.rank());
     Int8Weights rounded = ToInt8(weights, axis);
-    CorrectBias(node, weights, rounded, axis);
+    if (node.op != "conv_transpose") CorrectBias(node, weights, rounded, axis);
     for (float& scale : rounded.scales.mutable_values<float>()) {
       scale *= node.attributes.GetFloat("alpha", 1);
     }

@@ -52,8 +52,10 @@ std::vector<std::string> IsaCeilings() {
 
 class Needs {
  public:
+  void AddOperator(std::string_view op) { lines_.emplace(op); }
+
   void AddPicked(const KernelInfo& picked) {
-    lines_.emplace(picked.op);
+    AddOperator(picked.op);
     lines_.insert(SpellKernel(picked));
     // There is no telling here whether a newer CPU would pick these.
     for (const KernelInfo* kernel : registry::KernelsOf(picked.op)) {
@@ -68,6 +70,11 @@ class Needs {
   // For a node whose shapes and types are known only in a run.
   void AddUnprepared(const Node& node) {
     for (const std::string_view op : {node.op.c_str(), "layout", "cast"}) AddEveryKernel(op);
+    // The fast kernels of these take only some windows and shapes, and leave the rest to float.
+    if (node.op == "quantized_pool" || node.op == "quantized_add") {
+      const std::string namesake = node.op.substr(node.op.find('_') + 1);
+      for (const char* op : {namesake.c_str(), "quantize", "dequantize"}) AddEveryKernel(op);
+    }
     for (const auto& subgraph : SubgraphsOf(node)) {
       for (const Node& inner : subgraph->nodes()) AddUnprepared(inner);
     }
@@ -105,7 +112,9 @@ std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
       config.set_isa(isa);
       for (const StepReport& step : Predictor(config).Explain()) {
         needs.AddPicked(*step.kernel);
-        if (step.node >= 0) prepared[step.node] = true;
+        if (step.node < 0) continue;
+        prepared[step.node] = true;
+        needs.AddOperator(graph.nodes()[step.node].op);  // An 8-bit node may run in float.
       }
     }
   }
