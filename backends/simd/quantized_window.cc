@@ -11,7 +11,7 @@ namespace {
 
 using WindowKind = ChannelWindow::Kind;
 
-constexpr int kTilePixels = 4;
+constexpr int kWindowPixels = 4;
 
 // One spatial axis. A window with only one has a trivial other.
 struct WindowAxis {
@@ -108,10 +108,10 @@ template <WindowKind kKind, int kRun = 1, int kStride = 0>
 [[gnu::flatten]] void WindowLine(const LineJob& job) {
   const int64_t count = job.count;
   if constexpr (kRun == 1) {
-    for (int64_t i = 0; count < kTilePixels && i < count; ++i) WindowTile<kKind, 1, 0, 1>(job, i);
+    for (int64_t i = 0; count < kWindowPixels && i < count; ++i) WindowTile<kKind, 1, 0, 1>(job, i);
   }
-  for (int64_t i = 0; count >= kTilePixels && i < count; i += kTilePixels) {
-    WindowTile<kKind, kRun, kStride, kTilePixels>(job, std::min(i, count - kTilePixels));
+  for (int64_t i = 0; count >= kWindowPixels && i < count; i += kWindowPixels) {
+    WindowTile<kKind, kRun, kStride, kWindowPixels>(job, std::min(i, count - kWindowPixels));
   }
 }
 
@@ -123,7 +123,7 @@ struct LineRoutine {
 LineRoutine RoutineFor(WindowKind kind, const WindowAxis& across) {
   using enum WindowKind;
   if (kind != kWeighted) return {kind == kSum ? WindowLine<kSum> : WindowLine<kMax>};
-  if (across.dilation == 1 && across.stride <= 2 && across.output >= kTilePixels) {
+  if (across.dilation == 1 && across.stride <= 2 && across.output >= kWindowPixels) {
     const bool dense = across.stride == 1;
     if (across.kernel == 3)
       return {dense ? WindowLine<kWeighted, 3, 1> : WindowLine<kWeighted, 3, 2>, 3};

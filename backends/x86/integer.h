@@ -29,7 +29,11 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 
 // What the intrinsics take.
+#ifdef OARLOCK_ISA_AVX512_EMULATED
+using NativeInts = simde__m512i;
+#else
 using NativeInts = long long __attribute__((vector_size(4 * kLanes)));  // NOLINT(*-runtime-int)
+#endif
 
 #if LITE_ISA_LANES == 4
 
@@ -153,7 +157,7 @@ struct PairedDot : FourBytesPerLane {
     return _mm256_shuffle_epi8(
         _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(at))), picks);
 #else
-    long long bytes __attribute__((vector_size(16)));  // NOLINT(*-runtime-int)
+    __m128i bytes;
     std::memcpy(&bytes, at, sizeof(bytes));
     return LITE_MM(shuffle_epi8)(LITE_MM(broadcast_i32x4)(bytes), picks);
 #endif

@@ -112,7 +112,7 @@ void PlaceLine(const Transposed& p, const Phases& phases, const std::byte* resul
 }
 
 // Whether the phases, with the zeros among their taps, are of a sensible size.
-bool HasFewPhases(const Transposed& p) {
+bool HasCompactPhases(const Transposed& p) {
   double places = 1;
   for (size_t axis = 0; axis < p.window.rank(); ++axis) {
     places *=
@@ -169,7 +169,7 @@ class IntegerConvTranspose : public Int8Kernel<DATALAYOUT(kNHWC)> {
 
   static void Configure(KernelBuilder& builder) {
     NeedsPackableWeights<kKind, Transposed>(builder);
-    builder.When("moderate strides, dilation and padding", HasFewPhases)
+    builder.When("moderate strides, dilation and padding", HasCompactPhases)
         .Cost([](const Transposed& p) {
           return IntegerCycles(kKind, Phases(p).shape) +
                  8.0 * static_cast<double>(p.Out->numel() / p.W->dims()[1]);

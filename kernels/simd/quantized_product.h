@@ -47,13 +47,15 @@ bool HasSymmetricWeights(const P& p) {
   return true;
 }
 
-// Whether a padded copy of the input stays small. The answer is the same at every size of the input,
-// as it must be for a kernel that lets its weights be freed.
+// Whether a padded copy of the input stays small. The answer is the same at every size of the
+// input, as it must be for a kernel that lets its weights be freed.
 inline bool IsCompact(const Window& window) {
   double border = 1;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
-    const double pads = static_cast<double>(window.pad_begin[axis]) + static_cast<double>(window.pad_end[axis]);
-    border *= std::max(pads, static_cast<double>(window.Extent(axis))) + static_cast<double>(window.stride[axis]);
+    const double pads =
+        static_cast<double>(window.pad_begin[axis]) + static_cast<double>(window.pad_end[axis]);
+    border *= std::max(pads, static_cast<double>(window.Extent(axis))) +
+              static_cast<double>(window.stride[axis]);
   }
   return border <= 1 << 18;
 }

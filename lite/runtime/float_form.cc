@@ -8,8 +8,9 @@
 namespace lite {
 namespace {
 
-constexpr std::string_view kEightBitOps[] = {"quantized_conv", "quantized_conv_transpose",
-"quantized_matmul", "quantized_pool", "quantized_add", "requantize"};
+constexpr std::string_view kEightBitOps[] = {"quantized_conv",   "quantized_conv_transpose",
+                                             "quantized_matmul", "quantized_pool",
+                                             "quantized_add",    "requantize"};
 
 // Moves the attributes of a fused activation to an operator of its own.
 FloatForm::Call SplitActivation(Attributes& attributes) {

@@ -1,4 +1,5 @@
-// How the picker weighs 8 bits against float, and that the 8-bit kernels sum exactly at their limits.
+// How the picker weighs 8 bits against float, and that the 8-bit kernels sum exactly at their
+// limits.
 
 #include <algorithm>
 #include <cmath>
@@ -22,13 +23,14 @@ Tensor Weights(const DDim& dims) {
 Tensor Zero(double value) { return Typed(PRECISION(kUInt8), {}, {value}); }
 
 // quantize, then `op` on the bytes, their scale and zero point, and `constants`.
-Graph Quantized(const char* op, const std::vector<Tensor>& constants, const Attributes& attributes) {
+Graph Quantized(const char* op, const std::vector<Tensor>& constants,
+                const Attributes& attributes) {
   Graph graph;
   std::vector<ValueId> inputs = {graph.AddInput("x", PRECISION(kFloat)),
                                  graph.AddConstant(F32({}, {0.01F})), graph.AddConstant(Zero(120))};
   inputs[0] = graph.Add("quantize", inputs);
   for (const Tensor& constant : constants) {
-    inputs.push_back(constant.has_data() ? graph.AddConstant(constant) : kNoValue);
+    inputs.push_back(constant.precision() != PRECISION(kAny) ? graph.AddConstant(constant) : kNoValue);
   }
   graph.AddOutput("y", graph.Add(op, inputs, attributes));
   return graph;
@@ -38,8 +40,9 @@ Graph Product(const char* op, const DDim& w, int64_t scales, const Attributes& a
   std::vector<float> steps;
   steps.reserve(scales);
   for (int64_t i = 0; i < scales; ++i) steps.push_back(0.002F + 0.0001F * static_cast<float>(i));
-  return Quantized(op, {Weights(w), F32({scales}, steps), Absent(), Absent(), F32({}, {0.02F}), Zero(128)},
-                   attributes);
+  return Quantized(
+      op, {Weights(w), F32({scales}, steps), Absent(), Absent(), F32({}, {0.02F}), Zero(128)},
+      attributes);
 }
 
 // The operator whose kernel ran the second node. The result must be within a step of the host's.
@@ -84,17 +87,20 @@ std::vector<PrecisionCase> CasesOfEachOperator() {
   const Tensor scale = F32({}, {0.02F});
   const Tensor y = Bytes(PRECISION(kUInt8), {2, 40}, [](int64_t i) { return i * 3; });
   const Attributes clip = {{"act", "clip"}, {"act_alpha", -0.5F}, {"act_beta", 0.75F}};
-  return {
-      {Product("quantized_conv", {32, 24, 1, 1}, 32, {{"act", "relu"}}), {1, 24, 9, 9}, "conv"},
-      {Product("quantized_conv_transpose", {64, 16, 2, 2}, 16, {{"strides", 2}, {"group", 2}}),
-       {1, 64, 5, 6}, "conv_transpose"},
-      {Product("quantized_matmul", {40, 32}, 32), {9, 40}, "matmul"},
-      {Product("quantized_matmul", {32, 40}, 32, {{"transpose_y", true}}), {9, 40}, "matmul"},
-      {Quantized("quantized_matmul", {Weights({40, 32}), scale}, {}), {9, 40}, "matmul"},
-      {Quantized("quantized_pool", {scale, Zero(3)}, {{"kernel_shape", Ints{2, 2}}}),
-       {1, 32, 8, 8}, "pool"},
-      {Quantized("quantized_add", {scale, Zero(90), y, F32({}, {0.005F}), Zero(7)}, clip), {2, 40}, "add"},
-      {Quantized("requantize", {scale, Zero(90)}, clip), {2, 40}, "clamp"}};
+  return {{Product("quantized_conv", {32, 24, 1, 1}, 32, {{"act", "relu"}}), {1, 24, 9, 9}, "conv"},
+          {Product("quantized_conv_transpose", {64, 16, 2, 2}, 16, {{"strides", 2}, {"group", 2}}),
+           {1, 64, 5, 6},
+           "conv_transpose"},
+          {Product("quantized_matmul", {40, 32}, 32), {9, 40}, "matmul"},
+          {Product("quantized_matmul", {32, 40}, 32, {{"transpose_y", true}}), {9, 40}, "matmul"},
+          {Quantized("quantized_matmul", {Weights({40, 32}), scale}, {}), {9, 40}, "matmul"},
+          {Quantized("quantized_pool", {scale, Zero(3)}, {{"kernel_shape", Ints{2, 2}}}),
+           {1, 32, 8, 8},
+           "pool"},
+          {Quantized("quantized_add", {scale, Zero(90), y, F32({}, {0.005F}), Zero(7)}, clip),
+           {2, 40},
+           "add"},
+          {Quantized("requantize", {scale, Zero(90)}, clip), {2, 40}, "clamp"}};
 }
 
 TEST(Precision, EightBitNodesRunInEightBits) {
@@ -107,7 +113,6 @@ TEST(Precision, TheyRunInFloatIfThatIsTheBetterPlace) {
   const Place floats = {kNative, PRECISION(kFloat), DATALAYOUT(kAny)};
   const Place bytes = {kNative, PRECISION(kInt8), DATALAYOUT(kAny)};
   for (const auto& [graph, x, in_float] : CasesOfEachOperator()) {
-    if (graph.nodes()[1].op == "quantized_pool") continue;
     EXPECT_EQ(RunsAs(graph, x, {floats}), in_float);
     EXPECT_EQ(RunsAs(graph, x, {floats, bytes}), in_float);
   }
@@ -115,14 +120,16 @@ TEST(Precision, TheyRunInFloatIfThatIsTheBetterPlace) {
 
 TEST(Precision, AWindowThatNoFastEightBitKernelTakesRunsInFloat) {
   const Attributes uneven = {{"kind", "average"}, {"kernel_shape", Ints{3, 3}}, {"pads", 1}};
-  EXPECT_EQ(RunsAs(Quantized("quantized_pool", {F32({}, {0.01F}), Zero(128)}, uneven), {1, 16, 8, 8}),
-            "pool");
+  EXPECT_EQ(
+      RunsAs(Quantized("quantized_pool", {F32({}, {0.01F}), Zero(128)}, uneven), {1, 16, 8, 8}),
+      "pool");
 }
 
 TEST(Precision, ANodeRunsInFloatIfThatCostsLessWithItsConversions) {
   // A group of one filter would fill a single lane.
-  EXPECT_EQ(RunsAs(Product("quantized_conv", {64, 1, 3, 3, 3}, 64, {{"group", 64}}), {1, 64, 6, 6, 6}),
-            "conv");
+  EXPECT_EQ(
+      RunsAs(Product("quantized_conv", {64, 1, 3, 3, 3}, 64, {{"group", 64}}), {1, 64, 6, 6, 6}),
+      "conv");
 }
 
 // Runs each kernel that can on constant inputs and weights, where the sum is a plain product.
@@ -138,10 +145,12 @@ void ExpectExactSums(const DDim& w, const std::function<double(int64_t)>& weight
     }
     Graph graph;
     const ValueId input = graph.AddInput("x", PRECISION(kUInt8));
-    graph.AddOutput("y", graph.Add("quantized_conv", {input, kNoValue, graph.AddConstant(Zero(zero)),
-                                                      graph.AddConstant(weights)}));
+    graph.AddOutput("y",
+                    graph.Add("quantized_conv", {input, kNoValue, graph.AddConstant(Zero(zero)),
+                                                 graph.AddConstant(weights)}));
     const double value = x;
-    const Tensor image = Bytes(PRECISION(kUInt8), {1, w[1], w[2] + 3, w[3] + 3}, [&](int64_t) { return value; });
+    const Tensor image =
+        Bytes(PRECISION(kUInt8), {1, w[1], w[2] + 3, w[3] + 3}, [&](int64_t) { return value; });
     Config config = ConfigOf(graph);
     Predictor probe(config);
     Feed(probe, {image});
