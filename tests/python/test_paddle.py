@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import oarlock
 import pytest
+from test_command import call
 
 HERE = Path(__file__).parent
 SETTINGS = [
@@ -66,8 +67,12 @@ def test_sequence_operators_agree_on_random_ragged_batches(check_script):
     check_script(2, "sequences.py")
 
 
-def test_quantised_operators_agree(check_script):
+def test_quantised_operators_agree_and_run_in_8_bits(check_script, tmp_path):
     check_script(2, "quantized.py")
+    for name in ("linear_conv", "trained_conv", "frozen_conv", "frozen_matmul"):
+        model, _ = pickle.loads((tmp_path / name / "runs.pickle").read_bytes())
+        kernels = call("explain", model, "--brief", "--input_shape=2,3,6,6")
+        assert f"quantized_{name.split('_')[1]}/" in kernels
 
 
 @pytest.mark.parametrize("version", [2, 3])

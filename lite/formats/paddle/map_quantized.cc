@@ -1,5 +1,9 @@
-// What PaddleSlim adds to a model. The rounding is simulated in floats, as Paddle's own CPU kernels
-// do it, except that a value exactly between two steps always goes to the even one.
+// What PaddleSlim adds to a model. Paddle holds the steps as floats. Those that fit a byte go
+// through quantize and dequantize, so that the passes can make 8-bit operators. A value exactly
+// between two steps always goes to the even one.
+
+#include <algorithm>
+#include <cmath>
 
 #include "lite/formats/paddle/mapping.h"
 
@@ -15,20 +19,60 @@ double RangeOf(int64_t bits) {
 Attributes Along(int64_t axis) { return {{"axis", axis}}; }
 
 // `scale` is the value of the largest step: one, or one for each index of `axis`.
-ValueId Quantized(Op& op, ValueId x, ValueId scale, int64_t axis, double range, bool symmetric) {
-  const ValueId safe = op.Add("max", {scale, op.Scalar(1e-30)});
-  const ValueId steps = op.Add("mul", {x, op.Add("div", {op.Scalar(range), safe})}, Along(axis));
-  return op.Add("round", {op.Add("clamp", {steps},
-                                 {{"alpha", symmetric ? -range : -range - 1}, {"beta", range}})});
+struct Steps {
+  ValueId Size(Op& op) const {
+    return op.Add("div", {op.Add("max", {scale, op.Scalar(1e-30)}), op.Scalar(range)});
+  }
+
+  ValueId scale;
+  int64_t axis;
+  double range;
+};
+
+enum class Reach : uint8_t {
+  kWithinScale,  // No value is larger than the scale.
+  kSymmetric,
+  kOneMoreBelow,
+};
+
+// The steps of x; with `restores`, what they stand for.
+ValueId Quantized(Op& op, ValueId x, const Steps& steps, Reach reach, bool restores) {
+  const ValueId size = steps.Size(op);
+  const double lowest = reach == Reach::kOneMoreBelow ? -steps.range - 1 : -steps.range;
+  const bool clips = reach != Reach::kWithinScale && lowest != INT8_MIN;
+  if (steps.range > INT8_MAX || (clips && steps.axis >= 0)) {
+    const ValueId rounded =
+        op.Add("round", {op.Add("clamp", {op.Add("div", {x, size}, Along(steps.axis))},
+                                {{"alpha", lowest}, {"beta", steps.range}})});
+    return restores ? op.Add("mul", {rounded, size}, Along(steps.axis)) : rounded;
+  }
+  if (clips) x = op.Add("clip", {x, op.Add("mul", {size, op.Scalar(lowest)}), steps.scale});
+  const ValueId bytes = op.Add("quantize", {x, size}, {{"axis", steps.axis}, {"type", "int8"}});
+  return op.Add("dequantize", {bytes, restores ? size : kNoValue}, Along(steps.axis));
 }
 
-ValueId Dequantized(Op& op, ValueId x, ValueId scale, int64_t axis, double range) {
-  return op.Add("mul", {x, op.Add("div", {scale, op.Scalar(range)})}, Along(axis));
+ValueId Dequantized(Op& op, ValueId x, const Steps& steps) {
+  return op.Add("mul", {x, op.Add("div", {steps.scale, op.Scalar(steps.range)})},
+                Along(steps.axis));
 }
 
-ValueId Floats32(Op& op, std::string_view slot) {
-  const bool is_float = op.DeclaredPrecision(slot) == PRECISION(kFloat);
-  return is_float ? op.Input(slot) : op.Cast(op.Input(slot), PRECISION(kFloat));
+bool HoldsBytes(const Tensor* weights) {
+  if (weights == nullptr || weights->precision() != PRECISION(kFloat)) {
+    return weights != nullptr && weights->precision() == PRECISION(kInt8);
+  }
+  return std::ranges::all_of(weights->values<float>(), [](float w) {
+    return w >= INT8_MIN && w <= INT8_MAX && w == std::rint(w);
+  });
+}
+
+// What the steps in X stand for. Weights stay bytes if they can.
+ValueId DequantizedX(Op& op, const Steps& steps) {
+  const ValueId x = op.Input("X");
+  if (HoldsBytes(op.graph().constant(x))) {
+    return op.Add("dequantize", {op.Cast(x, PRECISION(kInt8)), steps.Size(op)}, Along(steps.axis));
+  }
+  const bool is_float = op.DeclaredPrecision("X") == PRECISION(kFloat);
+  return Dequantized(op, is_float ? x : op.Cast(x, PRECISION(kFloat)), steps);
 }
 
 void IgnoreTrainingState(Op& op) { op.Ignore("InAccum InState Iter moving_rate window_size"); }
@@ -65,14 +109,15 @@ REGISTER_PADDLE_OP(fake_quantize,
                         : op.Add("reduce_max", {op.Add("abs", {x})},
                                  {{"axes", others}, {"noop_with_empty_axes", axis >= 0}}),
       {-1});
-  const ValueId steps = Quantized(op, x, scale, axis, range, op.Int("round_type", 1) != 0);
+  const Reach given = op.Int("round_type", 1) != 0 ? Reach::kSymmetric : Reach::kOneMoreBelow;
   const bool restores = op.type().find("dequantize") != std::string_view::npos;
-  op.Return(restores ? Dequantized(op, steps, scale, axis, range) : steps);
+  op.Return(Quantized(op, x, {scale, axis, range}, op.Has("InScale") ? given : Reach::kWithinScale,
+                      restores));
   op.Output("OutScale", {scale});
 }
 
 REGISTER_PADDLE_OP(fake_dequantize, "fake_dequantize_max_abs", "X Scale > Out") {
-  op.Return(Dequantized(op, Floats32(op, "X"), op.Input("Scale"), -1, op.Real("max_range", 127)));
+  op.Return(DequantizedX(op, {op.Input("Scale"), -1, op.Real("max_range", 127)}));
 }
 
 // One list of scales is for weights. With a second scale, X is the output of a layer.
@@ -84,9 +129,9 @@ REGISTER_PADDLE_OP(fake_dequantize_channels, "fake_channel_wise_dequantize_max_a
               "needs one or two Scales, and quant_bits for each");
   const int64_t weight_axis = op.Int("quant_axis", 0);
   const int64_t output_axis = op.Int("x_num_col_dims", 1);
-  const ValueId out = Dequantized(op, Floats32(op, "X"), scales[0],
-                                  scales.size() == 1 ? weight_axis : output_axis, RangeOf(bits[0]));
-  op.Return(scales.size() == 1 ? out : Dequantized(op, out, scales[1], -1, RangeOf(bits[1])));
+  const ValueId out = DequantizedX(
+      op, {scales[0], scales.size() == 1 ? weight_axis : output_axis, RangeOf(bits[0])});
+  op.Return(scales.size() == 1 ? out : Dequantized(op, out, {scales[1], -1, RangeOf(bits[1])}));
 }
 
 // Paddle's own kernels take no notice of the zero point.
@@ -98,12 +143,12 @@ REGISTER_PADDLE_OP(quantize_linear, "quantize_linear dequantize_linear",
   LITE_SUPPORTS(op.Real("qmax", range) == range && op.Real("qmin", -range) >= -range - 1,
                 "only signed integer ranges are supported");
   const int64_t axis = op.Int("quant_axis", 0);
-  const bool symmetric = op.Int("round_type", 0) != 0;
+  const Reach reach = op.Int("round_type", 0) != 0 ? Reach::kSymmetric : Reach::kOneMoreBelow;
   const ValueId scale = op.Reshape(op.Input("Scale"), {-1});
   if (op.Flag("only_observer")) return op.Return(op.Input("X"));
   op.Return(op.type() == "quantize_linear"
-                ? Quantized(op, op.Input("X"), scale, axis, range, symmetric)
-                : Dequantized(op, Floats32(op, "X"), scale, axis, range));
+                ? Quantized(op, op.Input("X"), {scale, axis, range}, reach, false)
+                : DequantizedX(op, {scale, axis, range}));
 }
 
 }  // namespace lite::paddle

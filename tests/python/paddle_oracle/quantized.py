@@ -5,6 +5,8 @@ import paddle
 from paddle.nn import functional
 from recorder import operator, real, record, rng, weight
 
+FILTER_SCALES = np.linspace(0.1, 0.4, 32)
+
 
 def constant(values):
     values = np.asarray(values, np.float32)
@@ -23,8 +25,8 @@ def linear(kind, x, scale, axis=-1):
 
 def linear_conv(x):
     x = linear("dequantize", linear("quantize", x, [2.5]), [2.5])
-    filters = linear("dequantize", steps(4, 3, 3, 3), [0.1, 0.2, 0.3, 0.4], axis=0)
-    return functional.relu(functional.conv2d(x, filters, weight(4), padding=1))
+    filters = linear("dequantize", steps(32, 3, 3, 3), FILTER_SCALES, axis=0)
+    return functional.relu(functional.conv2d(x, filters, weight(32), padding=1))
 
 
 def fake(kind, x, **attributes):
@@ -34,17 +36,17 @@ def fake(kind, x, **attributes):
 
 def trained_conv(x):
     x = fake("quantize_dequantize_moving_average", x, is_test=True)
-    return functional.conv2d(x, fake("channel_wise_quantize_dequantize", weight(4, 3, 3, 3)))
+    return functional.conv2d(x, fake("channel_wise_quantize_dequantize", weight(32, 3, 3, 3)))
 
 
 def frozen_conv(x):
-    sums = functional.conv2d(fake("quantize_range", x, is_test=True), steps(4, 3, 3, 3))
-    inputs = {"X": sums, "Scales": [constant([0.1, 0.2, 0.3, 0.4]), constant([2.5])]}
+    sums = functional.conv2d(fake("quantize_range", x, is_test=True), steps(32, 3, 3, 3))
+    inputs = {"X": sums, "Scales": [constant(FILTER_SCALES), constant([2.5])]}
     return operator("fake_channel_wise_dequantize_max_abs", inputs, quant_bits=[8, 8])
 
 
 def frozen_matmul(x):
-    sums = paddle.matmul(fake("quantize_moving_average", x, is_test=True), steps(6, 5))
+    sums = paddle.matmul(fake("quantize_moving_average", x, is_test=True), steps(6, 64))
     inputs = {"X": sums, "Scale": constant([2.5])}
     return operator("fake_dequantize_max_abs", inputs, max_range=127.0 * 127)
 
