@@ -78,6 +78,8 @@ double QuantizedProduct::BiasOf(int64_t channel) const {
 
 void QuantizedConvParam::Describe(Fields& f) {
   DescribeProduct(f);
+  f.Input("Residual", Residual).Optional().OwnType();
+  residual.Describe(f, "ResidualScale", "ResidualZero");
   attrs.Describe(f);
   f.Attr("group", group);
 }
@@ -88,6 +90,9 @@ void QuantizedConvParam::InferShape() {
   dims.Append(window.output);
   depth = W->dims().count(1);
   InferProduct(dims, dims[1], dims[1]);
+  if (Residual == nullptr) return;
+  residual.Check(*Residual);
+  LITE_ENSURE(Residual->dims() == dims, "the residual is ", *Residual, ", but the result ", dims);
 }
 
 void QuantizedConvTransposeParam::Describe(Fields& f) {

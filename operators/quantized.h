@@ -53,11 +53,14 @@ struct QuantizedProduct {
   int64_t depth = 0;
 };
 
-// X [N, C, spatial...] and W [M, C / group, kernel...].
+// X [N, C, spatial...] and W [M, C / group, kernel...]. Three more inputs may follow: Residual,
+// which has the shape of Out and is added before the activation, ResidualScale and ResidualZero.
 struct QuantizedConvParam : QuantizedProduct {
   void Describe(Fields& f);
   void InferShape();
 
+  const Tensor* Residual = nullptr;
+  Quantization residual;
   WindowAttrs attrs;
   int64_t group = 1;
 

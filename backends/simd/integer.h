@@ -79,6 +79,8 @@ class PairWriter {
       : scale_{Load(scale), Load(scale + kLanes)},
         shift_{Load(shift), Load(shift + kLanes)},
         clamp_(range) {}
+  PairWriter(float scale, float shift, const ByteRange& range)
+      : scale_{Splat(scale), Splat(scale)}, shift_{Splat(shift), Splat(shift)}, clamp_(range) {}
 
   Vec Map(Vec sum, int half) const { return Fma(sum, scale_[half], shift_[half]); }
 

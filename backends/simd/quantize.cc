@@ -28,6 +28,21 @@ constexpr int kQuadLanes = 4 * kLanes;
   }
 }
 
+// Maps the sums, and adds the residual's steps times `gain`.
+void AddResidual(const QuantizedIn& residual, ptrdiff_t pitch, float gain, const PairWriter& writer,
+                 int64_t rows, int64_t width, float* sums) {
+  const Vec zero = Splat(static_cast<float>(residual.coding.zero));
+  WithType(residual, [&](const auto* bytes) {
+    for (int64_t row = 0; row < rows; ++row, sums += kPairLanes) {
+      Vec a;
+      Vec b;
+      LoadPair(bytes + row * pitch, width, a, b);
+      Store(sums, Fma(a - zero, Splat(gain), writer.Map(Load(sums), 0)));
+      Store(sums + kLanes, Fma(b - zero, Splat(gain), writer.Map(Load(sums + kLanes), 1)));
+    }
+  });
+}
+
 // out = x * x_gain + y * y_gain + shift, over as many whole ByteVecs as there are in `count`.
 [[gnu::flatten]] int64_t AddDirectly(const QuantizedIn& x, const QuantizedIn& y, int64_t count,
                                      const Requantizer& requantizer, float shift, uint8_t* out) {
@@ -139,7 +154,12 @@ Requantizer::Requantizer(const QuantizedOut& out) : out_(out) {
 [[gnu::flatten]] void Requantizer::Write(float* sums, int64_t rows, int64_t width,
                                          const float* scale, const float* shift, int64_t first,
                                          ptrdiff_t pitch) const {
-  const PairWriter writer(scale, shift, range_);
+  PairWriter writer(scale, shift, range_);
+  if (out_.residual.data != nullptr) {
+    AddResidual(out_.residual.From(first), pitch, Scale(out_.residual.coding.scale), writer, rows,
+                width, sums);
+    writer = {1.0F, 0.0F, range_};
+  }
   if (direct_) {
     WriteBytes(sums, rows, width, writer, out_.bytes + first, pitch);
     return;
@@ -153,11 +173,8 @@ Requantizer::Requantizer(const QuantizedOut& out) : out_(out) {
   if (!in_place) return;
   if (!out_.act.IsIdentity()) Activate(out_.act, {sums, 0}, 1, rows * kPairLanes);
   if (out_.bytes != nullptr) {
-    float gain[kPairLanes];
-    float zero[kPairLanes];
-    std::ranges::fill(gain, 1 / out_.coding.scale);
-    std::ranges::fill(zero, static_cast<float>(out_.coding.zero + out_.coding.flip()));
-    WriteBytes(sums, rows, width, {gain, zero, range_}, out_.bytes + first, pitch);
+    const auto zero = static_cast<float>(out_.coding.zero + out_.coding.flip());
+    WriteBytes(sums, rows, width, {1 / out_.coding.scale, zero, range_}, out_.bytes + first, pitch);
     return;
   }
   for (int64_t row = 0; row < rows; ++row) {

@@ -44,12 +44,14 @@ struct QuantizedIn {
   Coding coding;
 };
 
-// Where results go: through the activation, and then to `bytes` or, if that is null, to `floats`.
+// Where results go: plus the residual if it has data, through the activation, and then to `bytes`
+// or, if that is null, to `floats`.
 struct QuantizedOut {
   uint8_t* bytes = nullptr;
   float* floats = nullptr;
   Coding coding;
   Activation act;
+  QuantizedIn residual{};
 };
 
 // Both give exactly what the specification does.
@@ -79,7 +81,8 @@ class Requantizer {
 
   // Where element `first` goes if a PairWriter over range() can write `width` channels. Else null.
   uint8_t* Direct(int64_t first, int64_t width) const {
-    return direct_ && width == kPairLanes ? out_.bytes + first : nullptr;
+    return direct_ && width == kPairLanes && out_.residual.data == nullptr ? out_.bytes + first
+                                                                           : nullptr;
   }
   const ByteRange& range() const { return range_; }
 

@@ -73,7 +73,7 @@ Vec LoadBytes(const Byte* from) {
 #endif
 
 inline ShortVec LoadShorts(const uint8_t* from, uint8_t flip) {
-  using Half = uint8_t __attribute__((vector_size(2 * kLanes), aligned(1)));
+  using Half [[gnu::aligned(1)]] = uint8_t __attribute__((vector_size(2 * kLanes)));
   using SignedHalf = int8_t __attribute__((vector_size(2 * kLanes)));
   const auto bytes = reinterpret_cast<SignedHalf>(*reinterpret_cast<const Half*>(from) ^ flip);
 #if LITE_ISA_LANES == 8  // One instruction, where GCC finds four.

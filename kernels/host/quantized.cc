@@ -60,7 +60,7 @@ class QuantizedConvCompute : public QuantizedKernel {
     const int64_t channels = p.W->dims()[1];
     const int64_t pixels = window.input.production();
     const int64_t taps = window.kernel.production();
-    FillQuantized(*p.Out, p.out, p.act, p.depth, workers(), [&](int64_t, const DDim& at) {
+    FillQuantized(*p.Out, p.out, p.act, p.depth, workers(), [&](int64_t position, const DDim& at) {
       const int64_t filter = at[1];
       const int64_t image = (at[0] * p.group + filter / (p.filters / p.group)) * channels * pixels;
       const int w_zero = p.w.zero(filter);
@@ -74,7 +74,10 @@ class QuantizedConvCompute : public QuantizedKernel {
                      (w[filter * p.depth + c * taps + tap] - w_zero);
             }
           });
-      return static_cast<double>(sum) * p.ScaleOf(filter) + p.BiasOf(filter);
+      const double real = static_cast<double>(sum) * p.ScaleOf(filter) + p.BiasOf(filter);
+      if (p.Residual == nullptr) return real;
+      return real + static_cast<double>(Steps(*p.Residual)[position] - p.residual.zero()) *
+                        p.residual.scale();
     });
   }
 };

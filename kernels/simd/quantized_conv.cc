@@ -42,7 +42,7 @@ class IntegerProduct : public Int8Kernel<kLayout> {
 
   void Run() override {
     const P& p = this->template Param<P>();
-    IntegerConv(shape_, InOf(*p.X, p.x), *weights_, ScalingOf(p), OutOf(*p.Out, p.out, p.act),
+    IntegerConv(shape_, InOf(*p.X, p.x), *weights_, ScalingOf(p), ResultOf(p),
                 this->template scratch<std::byte>(), this->workers());
   }
 
@@ -84,7 +84,7 @@ class IntegerWinogradKernel : public Int8Kernel<DATALAYOUT(kNHWC)> {
 
   void Run() override {
     const P& p = Param<P>();
-    IntegerWinograd(shape_, InOf(*p.X, p.x), *weights_, ScalingOf(p), OutOf(*p.Out, p.out, p.act),
+    IntegerWinograd(shape_, InOf(*p.X, p.x), *weights_, ScalingOf(p), ResultOf(p),
                     scratch<std::byte>(), workers());
   }
 

@@ -152,7 +152,7 @@ class IntegerConvTranspose : public Int8Kernel<DATALAYOUT(kNHWC)> {
   void Run() override {
     const auto& p = Param<Transposed>();
     std::byte* results = scratch<std::byte>() + results_at_;
-    QuantizedOut to = OutOf(*p.Out, p.out, p.act);
+    QuantizedOut to = ResultOf(p);
     if (to.bytes != nullptr) to.bytes = reinterpret_cast<uint8_t*>(results);
     if (to.floats != nullptr) to.floats = reinterpret_cast<float*>(results);
     const auto scaling = ScalingOf(p);

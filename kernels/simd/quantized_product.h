@@ -23,6 +23,15 @@ inline void ReadFilter(const operators::QuantizedConvParam& p, int64_t filter, i
   ReadWeights(p, filter, filter * p.depth, 1, p.depth, to);
 }
 
+template <class P>
+QuantizedOut ResultOf(const P& p) {
+  QuantizedOut out = OutOf(*p.Out, p.out, p.act);
+  if constexpr (requires { p.Residual; }) {
+    if (p.Residual != nullptr) out.residual = InOf(*p.Residual, p.residual);
+  }
+  return out;
+}
+
 inline auto ScalingOf(const operators::QuantizedProduct& p) {
   const int64_t scales = p.w.Scale != nullptr ? p.w.Scale->numel() : 0;
   return [x = double{p.x.scale()}, scales, w = scales > 0 ? p.w.Scale->data<float>() : nullptr,

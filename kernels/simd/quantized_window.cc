@@ -52,7 +52,7 @@ class QuantizedDepthwise : public ChannelWindowKernel {
 
   void Run() override {
     const auto& p = Param<QuantizedConvParam>();
-    Slide(InOf(*p.X, p.x), ScalingOf(p), OutOf(*p.Out, p.out, p.act));
+    Slide(InOf(*p.X, p.x), ScalingOf(p), ResultOf(p));
   }
 
  private:

@@ -120,6 +120,7 @@ std::vector<Verdict> WeighPrecisions(std::vector<Verdict> narrow, std::vector<Ve
   };
   if (can_run(wide) && (!can_run(narrow) || float_is_better(narrow[0], wide[0]))) narrow.swap(wide);
   narrow.insert(narrow.end(), wide.begin(), wide.end());
+  std::ranges::stable_partition(narrow, [](const Verdict& v) { return v.rejection.empty(); });
   return narrow;
 }
 

@@ -109,7 +109,9 @@ def test_transposed_convolutions_run_in_8_bits():
     weights = {"stem": real(32, 3, 3, 3, scale=0.2), "up": real(32, 16, 4, 4, scale=0.1)}
     nodes = [
         make_node("Conv", ["x", "stem"], ["small"], strides=[2, 2]),
-        make_node("ConvTranspose", ["small", "up", "bias"], ["large"], strides=[2, 2], pads=[1] * 4),
+        make_node(
+            "ConvTranspose", ["small", "up", "bias"], ["large"], strides=[2, 2], pads=[1] * 4
+        ),
         make_node("Relu", ["large"], ["y"]),
     ]
     inputs = {"x": (np.float32, ["n", 3, "h", "w"])}
@@ -137,14 +139,48 @@ def optimised(*flags):
     return report, size, distance(actual, by_onnxruntime(NETWORK, x))
 
 
-def test_opt_quantizes_and_reports_each_layer():
+def save_samples():
     Path("samples").mkdir()
     for index, x in enumerate(SAMPLES):
         save(f"samples/{index}.npy", x)
+
+
+def test_opt_quantizes_and_reports_each_layer():
+    save_samples()
     report, _, error = optimised("--quantize", "--calibration=samples")
     assert products_of("small.oar", "1,3,20,24") == INT8_OPS
     assert (report.count(' conv "'), report.count(' matmul "')) == (5, 1)
     assert error < 0.02
+
+
+def test_opt_adds_a_residual_before_it_rounds():
+    nodes = [
+        make_node("Conv", ["x", "w"], ["stem"]),
+        make_node("Conv", ["stem", "inner"], ["branch"], pads=[1] * 4),
+        make_node("Add", ["stem", "branch"], ["sum"]),
+        make_node("Relu", ["sum"], ["positive"]),
+        make_node("Conv", ["positive", "inner"], ["y"]),
+    ]
+    weights = {"w": real(32, 3, 1, 1), "inner": real(32, 32, 3, 3, scale=0.05)}
+    inputs = {"x": (np.float32, ["n", 3, 20, 24])}
+    model = make_model(nodes, inputs, {"y": (np.float32, None)}, weights)
+    save_samples()
+    call(
+        "opt", save("m.onnx", model), "--quantize", "--calibration=samples", "--optimize_out=m.oar"
+    )
+    assert products_of("m.oar", "1,3,20,24") == {"quantized_conv"}
+    (actual,) = oarlock.InferenceSession("m.oar").run(None, {"x": SAMPLES[0]})
+    assert distance(actual, by_onnxruntime(model, SAMPLES[0])) < 0.03
+
+
+def test_the_rounding_errors_of_a_window_sum_to_half_a_step_at_most():
+    w = real(200, 1, 5, 5)
+    inputs, outputs = {"x": (np.float32, [1, 1, 5, 5])}, {"y": (np.float32, None)}
+    model = make_model([make_node("Conv", ["x", "w"], ["y"])], inputs, outputs, {"w": w})
+    call("opt", save("m.onnx", model), "--weights=int8", "--optimize_out=m.oar")
+    (sums,) = oarlock.InferenceSession("m.oar").run(None, {"x": np.ones((1, 1, 5, 5), np.float32)})
+    steps = np.abs(w).max(axis=(1, 2, 3)) / 127
+    assert (np.abs(sums.ravel() - w.sum(axis=(1, 2, 3))) <= 0.501 * steps).all()
 
 
 @pytest.mark.parametrize(("kind", "most", "bound"), [("float16", 0.8, 1e-3), ("int8", 0.6, 0.02)])

@@ -30,7 +30,8 @@ Graph Quantized(const char* op, const std::vector<Tensor>& constants,
                                  graph.AddConstant(F32({}, {0.01F})), graph.AddConstant(Zero(120))};
   inputs[0] = graph.Add("quantize", inputs);
   for (const Tensor& constant : constants) {
-    inputs.push_back(constant.precision() != PRECISION(kAny) ? graph.AddConstant(constant) : kNoValue);
+    inputs.push_back(constant.precision() != PRECISION(kAny) ? graph.AddConstant(constant)
+                                                             : kNoValue);
   }
   graph.AddOutput("y", graph.Add(op, inputs, attributes));
   return graph;
@@ -87,20 +88,27 @@ std::vector<PrecisionCase> CasesOfEachOperator() {
   const Tensor scale = F32({}, {0.02F});
   const Tensor y = Bytes(PRECISION(kUInt8), {2, 40}, [](int64_t i) { return i * 3; });
   const Attributes clip = {{"act", "clip"}, {"act_alpha", -0.5F}, {"act_beta", 0.75F}};
-  return {{Product("quantized_conv", {32, 24, 1, 1}, 32, {{"act", "relu"}}), {1, 24, 9, 9}, "conv"},
-          {Product("quantized_conv_transpose", {64, 16, 2, 2}, 16, {{"strides", 2}, {"group", 2}}),
-           {1, 64, 5, 6},
-           "conv_transpose"},
-          {Product("quantized_matmul", {40, 32}, 32), {9, 40}, "matmul"},
-          {Product("quantized_matmul", {32, 40}, 32, {{"transpose_y", true}}), {9, 40}, "matmul"},
-          {Quantized("quantized_matmul", {Weights({40, 32}), scale}, {}), {9, 40}, "matmul"},
-          {Quantized("quantized_pool", {scale, Zero(3)}, {{"kernel_shape", Ints{2, 2}}}),
-           {1, 32, 8, 8},
-           "pool"},
-          {Quantized("quantized_add", {scale, Zero(90), y, F32({}, {0.005F}), Zero(7)}, clip),
-           {2, 40},
-           "add"},
-          {Quantized("requantize", {scale, Zero(90)}, clip), {2, 40}, "clamp"}};
+  return {
+      {Product("quantized_conv", {32, 24, 1, 1}, 32, {{"act", "relu"}}), {1, 24, 9, 9}, "conv"},
+      {Product("quantized_conv_transpose", {64, 16, 2, 2}, 16, {{"strides", 2}, {"group", 2}}),
+       {1, 64, 5, 6},
+       "conv_transpose"},
+      {Quantized("quantized_conv",
+                 {Weights({16, 64, 1}), F32({}, {0.002F}), Absent(), Absent(), scale, Zero(128),
+                  Bytes(PRECISION(kInt8), {1, 16, 12}, [](int64_t i) { return i - 90; }), scale},
+                 clip),
+       {1, 64, 12},
+       "conv"},
+      {Product("quantized_matmul", {40, 32}, 32), {9, 40}, "matmul"},
+      {Product("quantized_matmul", {32, 40}, 32, {{"transpose_y", true}}), {9, 40}, "matmul"},
+      {Quantized("quantized_matmul", {Weights({40, 32}), scale}, {}), {9, 40}, "matmul"},
+      {Quantized("quantized_pool", {scale, Zero(3)}, {{"kernel_shape", Ints{2, 2}}}),
+       {1, 32, 8, 8},
+       "pool"},
+      {Quantized("quantized_add", {scale, Zero(90), y, F32({}, {0.005F}), Zero(7)}, clip),
+       {2, 40},
+       "add"},
+      {Quantized("requantize", {scale, Zero(90)}, clip), {2, 40}, "clamp"}};
 }
 
 TEST(Precision, EightBitNodesRunInEightBits) {

@@ -23,7 +23,14 @@ from tokenizers import Tokenizer
 
 Feeds = dict[str, NDArray[Any]]
 
-CALIBRATING = ["astronaut.png", "brick.png", "ihc.png", "motorcycle_right.png", "grass.png", "retina.jpg"]
+CALIBRATING = [
+    "astronaut.png",
+    "brick.png",
+    "ihc.png",
+    "motorcycle_right.png",
+    "grass.png",
+    "retina.jpg",
+]
 JUDGING = ["chelsea.png", "coffee.png", "rocket.jpg", "camera.png", "coins.png"]
 SAMPLES = 48
 MINILM = "Xenova/all-MiniLM-L6-v2"
@@ -31,7 +38,9 @@ LICENCE = Path(__file__).parents[2] / "LICENSE"
 
 
 def crops(names: list[str], count: int, rng: np.random.Generator) -> Iterator[Feeds]:
-    photographs = [Image.open(str(files("skimage") / "data" / name)).convert("RGB") for name in names]
+    photographs = [
+        Image.open(str(files("skimage") / "data" / name)).convert("RGB") for name in names
+    ]
     for index in range(count):
         photograph = photographs[index % len(photographs)]
         side = int(min(photograph.size) * rng.uniform(0.6, 1))
@@ -87,7 +96,9 @@ def main() -> None:
     outputs = float_and_int8(args.oarlock, minilm, samples, inputs)
     a, b = (np.array([tokens.mean(axis=0) for tokens in output]) for output in outputs)
     cosines = (a * b).sum(axis=1) / np.linalg.norm(a, axis=1) / np.linalg.norm(b, axis=1)
-    print(f"  cosine at least {cosines.min():.4f}, mean {cosines.mean():.4f}, of {len(a)} sentences")
+    print(
+        f"  cosine at least {cosines.min():.4f}, mean {cosines.mean():.4f}, of {len(a)} sentences"
+    )
 
 
 if __name__ == "__main__":

@@ -75,7 +75,7 @@ REGISTER_LITE_CASES(per_tensor, "quantize dequantize") {
 }  // namespace
 
 void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t scales,
-                         int64_t depth) {
+                         int64_t depth, const DDim& residual) {
   // Without scales the output is the integer sums themselves, which must be exact.
   const bool bare = c.Chance(0.3);
   const PrecisionType x_type = DrawByteType(c);
@@ -107,6 +107,7 @@ void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters,
     c.Absent();
   }
   AddOutCoding(c);
+  if (!residual.empty() && c.Chance(0.3)) AddOperand(c, residual);
   DrawActivation(c);
 }
 

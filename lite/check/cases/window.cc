@@ -155,13 +155,14 @@ void AddConv(Case& c, const WindowCase& window, const ConvChannels& channels) {
   const DDim w = Joined({out, channels.in}, window.kernel);
   window.SetAttributes(c);
   c.Attr("group", channels.groups);
+  const DDim result = window.auto_pad ? DDim() : Joined({batch, out}, window.OutputFor(input));
   if (c.op() == "quantized_conv") {
-    AddQuantizedProduct(c, x, w, out, out, w.count(1));
+    AddQuantizedProduct(c, x, w, out, out, w.count(1), result);
     return;
   }
   c.Input(x);
   AddWeights(c, w, w.count(1));
-  AddEpilogue(c, out, window.auto_pad ? DDim() : Joined({batch, out}, window.OutputFor(input)));
+  AddEpilogue(c, out, result);
 }
 
 REGISTER_LITE_CASES(pointwise, "conv quantized_conv") {

@@ -113,6 +113,10 @@ bool AlignsLastAxes(const Editor& editor, const Node& binary) {
   return axis == -1 || (x >= 0 && y >= 0 && axis == std::abs(x - y));
 }
 
+bool HaveSameShape(const Facts& a, const Facts& b) {
+  return a.dims && a.dims == b.dims && std::ranges::count(*a.dims, -1) == 0;
+}
+
 bool IsSeenToBroadcast(const Facts& a, const Facts& b) {
   if (!a.dims || !b.dims) return false;
   if (a.rank() != b.rank()) return true;

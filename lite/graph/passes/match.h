@@ -39,6 +39,9 @@ Ints ChainPerms(const Ints& first, const Ints& second);
 // Whether a binary node lines up its operands' last axes, as NumPy does.
 bool AlignsLastAxes(const Editor& editor, const Node& binary);
 
+// Whether the two are sure to have one shape in every run.
+bool HaveSameShape(const Facts& a, const Facts& b);
+
 // Whether an operator on these two is known to broadcast. A fused one would be right too, but only
 // the slow kernels could run it.
 bool IsSeenToBroadcast(const Facts& a, const Facts& b);

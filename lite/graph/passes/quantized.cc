@@ -21,6 +21,7 @@ enum ProductInput : uint8_t {
   kRealBias,
   kOutScale,
   kOutZero,
+  kByteResidual,  // Of quantized_conv alone, with its scale and zero point after it.
 };
 
 bool IsEightBit(const Facts& facts) {
@@ -109,6 +110,19 @@ bool WholeWeightsAsBytes(Editor& editor, const Node& node) {
   return true;
 }
 
+// Its newer ones first make the steps floats, and then multiply those by their size.
+bool ScaledSteps(Editor& editor, const Node& node) {
+  const Node* steps = Dequantized(editor, node.inputs[0]);
+  const Tensor* size = FloatConstant(editor, node.inputs[1]);
+  if (steps == nullptr || steps->input(1) != kNoValue || size == nullptr || size->numel() != 1 ||
+      size->rank() > editor.facts(node.inputs[0]).rank()) {
+    return false;
+  }
+  const ValueId scale = editor.AddConstant(Tensor::Scalar(*size->data<float>()));
+  editor.Rewrite(node, "dequantize", {steps->input(0), scale, steps->input(2)});
+  return true;
+}
+
 bool DequantizedOperands(Editor& editor, const Node& node) {
   return RewriteAsIntegerProduct(editor, node, node, PRECISION(kFloat));
 }
@@ -139,7 +153,7 @@ const Node* OpenProduct(const Editor& editor, ValueId id) {
   return node != nullptr &&
                  IsOneOf(node->op,
                          {"quantized_conv", "quantized_conv_transpose", "quantized_matmul"}) &&
-                 node->inputs.size() <= kOutScale &&
+                 node->input(kOutScale) == kNoValue && node->input(kOutZero) == kNoValue &&
                  editor.facts(node->inputs[kWeights]).rank() >= 2
              ? node
              : nullptr;
@@ -151,7 +165,7 @@ int64_t FiltersOf(const Editor& editor, const Node& product) {
 
 std::vector<ValueId> ProductInputs(const Node& product) {
   std::vector<ValueId> inputs = product.inputs;
-  inputs.resize(kOutZero + 1, kNoValue);
+  inputs.resize(std::max<size_t>(inputs.size(), kByteResidual), kNoValue);
   return inputs;
 }
 
@@ -169,8 +183,9 @@ bool DynamicScales(Editor& editor, const Node& node) {
   const bool per_column =
       product->op == "quantized_matmul" && w.dims == DDim{FiltersOf(editor, *product)};
   if (inputs[kValueScale] != kNoValue || inputs[kWeightScale] != kNoValue ||
-      inputs[kRealBias] != kNoValue || x.precision != PRECISION(kFloat) || !HoldsOne(x) ||
-      w.precision != PRECISION(kFloat) || !(HoldsOne(w) || per_column)) {
+      inputs[kRealBias] != kNoValue || inputs.size() > kByteResidual ||
+      x.precision != PRECISION(kFloat) || !HoldsOne(x) || w.precision != PRECISION(kFloat) ||
+      !(HoldsOne(w) || per_column)) {
     return false;
   }
   inputs[kValueScale] = scales->inputs[0];
@@ -202,7 +217,7 @@ bool WorkAfterIntegerProduct(Editor& editor, const Node& node) {
                     : AffineOf(editor, &node, product->op == "quantized_matmul" ? -1 : 1, size);
   std::vector<ValueId> inputs = ProductInputs(*product);
   std::optional<Activation> act = ActivationOf(&node);
-  if (affine && own.IsIdentity()) {
+  if (affine && own.IsIdentity() && product->input(kByteResidual) == kNoValue) {
     std::optional<std::vector<double>> scale = FloatsOf(editor, inputs[kWeightScale], size, 1);
     std::optional<std::vector<double>> bias = FloatsOf(editor, inputs[kRealBias], size, 0);
     if (!scale || !bias) return false;
@@ -217,6 +232,26 @@ bool WorkAfterIntegerProduct(Editor& editor, const Node& node) {
   if (act) act = Chain(own, *act);
   if (act) editor.Merge(node, *product, inputs, WithActivation(product->attributes, *act));
   return act.has_value();
+}
+
+// An add whose other operand is bytes spares the convolution a rounding of its own.
+bool ResidualOfBytes(Editor& editor, const Node& node) {
+  for (const size_t position : {0, 1}) {
+    const Node* conv = OpenProduct(editor, node.inputs[position]);
+    const Node* other = Dequantized(editor, node.inputs[1 - position]);
+    if (conv == nullptr || other == nullptr || conv->op != "quantized_conv" ||
+        conv->input(kByteResidual) != kNoValue || !FusedActivation(*conv).IsIdentity() ||
+        !AlignsLastAxes(editor, node) ||
+        !HaveSameShape(editor.facts(node.inputs[0]), editor.facts(node.inputs[1]))) {
+      continue;
+    }
+    std::vector<ValueId> inputs = ProductInputs(*conv);
+    inputs.resize(kByteResidual);
+    inputs.insert(inputs.end(), other->inputs.begin(), other->inputs.end());
+    editor.Merge(node, *conv, inputs, conv->attributes);
+    return true;
+  }
+  return false;
 }
 
 // ONNX's MaxPool takes bytes as they are.
@@ -319,6 +354,7 @@ REGISTER_LITE_PASS(dequantized_operands, kQuantize, DequantizedOperands)
 REGISTER_LITE_PASS(whole_weights_as_bytes, kQuantize, WholeWeightsAsBytes)
     .On({"conv", "conv_transpose", "matmul"})
     .Finalize();
+REGISTER_LITE_PASS(scaled_steps, kQuantize, ScaledSteps).On({"mul"}).Finalize();
 REGISTER_LITE_PASS(integer_sums_as_floats, kQuantize, IntegerSumsAsFloats).On({"cast"}).Finalize();
 REGISTER_LITE_PASS(dynamic_scales, kQuantize, DynamicScales).On({"mul"}).Finalize();
 REGISTER_LITE_PASS(gather_before_dequantize, kQuantize, GatherBeforeDequantize)
@@ -326,6 +362,7 @@ REGISTER_LITE_PASS(gather_before_dequantize, kQuantize, GatherBeforeDequantize)
     .Finalize();
 REGISTER_LITE_PASS(max_pool_of_bytes, kQuantize, MaxPoolOfBytes).On({"pool"}).Finalize();
 REGISTER_LITE_PASS(work_after_integer_product, kFuse, WorkAfterIntegerProduct).Finalize();
+REGISTER_LITE_PASS(residual_of_bytes, kFuse, ResidualOfBytes).On({"add"}).Finalize();
 REGISTER_LITE_PASS(quantized_result, kFuse, QuantizedResult).On({"quantize"}).Finalize();
 
 }  // namespace lite::passes

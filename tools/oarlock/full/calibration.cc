@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 #include <limits>
+#include <numeric>
 
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/text.h"
@@ -58,12 +59,15 @@ class AxisMeans {
 class Observer {
  public:
   void Bound(const Tensor& tensor, const std::string& name) {
+    float peak = 0;
     for (const float x : tensor.values<float>()) {
       LITE_ENSURE(std::isfinite(x), "value \"", name, "\" holds ", x,
                   ", so it cannot be quantised");
       low_ = std::min(low_, x);
       high_ = std::max(high_, x);
+      peak = std::max(peak, std::abs(x));
     }
+    if (peak > 0) log_peaks_.push_back(std::log(peak));
     channels_.Add(tensor, 1);
     columns_.Add(tensor, tensor.rank() - 1);
   }
@@ -94,6 +98,8 @@ class Observer {
         }
       }
     }
+    best.low *= Headroom();
+    best.high *= Headroom();
     return best;
   }
 
@@ -101,6 +107,17 @@ class Observer {
   static constexpr size_t kBins = 2048;
   // Clipping errs to one side, so unlike rounding it does not average out in the next layer's sums.
   static constexpr double kClippingWeight = 8;
+
+  // Few values do not show the tail, so other inputs will pass the peaks of all the samples. This
+  // allows for one more standard deviation of those, and at most doubles the range.
+  float Headroom() const {
+    if (std::reduce(counts_.begin(), counts_.end()) > 1e5) return 1;
+    const auto count = static_cast<float>(log_peaks_.size());
+    const float mean = std::reduce(log_peaks_.begin(), log_peaks_.end()) / std::max(count, 1.0F);
+    float variance = 0;
+    for (const float x : log_peaks_) variance += (x - mean) * (x - mean) / count;
+    return std::max(-low_, high_) < 1e30F ? std::min(std::exp(std::sqrt(variance)), 2.0F) : 1;
+  }
 
   double SquaredError(double low, double high) const {
     const double step = (high - low) / 255;
@@ -116,6 +133,7 @@ class Observer {
   float low_ = 0;
   float high_ = 0;
   std::vector<double> counts_ = std::vector<double>(kBins);
+  std::vector<float> log_peaks_;
   AxisMeans channels_;
   AxisMeans columns_;
 };

@@ -51,8 +51,25 @@ struct Int8Weights {
   Tensor scales;
 };
 
+// Neighbouring inputs are alike, so the rounding errors of a window's taps mostly act through their
+// sum. This brings it within half a step, by rounding those nearest to a tie the other way.
+void BalanceRounding(const float* weights, float scale, std::span<int8_t> steps) {
+  const auto excess = [&](size_t i) { return static_cast<float>(steps[i]) - weights[i] / scale; };
+  float total = 0;
+  for (size_t i = 0; i < steps.size(); ++i) total += excess(i);
+  const int sign = total < 0 ? -1 : 1;
+  for (int64_t turns = std::lrint(std::abs(total)); turns > 0; --turns) {
+    const auto gain = [&](size_t i) {
+      return steps[i] == -127 * sign ? -1 : static_cast<float>(sign) * excess(i);
+    };
+    size_t best = 0;
+    for (size_t i = 1; i < steps.size(); ++i) best = gain(i) > gain(best) ? i : best;
+    if (gain(best) > 0) steps[best] = static_cast<int8_t>(steps[best] - sign);
+  }
+}
+
 // With one scale for each index of `axis`, or for -1 one for all.
-Int8Weights ToInt8(const Tensor& weights, int axis) {
+Int8Weights ToInt8(const Tensor& weights, int axis, bool is_conv = false) {
   const int64_t channels = axis < 0 ? 1 : weights.dims()[axis];
   const int64_t inner = weights.dims().count(axis + 1);
   Int8Weights result = {Tensor(PRECISION(kInt8), weights.dims()),
@@ -67,6 +84,10 @@ Int8Weights ToInt8(const Tensor& weights, int axis) {
   for (int64_t i = 0; i < weights.numel(); ++i) {
     steps[i] = static_cast<int8_t>(std::lrint(w[i] / scales[i / inner % channels]));
   }
+  const int64_t taps = is_conv ? weights.dims().count(2) : 1;
+  for (int64_t i = 0; taps > 1 && i < weights.numel(); i += taps) {
+    BalanceRounding(w + i, scales[i / inner], {steps + i, static_cast<size_t>(taps)});
+  }
   return result;
 }
 
@@ -77,7 +98,7 @@ ValueId AddDequantized(Graph& graph, const Int8Weights& weights, int axis,
                    {{"axis", std::max(axis, 0)}}, name + "/weights");
 }
 
-// An 8-bit product has no Residual, so its add and its activation become nodes again.
+// A residual's add and activation become nodes again, which the passes fuse where 8 bits allow it.
 void SplitResiduals(Graph& graph) {
   for (Node& node : std::exchange(graph.nodes(), {})) {
     if (!HasInt8Form(graph, node) || node.input(3) == kNoValue) {
@@ -114,6 +135,15 @@ std::vector<ValueId> ValuesToQuantize(const Graph& graph) {
         std::ranges::all_of(node.inputs, [&](ValueId id) { return near_product[id]; });
     if (follows || HasInt8Form(graph, node)) near_product[node.outputs[0]] = true;
   }
+  Editor editor(graph, {});
+  editor.Sweep([](const Node&) { return false; });  // Infers the shapes.
+  // Such an add will take the convolution's sums as they are.
+  const auto joins_conv = [&](const Node& node) {
+    const Node* conv = editor.SoleProducer(node.inputs[0], "conv");
+    return node.op == "add" && conv != nullptr && HasInt8Form(graph, *conv) &&
+           passes::FusedActivation(*conv).IsIdentity() &&
+           passes::HaveSameShape(editor.facts(node.inputs[0]), editor.facts(node.inputs[1]));
+  };
   for (auto node = graph.nodes().rbegin(); node != graph.nodes().rend(); ++node) {
     const ValueId out = node->outputs.empty() ? kNoValue : node->outputs[0];
     if (HasInt8Form(graph, *node)) {
@@ -122,6 +152,8 @@ std::vector<ValueId> ValuesToQuantize(const Graph& graph) {
       continue;
     } else if (is_activation(*node)) {
       activated[node->inputs[0]] = true;
+    } else if (joins_conv(*node)) {
+      wanted[node->inputs[1]] = true;
     } else {
       for (const ValueId id : node->inputs) wanted[id] = true;
     }
@@ -138,6 +170,7 @@ class Quantizer {
   Quantizer(Graph graph, const std::vector<ValueId>& values, std::vector<Statistics> statistics)
       : graph_(std::move(graph)) {
     for (size_t i = 0; i < values.size(); ++i) statistics_[values[i]] = std::move(statistics[i]);
+    ShareRanges();
     std::vector<Node> nodes = std::exchange(graph_.nodes(), {});
     std::ranges::for_each(graph_.inputs(), [&](ValueId id) { RoundOff(id); });
     for (Node& node : nodes) {
@@ -157,6 +190,22 @@ class Quantizer {
   }
 
  private:
+  // A value that is only passed on gets the range of where it goes, and so is rounded just once.
+  void ShareRanges() {
+    const Editor editor(graph_, {});
+    for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
+      const bool passes_on =
+          IsOneOf(node->op, {"concat", "flatten"}) ||
+          (node->op == "pool" && node->attributes.GetString("kind", "max") == "max");
+      if (!passes_on || !statistics_.contains(node->outputs[0])) continue;
+      for (const ValueId id : node->inputs) {
+        if (!statistics_.contains(id) || editor.Uses(id).size() != 1) continue;
+        statistics_[id].low = statistics_[node->outputs[0]].low;
+        statistics_[id].high = statistics_[node->outputs[0]].high;
+      }
+    }
+  }
+
   void RoundOff(ValueId id) {
     const auto found = statistics_.find(id);
     if (found == statistics_.end()) return;
@@ -179,7 +228,7 @@ class Quantizer {
   void QuantizeWeights(Node& node) {
     const Tensor weights = *graph_.constant(node.inputs[1]);
     const int axis = FilterAxis(node, weights.rank());
-    Int8Weights rounded = ToInt8(weights, axis);
+    Int8Weights rounded = ToInt8(weights, axis, node.op == "conv");
     if (node.op != "conv_transpose") CorrectBias(node, weights, rounded, axis);
     for (float& scale : rounded.scales.mutable_values<float>()) {
       scale *= node.attributes.GetFloat("alpha", 1);
@@ -263,7 +312,7 @@ ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType ty
   if (weights == nullptr || weights->numel() < kLeastStored || weights->rank() < 2) return kNoValue;
   if (type == PRECISION(kInt8)) {
     const int axis = FilterAxis(node, weights->rank());
-    return AddDequantized(graph, ToInt8(*weights, axis), axis, node.name);
+    return AddDequantized(graph, ToInt8(*weights, axis, node.op == "conv"), axis, node.name);
   }
   const std::span<const float> values = weights->values<float>();
   if (std::ranges::any_of(values, [](float x) { return std::abs(x) > 65504; })) return kNoValue;
