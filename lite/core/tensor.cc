@@ -81,9 +81,11 @@ const void* Tensor::Read(PrecisionType precision) const {
 }
 
 void* Tensor::Write(PrecisionType precision) {
-  LITE_ENSURE(precision == precision_ || !precision_locked_, "an output of ", *this,
-              " was written as ", precision);
-  precision_ = precision;
+  // The tasks of a kernel may all ask for its output at once, so that case must only read.
+  if (precision != precision_) {
+    LITE_ENSURE(!precision_locked_, "an output of ", *this, " was written as ", precision);
+    precision_ = precision;
+  }
   if (!has_data()) {
     LITE_ENSURE(!external_, "a tensor of ", *this, " needs ", bytes(),
                 " bytes, but the memory that it shares has ", capacity_);
