@@ -30,7 +30,6 @@ class GuardedBlock {
 
   // Makes the whole block fault, as memory that the runtime has freed.
   void Revoke();
-  bool revoked() const { return revoked_; }
 
   // Notes the present contents. What a kernel may change is then copied to the same place in the
   // snapshot, before asking whether it changed anything else.

@@ -75,13 +75,6 @@ float ProtoReader::Float() const {
   return value;
 }
 
-double ProtoReader::Double() const {
-  Expect(kFixed64);
-  double value = 0;
-  std::memcpy(&value, payload_.data(), sizeof(value));
-  return value;
-}
-
 std::span<const std::byte> ProtoReader::Bytes() const {
   Expect(kDelimited);
   return payload_;

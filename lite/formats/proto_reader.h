@@ -25,7 +25,6 @@ class ProtoReader {
 
   int64_t Int() const;  // Also int32, uint64, bool and enum.
   float Float() const;
-  double Double() const;
   std::span<const std::byte> Bytes() const;
   std::string_view String() const;
   ProtoReader Message() const { return ProtoReader(Bytes()); }
