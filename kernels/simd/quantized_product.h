@@ -79,7 +79,8 @@ void NeedsPackableWeights(KernelBuilder& builder) {
 inline double IntegerCycles(DotKind kind, const IntegerConvShape& shape) {
   const double columns = static_cast<double>(shape.batch * shape.window.output.production()) *
                          static_cast<double>(shape.groups * RoundUp(shape.filters, kLanes));
-  const auto depth = static_cast<double>(shape.channels * shape.window.kernel.production());
+  const FilterLayout layout(kind, shape);
+  const auto depth = static_cast<double>(layout.runs * layout.run);
   return columns * (depth / ProductsPerCycle(kind) + 3.0 / kLanes);
 }
 
