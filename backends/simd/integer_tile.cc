@@ -50,8 +50,9 @@ void SumRuns(IntegerStrip& strip, const uint8_t* const (&rows)[kRows],
     const size_t steps = kPicks ? pick++->offset : static_cast<size_t>(strip.run) / Dot::kStepBytes;
     const auto* end = b + steps * kVectors;
     if (steps % 2 != 0) step();
-    for (; b != end; prefetch += prefetch_step) {
+    while (b != end) {
       __builtin_prefetch(prefetch, 0, 2);
+      prefetch += prefetch_step;
       step();
       step();
     }

@@ -180,7 +180,8 @@ std::optional<IntegerWeights> PackPaired(const IntegerConvShape& shape, FilterRe
         packed.picks.push_back(pick);
         ++packed.picks[header].offset;
         for (int v = 0; v < vectors; ++v) {
-          if ((at += sizeof(WordVec)) > room) return;
+          at += sizeof(WordVec);
+          if (at > room) return;
           WriteStep<uint8_t>(four, v, MultiplierOf(DotKind::kPaired),
                              static_cast<uint8_t*>(packed.bytes.get()) + at - sizeof(WordVec));
         }

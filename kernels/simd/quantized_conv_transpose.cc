@@ -171,8 +171,8 @@ class IntegerConvTranspose : public Int8Kernel<DATALAYOUT(kNHWC)> {
     NeedsPackableWeights<kKind, Transposed>(builder);
     builder.When("moderate strides, dilation and padding", HasCompactPhases)
         .Cost([](const Transposed& p) {
-          return IntegerCycles(kKind, Phases(p).shape) +
-                 8.0 * static_cast<double>(p.Out->numel() / p.W->dims()[1]);
+          const int64_t copies = p.Out->numel() / p.W->dims()[1];
+          return IntegerCycles(kKind, Phases(p).shape) + 8.0 * static_cast<double>(copies);
         });
   }
 

@@ -119,8 +119,9 @@ std::vector<Verdict> WeighPrecisions(std::vector<Verdict> narrow, std::vector<Ve
     return bytes.kernel->builtin && floats.cost < bytes.cost;
   };
   if (can_run(wide) && (!can_run(narrow) || float_is_better(narrow[0], wide[0]))) narrow.swap(wide);
-  narrow.insert(narrow.end(), wide.begin(), wide.end());
-  std::ranges::stable_partition(narrow, [](const Verdict& v) { return v.rejection.empty(); });
+  const auto rejected =
+      std::ranges::find_if(narrow, [](const Verdict& v) { return !v.rejection.empty(); });
+  narrow.insert(rejected, wide.begin(), wide.end());
   return narrow;
 }
 
