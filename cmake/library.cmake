@@ -126,9 +126,10 @@ set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS 
 set(oarlock_libraries oarlock_shared)
 
 # Much code round the vector loops comes out the same for every instruction set, and gold folds it.
+# Nothing in the library compares the addresses of functions.
 if(OARLOCK_WITH_X86 AND NOT OARLOCK_TAILOR_LIST AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|fuse-ld")
   include(CheckLinkerFlag)
-  set(folding -fuse-ld=gold LINKER:--icf=safe)
+  set(folding -fuse-ld=gold LINKER:--icf=all)
   check_linker_flag(CXX "${folding}" OARLOCK_LINKER_FOLDS_CODE)
   if(OARLOCK_LINKER_FOLDS_CODE)
     target_link_options(oarlock_shared PRIVATE ${folding})

@@ -7,6 +7,12 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
+template <class Dot>
+constexpr bool kPicks = requires { Dot::PickFromRow(nullptr, 0); };
+// In each turn of the inner loop. A step that picks leaves no register for a second.
+template <class Dot>
+constexpr int kSteps = kPicks<Dot> ? 1 : 2;
+
 // row(r) loads the operands of row r.
 template <class Dot, int kRows, int kVectors, class Row>
 void IntegerStep(IntVec (&sum)[kRows][kVectors], const typename Dot::Weights* weights,
@@ -28,7 +34,6 @@ void IntegerStep(IntVec (&sum)[kRows][kVectors], const typename Dot::Weights* we
 template <class Dot, int kRows, int kVectors>
 void SumRuns(IntegerStrip& strip, const uint8_t* const (&rows)[kRows],
              IntVec (&sum)[kRows][kVectors]) {
-  constexpr bool kPicks = requires { Dot::PickFromRow(nullptr, 0); };
   const auto* b = reinterpret_cast<const typename Dot::Weights*>(strip.panel);
   const OperandPick* pick = strip.picks;
   const uint8_t* prefetch = strip.prefetch;
@@ -37,7 +42,7 @@ void SumRuns(IntegerStrip& strip, const uint8_t* const (&rows)[kRows],
   do {
     ptrdiff_t k = *tap;
     const auto step = [&] {
-      if constexpr (kPicks) {
+      if constexpr (kPicks<Dot>) {
         const ptrdiff_t at = k + pick->offset;
         const uint32_t order = pick++->order;
         IntegerStep<Dot>(sum, b, [&](int r) { return Dot::PickFromRow(rows[r] + at, order); });
@@ -47,14 +52,14 @@ void SumRuns(IntegerStrip& strip, const uint8_t* const (&rows)[kRows],
       }
       b += kVectors;
     };
-    const size_t steps = kPicks ? pick++->offset : static_cast<size_t>(strip.run) / Dot::kStepBytes;
+    const size_t steps =
+        kPicks<Dot> ? pick++->offset : static_cast<size_t>(strip.run) / Dot::kStepBytes;
     const auto* end = b + steps * kVectors;
-    if (steps % 2 != 0) step();
+    if (steps % kSteps<Dot> != 0) step();
     while (b != end) {
       __builtin_prefetch(prefetch, 0, 2);
       prefetch += prefetch_step;
-      step();
-      step();
+      Unroll<kSteps<Dot>>([&](auto) { step(); });
     }
   } while (++tap != strip.taps_end);
   strip.prefetch = prefetch;
@@ -123,6 +128,7 @@ constexpr Multiplier kMultiplier = {kSize,
                                     Dot::kStepBytes / kSize,
                                     Dot::kLaneBytes / kSize,
                                     Dot::kRows,
+                                    kSteps<Dot>,
                                     std::is_signed_v<typename Dot::Operand>,
                                     IntegerTiles<Dot>};
 

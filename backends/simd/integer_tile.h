@@ -25,7 +25,7 @@ struct IntegerStrip {
   const uint8_t* panel;
   const OperandPick* picks;
   bool narrow;  // The panel is one vector wide, not two.
-  // The tiles take turns to fetch the next panel, so far at each second step.
+  // The tiles take turns to fetch the next panel, so far in each turn of their loop.
   const uint8_t* prefetch;
   ptrdiff_t prefetch_step;
 
@@ -41,6 +41,7 @@ struct Multiplier {
   int step;  // In operands; so is the next.
   int lane;
   int rows;
+  int steps_per_turn;
   bool is_signed;
   // Multiplies the panel by `count` rows.
   void (*tiles)(IntegerStrip& strip, const uint8_t* const* rows, int64_t count);
@@ -51,7 +52,7 @@ const Multiplier& MultiplierOf(DotKind kind);
 // With this, the tiles of `rows` rows fetch a whole panel between them.
 inline ptrdiff_t PrefetchStep(const Multiplier& dot, int64_t rows) {
   return static_cast<ptrdiff_t>(
-      CeilDiv(2 * kPairLanes * dot.step * dot.size, CeilDiv(rows, dot.rows)));
+      CeilDiv(dot.steps_per_turn * kPairLanes * dot.step * dot.size, CeilDiv(rows, dot.rows)));
 }
 
 }  // namespace lite::simd::inline LITE_ISA
