@@ -42,7 +42,9 @@ struct IntegerPlan : FilterLayout {
     vector_bytes = RoundUp(shape.groups * panels * kPairLanes * 4, 64);
     taps_at = 3 * vector_bytes;
     operands_at = taps_at + RoundUp(runs * 8, 64);
-    const int64_t pixels = pointwise ? block_rows : padded.production();
+    // Not block_rows, since a smaller input must not need more scratch.
+    const int64_t pixels =
+        pointwise ? std::min(rows, RoundUp(most, dot.rows)) : padded.production();
     operand_bytes = RoundUp(CheckedAdd(CheckedMul(pixels, pixel_bytes), kPickBytes), 64);
     scratch_bytes = CheckedAdd(operands_at, CheckedMul(operand_bytes, pointwise ? threads : 1));
   }

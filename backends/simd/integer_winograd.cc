@@ -107,12 +107,15 @@ struct TilePlan {
     constexpr int64_t kCachedBytes = 160 << 10;
     const int64_t most =
         std::clamp<int64_t>(kCachedBytes / (points * row_bytes), 30, kMaxBlockTiles);
-    block_tiles = RoundUp(CeilDiv(tiles, CeilDiv(tiles, most)), MultiplierOf(DotKind::kWide).rows);
+    const int rows = MultiplierOf(DotKind::kWide).rows;
+    block_tiles = RoundUp(CeilDiv(tiles, CeilDiv(tiles, most)), rows);
     blocks = CeilDiv(tiles, block_tiles);
     share_blocks = blocks % threads != 0 && blocks < 4 * threads;
+    // Not block_tiles, since a smaller input must not need more scratch.
+    const int64_t room = std::min(tiles, RoundUp(most, rows));
     // The extra line keeps the points of a tile from falling into one set of the cache.
-    operand_step = RoundUp(block_tiles * row_bytes, 128) + 64;
-    sum_step = RoundUp(block_tiles * kPairLanes * 4, 128) + 64;
+    operand_step = RoundUp(room * row_bytes, 128) + 64;
+    sum_step = RoundUp(room * kPairLanes * 4, 128) + 64;
     vector_bytes = RoundUp(shape.filters * 4, 128);
     padding_at = 3 * vector_bytes;
     workers_at = padding_at + RoundUp(shape.channels, 64);

@@ -160,6 +160,25 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
   }
 }
 
+TEST_P(NoHeap, EightBitKernelsRunEveryShapeOfARange) {
+  Graph graph;
+  ValueId x = graph.Add("quantize", {graph.AddInput("x", PRECISION(kFloat))});
+  const ValueId zero = graph.AddConstant(Typed(PRECISION(kUInt8), {}, {9}));
+  const auto add = [&](const char* op, const DDim& dims, const Attributes& attributes) {
+    const ValueId w =
+        graph.AddConstant(Typed(PRECISION(kInt8), dims, std::vector<double>(dims.production(), 1)));
+    x = graph.Add(op, {x, kNoValue, zero, w, kNoValue, kNoValue, kNoValue, kNoValue, zero},
+                  attributes);
+  };
+  add("quantized_conv", {32, 3, 1, 1}, {});
+  add("quantized_conv", {32, 32, 3, 3}, {{"pads", 1}});
+  add("quantized_conv", {32, 1, 3, 3}, {{"group", 32}, {"pads", 1}, {"strides", 2}});
+  add("quantized_conv_transpose", {32, 16, 2, 2}, {{"strides", 2}});
+  graph.AddOutput("y", x);
+  ExpectNoAllocation(ConfigOf(graph, GetParam()), graph,
+                     {{1, 3, 16, 1}, {1, 3, 16, 16}, {1, 3, 16, 52}});
+}
+
 TEST_P(NoHeap, ANetworkWithAShapeSubgraphRunsEveryShapeOfARange) {
   const Graph graph = SmallNetwork();
   ExpectNoAllocation(ConfigOf(graph, GetParam()), graph,
