@@ -111,7 +111,7 @@ inline void AddPairs(IntVec& sum, NativeInts a, NativeInts b) {
                                  reinterpret_cast<WordVec>(LITE_MM(madd_epi16)(a, b)));
 #else
   IntVec result = sum;  // An operand that is an array's element would be kept in memory.
-  IntVec products;
+  NativeInts products;
 #if LITE_ISA_LANES == 4
   asm volatile("pmaddwd %3, %1\n\tpaddd %1, %0" : "+x"(result), "=x"(products) : "1"(a), "x"(b));
 #else
