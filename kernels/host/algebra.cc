@@ -59,9 +59,10 @@ class EinsumCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 };
 
 // Gaussian elimination with partial pivoting, which overwrites `a`.
-double Determinant(double* a, int64_t n) {
+double Determinant(double* a, int64_t n, KernelContext& context) {
   double determinant = 1;
   for (int64_t k = 0; k < n && determinant != 0; ++k) {
+    context.CheckCancelled();
     double* row = a + k * n;
     double* pivot = row;
     for (double* other = row + n; other < a + n * n; other += n) {
@@ -91,7 +92,7 @@ class DetCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const int64_t n = p.X->dims().back();
     for (int64_t m = 0; m < p.Out->numel(); ++m) {
       for (int64_t i = 0; i < n * n; ++i) scratch<double>()[i] = x[m * n * n + i];
-      out.Set(m, Determinant(scratch<double>(), n));
+      out.Set(m, Determinant(scratch<double>(), n, context()));
     }
   }
 };

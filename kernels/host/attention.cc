@@ -27,6 +27,7 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const std::span<double> weights(scratch<double>(), static_cast<size_t>(p.keys));
     for (int64_t b = 0; b < p.batch.production(); ++b) {
       for (int64_t i = 0; i < p.queries; ++i) {
+        context().CheckCancelled();
         Weigh(p, b, i, weights);
         const int64_t v_start = p.Offset(p.v, b);
         const int64_t out_start = p.Offset(p.out, b) + i * p.out.row_stride;
@@ -116,6 +117,7 @@ class LinearAttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)>
     const bool decay_per_head = p.Decay != nullptr && p.Decay->dims()[2] == p.kv_heads;
     double* column = scratch<double>();
     for (int64_t s = 0; s < p.Q->dims()[0] * p.kv_heads * p.value_size; ++s) {
+      context().CheckCancelled();
       const int64_t state = s / p.value_size;
       const int64_t m = s % p.value_size;
       const auto in_state = [&](int64_t d) { return (state * p.size + d) * p.value_size + m; };

@@ -87,6 +87,7 @@ class RoiPoolCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     };
     for (int64_t i = 0; i < p.Out->numel(); ++i, NextIndex(at, p.Out->dims())) {
       const int64_t plane = ImageOfBox(*p.X, p.Boxes->IntAt(at[0] * 5)) * dims[1] + at[1];
+      if (i % 64 == 0) context().CheckCancelled();
       const auto [top, bottom] = covered(2);
       const auto [left, right] = covered(3);
       double max = top < bottom && left < right ? -INFINITY : 0;
@@ -151,6 +152,7 @@ class NonMaxSuppressionCompute : public KernelLite<TARGET(kHost), PRECISION(kFlo
       }
       std::make_heap(queue.begin(), queue.end());
       for (; !queue.empty() && std::ssize(kept) < most; queue.pop_back()) {
+        if (queue.size() % 64 == 0) context().CheckCancelled();
         std::pop_heap(queue.begin(), queue.end());
         const int64_t i = -queue.back().second;
         const DetectedBox box(p.Boxes->data<float>() + (image * count + i) * 4, p.center_point_box);

@@ -89,7 +89,8 @@ class LrnCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const Reals x(p.X);
     const RealsOut out(p.Out);
     const auto split = operators::AxisSplit::Of(p.X->dims(), 1, 2);
-    workers().ForRanges(split.lines(), split.size * 16, [&](int64_t begin, int64_t end, int) {
+    const int64_t cost = split.size * (16 + std::min<int64_t>(p.size, 1 << 14));
+    workers().ForRanges(split.lines(), cost, [&](int64_t begin, int64_t end, int) {
       for (int64_t line = begin; line < end; ++line) {
         const int64_t start = split.Start(line);
         for (int64_t c = 0; c < split.size; ++c) {

@@ -72,8 +72,10 @@ class HostPool : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   void Run() override {
     const auto& p = Param<PoolParam>();
     VisitType<kPoolTypes>(p.X->precision(), [&]<class T>() {
-      ForEachIndex(p.Out->dims(), 1, Workers::Inline(),
-                   [&](int64_t position, const DDim& at) { PoolOne<T>(p, position, at); });
+      ForEachIndex(p.Out->dims(), 1, Workers::Inline(), [&](int64_t position, const DDim& at) {
+        if (position % 64 == 0) context().CheckCancelled();
+        PoolOne<T>(p, position, at);
+      });
     });
   }
 };

@@ -59,7 +59,7 @@ class RnnSequence {
         c_(next_ + p.hidden),
         reset_(c_ + p.hidden) {}
 
-  void Run(int64_t b) {
+  void Run(int64_t b, KernelContext& context) {
     const Reals first_h(p_.InitialH), first_c(p_.InitialC);
     const RealsOut y(p_.Y), last_h(p_.LastH), last_c(p_.LastC);
     const int64_t state = p_.StateRow(d_, b) * p_.hidden;
@@ -70,6 +70,7 @@ class RnnSequence {
     const int64_t length = p_.Length(b);
     for (int64_t step = 0; step < length; ++step) {
       const int64_t t = p_.Reversed(d_) ? length - 1 - step : step;
+      context.CheckCancelled();
       row_ = p_.InputRow(t, b);
       Step();
       std::swap(h_, next_);
@@ -153,7 +154,7 @@ class RnnCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     if (p.Y != nullptr) ZeroFill(*p.Y);
     for (int64_t d = 0; d < p.directions; ++d) {
       RnnSequence sequence(p, d, scratch<double>());
-      for (int64_t b = 0; b < p.batch; ++b) sequence.Run(b);
+      for (int64_t b = 0; b < p.batch; ++b) sequence.Run(b, context());
     }
   }
 };

@@ -140,6 +140,7 @@ class SequenceConv : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
     for (int64_t i = 0; i < sequences.size(); ++i) {
       const float* x = param.X->data<float>() + sequences.first(i) * depth;
       for (int64_t t = 0; t < sequences.length(i); ++t) {
+        context().CheckCancelled();
         // The window is rows [start, start + context_length), of which [first, last) exist.
         const int64_t start = t + param.context_start;
         const int64_t first = std::max<int64_t>(start, 0);

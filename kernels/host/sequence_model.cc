@@ -29,6 +29,7 @@ class SequenceCellKernel : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
       for (int64_t step = 0; step < sequences.length(i); ++step) {
         const int64_t row =
             param.is_reverse ? sequences.first(i + 1) - 1 - step : sequences.first(i) + step;
+        context().CheckCancelled();
         LoadRow(param.Bias, 0, columns, gates);
         const float* x = param.Input->template data<float>() + row * columns;
         for (int64_t j = 0; j < columns; ++j) gates[j] += x[j];

@@ -173,6 +173,7 @@ class CosineWindowCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     for (int64_t n = 0; n < p.Out->numel(); ++n) {
       double sum = 0;
       double k = 0;
+      if (n % 64 == 0) context().CheckCancelled();
       for (const float coefficient : p.coefficients) {
         sum += coefficient * Complex::Turn(k++ * static_cast<double>(n) / period).re;
       }

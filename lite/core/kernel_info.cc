@@ -41,8 +41,15 @@ bool KernelInfo::IsPacked(const Slot& slot) const {
 std::string KernelInfo::Rejects(const Operator& op, CpuFeatures available) const {
   if ((features & ~available) != 0) return StrCat("needs ", FeatureNames(features & ~available));
   for (size_t i = 0; i < op.inputs().size(); ++i) {
-    std::string reason = RejectsType(*this, SlotAt(op.fields().inputs(), i), op.inputs()[i], false);
+    const Slot& slot = SlotAt(op.fields().inputs(), i);
+    const Tensor* input = op.inputs()[i];
+    std::string reason = RejectsType(*this, slot, input, false);
     if (!reason.empty()) return reason;
+    // Packing walks the other axes, which no memory then bounds.
+    if (builtin && input != nullptr && input->is_constant() && input->numel() == 0 &&
+        !slot.data_unused && IsPacked(slot)) {
+      return StrCat("needs values in ", slot.name);
+    }
   }
   for (size_t i = 0; i < op.outputs().size(); ++i) {
     std::string reason =

@@ -180,8 +180,9 @@ void ReshapeRule(const Inference& c) {
 void FlattenRule(const Inference& c) {
   const Facts& x = c.in(0);
   c.out.dims = c.Unknowns(2);
+  if (!x.dims) return;
   const int64_t axis = c.Int("axis") < 0 ? c.Int("axis") + x.rank() : c.Int("axis");
-  if (!x.dims || axis < 0 || axis > x.rank()) return;
+  if (axis < 0 || axis > x.rank()) return;
   c.out.dims = {Quotient(c, x.dims->Slice(0, axis), {}), Quotient(c, x.dims->Slice(axis), {})};
 }
 

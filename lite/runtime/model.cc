@@ -45,7 +45,8 @@ void Model::ReleasePacked(int node, const Operator& op) {
   Choice& choice = choices_[node];
   if (choice.shared == nullptr || !std::exchange(choice.may_release, false)) return;
   const std::vector<ValueId>& inputs = graph_.nodes()[node].inputs;
-  for (size_t i = 0; i < inputs.size(); ++i) {
+  // The float form of an 8-bit node has fewer inputs than the node.
+  for (size_t i = 0; i < std::min(inputs.size(), op.inputs().size()); ++i) {
     // Where the kernel got a converted copy, each clone needs the original to make its own.
     if (inputs[i] == kNoValue || graph_.constant(inputs[i]) != op.inputs()[i]) continue;
     if (choice.kernel->IsPacked(SlotAt(op.fields().inputs(), i)) && --readers_[inputs[i]] == 0) {

@@ -2,6 +2,8 @@
 #include <gtest/gtest.h>
 #include <sys/resource.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -204,6 +206,25 @@ TEST(Oar, NamesTheLimitThatIsPassed) {
               ThrowsMessage<Error>(HasSubstr("max_nesting")));
   EXPECT_THAT([&] { Load(file, {.max_nodes = 4}); }, ThrowsMessage<Error>(HasSubstr("max_nodes")));
   EXPECT_NO_THROW(Load(file, {.max_nodes = 5, .max_nesting = 4}));
+  EXPECT_THAT([&] { Load(SerializeOar(Sample()), {.max_rank = 1}); },
+              ThrowsMessage<Error>(HasSubstr("max_rank")));
+}
+
+TEST(Oar, RefusesACycle) {
+  // The writer would refuse it too, so the list of a node's inputs is changed in the file.
+  Graph graph;
+  const ValueId x = graph.AddInput("x");
+  graph.AddOutput("y", graph.Add("neg", {graph.Add("concat", {x, x, x, x, x})}));
+  Bytes file = SerializeOar(graph);
+  const std::array<int32_t, 6> list = {5, 0, 0, 0, 0, 0};
+  const auto found = std::ranges::search(file, std::as_bytes(std::span(list)));
+  ASSERT_FALSE(found.empty());
+  found[sizeof(int32_t)] = std::byte{2};  // The output of neg.
+  EditHeader(file, [&](oar::Header& header) {
+    header.graph_checksum =
+        oar::Checksum(std::span(file).subspan(sizeof(header), header.graph_bytes));
+  });
+  EXPECT_THAT([&] { Load(file); }, ThrowsMessage<Error>(HasSubstr("cyclic")));
 }
 
 class OarFile : public ::testing::Test {

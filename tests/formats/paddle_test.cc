@@ -144,6 +144,30 @@ TEST(PaddleProgram, SaysWhatIsWrongWithJson) {
   EXPECT_TRUE(Refuses(AffinePir(R"("%":5,)", R"("%":4,)"), "", "%4 is defined twice"));
 }
 
+TEST(PaddleProgram, RefusesACycleInBothFormats) {
+  const std::string cycle = Op("relu", "z", In("X", "y")) + Op("relu", "y", In("X", "z"));
+  EXPECT_TRUE(Refuses(Program(cycle), "", "no earlier operator gives"));
+  EXPECT_TRUE(Refuses(AffinePir(R"({"%":1}])", R"({"%":5}])"), "", "%5 is read before"));
+}
+
+TEST(PaddleProgram, NamesTheLimitThatIsPassedInBothFormats) {
+  const std::string weights = AffineWeights();
+  const auto refuses = [&](const std::string& program, const Limits& limits, const char* text) {
+    Config config;
+    config.set_model_buffer(std::as_bytes(std::span(program)), std::as_bytes(std::span(weights)));
+    config.set_limits(limits);
+    return Throws([&] { RunOnce(config, F32({2}, {5, 7})); }, text);
+  };
+  for (const std::string& program : {Affine(), AffinePir()}) {
+    EXPECT_TRUE(refuses(program, {.max_file_bytes = 50}, "max_file_bytes"));
+    EXPECT_TRUE(refuses(program, {.max_memory_bytes = 4}, "max_memory_bytes"));
+    EXPECT_TRUE(refuses(program, {.max_nodes = 1}, "max_nodes"));
+    EXPECT_TRUE(refuses(program, {.max_rank = 0}, "max_rank"));
+  }
+  EXPECT_TRUE(refuses("{\"program\":" + std::string(1000, '['), {}, "max_nesting"));
+  EXPECT_TRUE(refuses(R"({"program":"\")" + std::string(1000, '[') + "\"}", {}, "lacks"));
+}
+
 TEST(PaddleProgram, SurvivesEveryCutAndChangedByte) {
   const auto attempt = [](const std::string& program, const std::string& weights) {
     try {
