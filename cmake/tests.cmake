@@ -40,8 +40,8 @@ oarlock_glob(sources examples/plugin)
 oarlock_add_kernel_test(tutorial_test ${sources})
 oarlock_add_plugin(tutorial_plugin ${sources})
 
-if(CMAKE_CROSSCOMPILING)
-  # An emulator is some twenty times slower.
+if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  # An emulator or a sanitizer is some twenty times slower.
   set_tests_properties(kernels_test PROPERTIES ENVIRONMENT OARLOCK_CHECK_CASES=30)
 endif()
 if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize")

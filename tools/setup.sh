@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given jobs. The other scripts call this one.
 #
-# Usage: tools/setup.sh JOB...    (build, test, lint, python, paddle, simulate, arm64, armv7)
+# Usage: tools/setup.sh JOB...    (build, test, asan, lint, python, paddle, simulate, arm64, armv7)
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -116,7 +116,7 @@ install_linters() {
   install_requirements lint tools/lint/requirements.txt
 }
 
-(($#)) || die "name a job: build, test, lint, python, paddle, simulate, arm64 or armv7"
+(($#)) || die "name a job: build, test, asan, lint, python, paddle, simulate, arm64 or armv7"
 for job; do
   case $job in
     build)
@@ -124,6 +124,7 @@ for job; do
       [[ $(uname -m) != @(aarch64|arm*) ]] || install_sse2neon
       ;;
     test) install_packages "${test_libraries[@]}" libbenchmark-dev ccache git pkg-config dpkg-dev file ;;
+    asan) install_packages clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     lint) install_linters ;;
     simulate) install_packages llvm-19 ;;
     python) install_requirements python tests/python/requirements.txt ;;
@@ -137,6 +138,6 @@ for job; do
       install_sse2neon
       make_sysroot "$job"
       ;;
-    *) die "unknown job '$job'; choose build, test, lint, python, paddle, simulate, arm64 or armv7" ;;
+    *) die "unknown job '$job'; choose build, test, asan, lint, python, paddle, simulate, arm64 or armv7" ;;
   esac
 done

@@ -10,6 +10,7 @@ esac
 preset=${1:-release}
 load_preset "$preset"
 "$root/tools/setup.sh" build test ${triple:+"$preset"}
+[[ $preset != asan ]] || "$root/tools/setup.sh" asan
 configure "$preset" -DOARLOCK_BUILD_TESTS=ON
 build "$root/build/$preset"
 

@@ -27,7 +27,12 @@ class Dice : public check::Random {
     return Pick(choices);
   }
 
+  // From now on one huge number keeps coming up, as a window's padding must with its dilation.
+  void Obsess() { obsession_ = OneIn(2) ? INT32_MAX : Huge(); }
+  bool obsessed() const { return obsession_ != 0; }
+
   int64_t Integer(int64_t old) {
+    if (obsessed() && !OneIn(4)) return obsession_;
     const auto bits = static_cast<uint64_t>(old);
     switch (Below(8)) {
       case 0:
@@ -45,6 +50,7 @@ class Dice : public check::Random {
 
   // At or beside a power of two.
   int64_t Huge() {
+    if (obsessed() && OneIn(2)) return obsession_;
     const int64_t bits = OneIn(2) ? Among({15, 16, 30, 31, 32, 47, 48, 62}) : 6 + Below(57);
     return (int64_t{1} << bits) + Below(3) - 1;
   }
@@ -56,6 +62,9 @@ class Dice : public check::Random {
                                Range::infinity(), Range::quiet_NaN()});
     return OneIn(3) ? -size : size;
   }
+
+ private:
+  int64_t obsession_ = 0;
 };
 
 }  // namespace lite::fuzz

@@ -95,6 +95,7 @@ Config ConfigFor(std::string_view model, std::string_view params) {
                         {std::as_bytes(std::span(params)), nullptr});
   config.set_limits(kLimits);
   config.set_seed(1);
+  config.set_load_timeout(20 * kTimeout);
   return config;
 }
 

@@ -66,6 +66,19 @@ class GraphMutator {
     }
   }
 
+  void Stretch() {
+    if (graph_.nodes().empty()) Grow();
+    Node& node = dice_.Pick(graph_.nodes());
+    const bool sizes = dice_.OneIn(2);
+    for (int64_t left = 2 + dice_.Below(3); left > 0; --left) {
+      if (dice_.OneIn(6)) {
+        ChangeTensor(node);
+      } else {
+        sizes != dice_.OneIn(5) ? ChangeAllAlike(node) : ChangeAttribute(node);
+      }
+    }
+  }
+
   // Appends a node as a kernel's generator of cases makes it.
   void Grow() {
     static const std::vector<const OpInfo*> ops = registry::Ops();
@@ -75,6 +88,7 @@ class GraphMutator {
       const std::vector<const KernelInfo*> rival = registry::KernelsOf(dice_.Pick(ops)->name);
       if (rival.size() > kernels.size()) kernels = rival;
     }
+    LITE_ENSURE(!kernels.empty(), "the operator has no kernel");
     const KernelInfo& kernel = *dice_.Pick(kernels);
     check::Recipe recipe{.seed = dice_.Below(1000), .streams = {}};
     check::Sample sample = check::MakeTrial(kernel, recipe, &dice_).runs.at(0);
@@ -123,6 +137,7 @@ class GraphMutator {
   }
 
   int64_t AnySize() {
+    if (dice_.obsessed()) return dice_.OneIn(2) ? 0 : dice_.Huge();
     if (dice_.OneIn(8)) return dice_.Huge();
     return dice_.Below(dice_.Among({2, 5, 5, 20, 70, 300}));
   }
@@ -215,7 +230,7 @@ class GraphMutator {
   List Changed(List list, Draw draw) {
     if (list.empty() || dice_.OneIn(5)) {
       list.resize(dice_.Among<int64_t>({1, 2, 2, 4, dice_.Below(10)}), draw({}));
-    } else if (dice_.OneIn(4)) {
+    } else if (dice_.OneIn(dice_.obsessed() ? 2 : 4)) {
       std::ranges::fill(list, draw(list[0]));
     } else {
       auto& item = dice_.Pick(list);
@@ -259,9 +274,15 @@ class GraphMutator {
   }
 
   void ChangeAttribute(Node& node) {
-    const std::vector<AttrField>& fields = registry::FieldsOf(registry::GetOp(node.op)).attrs();
+    std::vector<AttrField> fields = registry::FieldsOf(registry::GetOp(node.op)).attrs();
+    std::erase_if(fields, [&](const AttrField& field) {
+      using enum AttrField::Type;
+      const bool counts = field.type == kInt || field.type == kInt64 || field.type == kInts;
+      return field.type == kGraph || (dice_.obsessed() && !counts);
+    });
     if (fields.empty()) return ChangeTensor(node);
     const AttrField& field = dice_.Pick(fields);
+
     const Attribute* given = node.attributes.Find(field.name);
     if (given != nullptr && dice_.OneIn(8)) return node.attributes.Erase(field.name);
     node.attributes.Set(field.name, Changed(given != nullptr ? *given : field.Load(), field));
@@ -272,7 +293,7 @@ class GraphMutator {
     const Value* model = AnyConstant(node);
     if (model == nullptr) return ChangeSettings();
     const Tensor like = *model->constant;
-    const bool retype = like.rank() == 0 || dice_.OneIn(4);
+    const bool retype = like.rank() == 0 || (!dice_.obsessed() && dice_.OneIn(4));
     const PrecisionType precision = retype ? AnyPrecision() : like.precision();
     const int64_t axis = retype ? 0 : dice_.Below(like.rank());
     const int64_t size = AnySize();
@@ -361,10 +382,14 @@ Graph Closed(std::string_view file, Dice& dice) {
 }  // namespace
 
 std::string MutateGraph(std::string_view file, std::string_view other, Dice& dice) {
-  Graph graph = dice.OneIn(24) ? Graph() : Closed(file, dice);
+  Graph graph = dice.OneIn(8) ? Graph() : Closed(file, dice);
   GraphMutator mutator(graph, dice);
   if (other.data() != file.data() && dice.OneIn(8)) {
     mutator.Append(Closed(other, dice));
+  } else if (dice.OneIn(3)) {
+    // Extremes that pass the checks come in pairs and triples, with no new coverage on the way.
+    dice.Obsess();
+    mutator.Stretch();
   } else {
     do {
       mutator.ChangeAnything();

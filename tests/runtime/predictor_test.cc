@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "lite/core/buffer.h"
+#include "lite/runtime/poison.h"
 #include "tests/support/predictors.h"
 
 namespace lite::test {
@@ -252,7 +253,7 @@ TEST(MemoryPlan, AChainOfAnyLengthNeedsTwoTensors) {
   ValueId x = graph.AddInput("x", PRECISION(kFloat), DDim{1024});
   for (int i = 0; i < 50; ++i) x = graph.Add("tanh", {x});
   graph.AddOutput("y", x);
-  EXPECT_EQ(Predictor(ConfigOf(graph)).workspace_bytes(), 2 * 4096);
+  EXPECT_EQ(Predictor(ConfigOf(graph)).workspace_bytes(), 2 * (4096 + kArenaGap));
 }
 
 TEST(MemoryPlan, KeepsTensorsApartAmongHundredsOfGaps) {
