@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <numeric>
 #include <unordered_map>
 #include <utility>
 
@@ -112,11 +113,11 @@ class MemoryPlan::Builder {
   }
 
   void ListEvents() {
-    std::vector<std::vector<size_t>> begin(steps_.size());
-    std::vector<std::vector<size_t>> end(steps_.size());
+    // Two for each block. At one step, all lives begin before any ends.
+    std::vector<size_t> moments;
     const auto add = [&](const Block& block, size_t first, size_t last) {
-      begin[first].push_back(plan_.blocks_.size());
-      end[last].push_back(plan_.blocks_.size());
+      moments.push_back(2 * first);
+      moments.push_back(2 * last + 1);
       plan_.blocks_.push_back(block);
     };
     for (size_t time = 0; time < steps_.size(); ++time) {
@@ -128,9 +129,13 @@ class MemoryPlan::Builder {
       }
       add({.kernel = &steps_[time]->kernel()}, time, time);
     }
-    for (size_t time = 0; time < steps_.size(); ++time) {
-      for (const size_t block : begin[time]) plan_.events_.push_back({block, true});
-      for (const size_t block : end[time]) plan_.events_.push_back({block, false});
+    // A counting sort.
+    std::vector<size_t> places(2 * steps_.size() + 1);
+    for (const size_t moment : moments) ++places[moment + 1];
+    std::partial_sum(places.begin(), places.end(), places.begin());
+    plan_.events_ = std::vector<Event>(moments.size());
+    for (size_t i = 0; i < moments.size(); ++i) {
+      plan_.events_[places[moments[i]]++] = {i / 2, i % 2 == 0};
     }
   }
 
