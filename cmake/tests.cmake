@@ -35,6 +35,15 @@ foreach(source IN LISTS sources)
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
 
+# The programs that start threads, which are all that the tsan preset has to build and run.
+set(threaded threads_test random_graph_test kernels_test)
+add_custom_target(threaded_tests DEPENDS ${threaded})
+set_tests_properties(${threaded} PROPERTIES LABELS threaded)
+if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
+  set_tests_properties(kernels_test PROPERTIES
+                       ENVIRONMENT "OARLOCK_CHECK_CASES=20;OARLOCK_CHECK_THREADS=3")
+endif()
+
 # The tutorial's kernels, here so that the cross builds run them too.
 oarlock_glob(sources examples/plugin)
 oarlock_add_kernel_test(tutorial_test ${sources})

@@ -15,7 +15,7 @@
 
 namespace lite::check {
 
-// The environment variables OARLOCK_CHECK_CASES and OARLOCK_CHECK_SEED change the defaults.
+// The environment variables OARLOCK_CHECK_CASES, _SEED and _THREADS change the defaults.
 class KernelTest : public testing::Test {
  public:
   explicit KernelTest(const KernelInfo& kernel) : kernel_(kernel) {}
@@ -24,6 +24,8 @@ class KernelTest : public testing::Test {
     Options options;
     if (const char* cases = std::getenv("OARLOCK_CHECK_CASES")) options.cases = std::stoi(cases);
     if (const char* seed = std::getenv("OARLOCK_CHECK_SEED")) options.seed = std::stoull(seed);
+    if (const char* count = std::getenv("OARLOCK_CHECK_THREADS"))
+      options.threads = std::stoi(count);
     // Its values are pinned by tests of their own; here it is only compared with itself.
     const bool reference = kernel_.builtin && kernel_.place.target == TARGET(kHost);
     if (reference) options.cases = static_cast<int>(CeilDiv(options.cases, 4));
