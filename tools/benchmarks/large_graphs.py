@@ -2,7 +2,8 @@
 
 A load is all that it takes to get the first result: reading, the passes, picking kernels, planning
 memory and one run. Each model is loaded twice in a new process, so with a cold heap and then a warm
-one. The two sizes take turns, and the best processor time of each counts.
+one. The two sizes take turns. It prints their median processor times, and the median of the ratios
+within a round, which a machine whose speed drifts disturbs least.
 """
 
 import argparse
@@ -12,6 +13,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import oarlock
@@ -35,7 +37,7 @@ class _Builder:
     def __len__(self) -> int:
         return len(self._graph.node)
 
-    def add(self, op: str, *inputs: str, **attributes: int) -> str:
+    def add(self, op: str, *inputs: str, **attributes: Any) -> str:
         name = f"/layer{len(self)}/{op}"
         output = f"{name}_output"
         self._graph.node.append(
@@ -134,7 +136,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the models are written, and found again")
     parser.add_argument("--graphs", nargs="+", choices=GRAPHS, default=list(GRAPHS))
-    parser.add_argument("--rounds", type=int, default=5)
+    parser.add_argument("--rounds", type=int, default=7)
     options = parser.parse_args()
     options.folder.mkdir(parents=True, exist_ok=True)
 
@@ -144,8 +146,11 @@ def main() -> None:
             turns = [_model(options.folder, name, n, suffix) for n in SIZES] * options.rounds
             with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
                 results = pool.map(_cold_and_warm_ms, turns, chunksize=1)
-            small, large = np.reshape(results, (-1, len(SIZES), 2)).min(axis=0)
-            cells = [f"{a:.0f}, {b:.0f} | {b / a:.1f}" for a, b in zip(small, large, strict=True)]
+            small, large = np.array(results[0::2]).T, np.array(results[1::2]).T
+            cells = [
+                f"{np.median(a):.0f}, {np.median(b):.0f} | {np.median(b / a):.1f}"
+                for a, b in zip(small, large, strict=True)
+            ]
             print(f"| {name} | `{suffix}` | {' | '.join(cells)} |", flush=True)
 
 
