@@ -31,7 +31,7 @@ for model in "${models[@]}"; do
 done
 
 "$root/tools/setup.sh" build ${triple:+"$preset"}
-[[ $preset != asan ]] || "$root/tools/setup.sh" test asan
+[[ $preset != [at]san ]] || "$root/tools/setup.sh" test asan
 configure "$preset"
 build "$root/build/$preset" oarlock oarlock_static
 [[ $out ]] || exit 0

@@ -10,12 +10,14 @@ esac
 preset=${1:-release}
 load_preset "$preset"
 "$root/tools/setup.sh" build test ${triple:+"$preset"}
-[[ $preset != asan ]] || "$root/tools/setup.sh" asan
+[[ $preset != [at]san ]] || "$root/tools/setup.sh" asan
 configure "$preset" -DOARLOCK_BUILD_TESTS=ON
-build "$root/build/$preset"
+target=all chosen=()
+[[ $preset != tsan ]] || target=threaded_tests chosen=(--label-regex threaded)
+build "$root/build/$preset" "$target"
 
 ctest=(ctest --test-dir "$root/build/$preset" --parallel "$(nproc)" --output-on-failure
-  --no-tests=error "${@:2}")
+  --no-tests=error "${chosen[@]}" "${@:2}")
 if [[ $preset == arm64 && ! ${QEMU_CPU:-} ]]; then
   # The oldest core that is supported, and one with every extension.
   for cpu in cortex-a53 max; do

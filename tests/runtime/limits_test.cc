@@ -95,13 +95,13 @@ TEST(Limits, CountWeightsThatSeveralNodesEachPack) {
   EXPECT_TRUE(Throws([&] { run(true); }, "max_memory_bytes of 100000"));
 }
 
-// Some 10^12 multiplications, from a few megabytes.
+// Some 10^11 multiplications, from a few megabytes.
 ValueId AddHugeConv(Graph& graph, ValueId seed) {
   const ValueId picture =
       graph.Add("expand", {seed, graph.AddConstant(I64({4}, {1, 16, 512, 512}))});
   return graph.Add("conv",
-                   {picture, graph.AddConstant(Tensor(PRECISION(kFloat), {32, 16, 85, 85}))},
-                   {{"pads", 42}});
+                   {picture, graph.AddConstant(Tensor(PRECISION(kFloat), {32, 16, 31, 31}))},
+                   {{"pads", 15}});
 }
 
 struct ConvCounter : StepObserver {
@@ -120,8 +120,8 @@ TEST(Timeout, EndsARunInsideOneKernel) {
   predictor.Prepare();
   ConvCounter convs;
   predictor.set_observer(&convs);
-  predictor.set_timeout(200ms);
-  EXPECT_TRUE(Throws([&] { predictor.Run(); }, "the run passed its timeout of 200 ms"));
+  predictor.set_timeout(100ms);
+  EXPECT_TRUE(Throws([&] { predictor.Run(); }, "the run passed its timeout of 100 ms"));
   EXPECT_EQ(convs.finished, 0);
 }
 
@@ -130,8 +130,8 @@ TEST(Timeout, EndsALoadThatComputesFromConstants) {
   Graph graph;
   graph.AddOutput("y", AddHugeConv(graph, graph.AddConstant(Iota({1}))));
   Config config = ConfigOf(graph);
-  config.set_load_timeout(100ms);
-  EXPECT_TRUE(Throws([&] { CreatePredictor(config); }, "loading passed its timeout of 100 ms"));
+  config.set_load_timeout(50ms);
+  EXPECT_TRUE(Throws([&] { CreatePredictor(config); }, "loading passed its timeout of 50 ms"));
 }
 
 TEST(Timeout, EndsALoadInThePasses) {
