@@ -33,6 +33,12 @@ TEST(Extremes, WeightsWithoutValuesAreNotPacked) {
   EXPECT_EQ(RunOp("conv", {x, Constant(Zeros({0, 0, 1, 1}))}, {{"group", kHuge}}).dims(), x.dims());
 }
 
+TEST(Extremes, WeightsWithoutValuesLeaveTheBias) {
+  const Tensor bias = Iota({16});
+  const Tensor y = RunOp("conv", {Zeros({1, 0, 3, 3}), Zeros({16, 0, 3, 3}), bias});
+  EXPECT_TRUE(Same(y, Iota({1, 16, 1, 1})));
+}
+
 TEST(Extremes, WeightsWithoutValuesHaveNoHugeWindow) {
   const Tensor w = Zeros({1, 0, 1 << 20, 1 << 20});
   EXPECT_TRUE(Throws([&] { RunOp("conv", {Zeros({1, 0, 1 << 20, 1 << 20}), w}); }, "at most 1024"));
