@@ -155,7 +155,6 @@ int64_t BlockRows(int64_t depth, int64_t columns) {
 int64_t PanelCount(int64_t columns) { return PanelPlan(columns).count; }
 
 PackedMatrix Pack(const MatrixView& matrix, float* packed) {
-  if (matrix.depth == 0) return {packed, 0, matrix.columns};  // Then `packed` may be null.
   const PanelPlan panels(matrix.columns);
   for (int64_t i = 0; i < panels.count; ++i) {
     PackPanel(matrix, panels[i], packed + panels[i].column * matrix.depth);

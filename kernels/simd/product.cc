@@ -1,5 +1,7 @@
 #include "kernels/simd/product.h"
 
+#include <algorithm>
+
 #include "backends/simd/activation.h"
 #include "backends/simd/binary.h"
 
@@ -27,8 +29,9 @@ void ProductKernel::ReInitWhenNeeded() {
   product_.set_precision(PRECISION(kFloat));
   product_.set_layout(p.Out->layout());
   packed_offset_ = RoundUp(Plan(), 16);
-  product_offset_ =
-      CheckedAdd(packed_offset_, packed_ != nullptr ? 0 : RoundUp(packed_floats_, 16));
+  // Even weights without values get a place, since the routines count on from it.
+  const int64_t room = RoundUp(std::max<int64_t>(packed_floats_, 1), 16);
+  product_offset_ = CheckedAdd(packed_offset_, packed_ != nullptr ? 0 : room);
   const int64_t floats = CheckedAdd(product_offset_, p.ResidualFits() ? 0 : product_.numel());
   RequestScratch(CheckedMul(floats, sizeof(float)));
 }
