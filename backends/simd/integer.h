@@ -2,10 +2,9 @@
 
 // What each target provides for 8-bit data:
 //
-//   LoadBytes(from)        kLanes of int8_t or uint8_t, as floats
-//   LoadShorts(from, flip) kPairLanes bytes, each with the bits of `flip` flipped, as signed 16
-//   bits PackBytes(a, b, c, d)  a ByteVec of floats that are at most 255, rounded to the nearest; a
-//                          negative one gives 0
+//   LoadBytes(from)          kLanes of int8_t or uint8_t, as floats
+//   LoadShorts(from, flip)   kPairLanes bytes XOR `flip`, as signed 16-bit numbers
+//   PackBytes(a, b, c, d)    floats of at most 255, rounded to bytes; a negative one gives 0
 //   WideDot, and where there are such instructions PairedDot, ByteDot and MatrixDot
 //
 // A Dot adds the exact products of kStepBytes of a row's Operands and as many of each of kLanes

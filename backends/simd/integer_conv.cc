@@ -9,8 +9,9 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
-// Sums wait for the requantiser in strips of this many rows, a multiple of every tile's.
+// Sums wait for the requantiser in strips of this many rows.
 constexpr int64_t kStripRows = 60;
+// A multiple of every tile's rows.
 constexpr int64_t kMaxBlockRows = 4 * kStripRows;
 // What may stay in the second-level cache: the weights, or else a block's inputs.
 constexpr int64_t kResidentBytes = 192 << 10;

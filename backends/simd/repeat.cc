@@ -11,11 +11,11 @@ namespace lite::simd::inline LITE_ISA {
 namespace {
 
 constexpr size_t kVectorBytes = 4 * kLanes;
-using ByteVec [[gnu::aligned(1), gnu::may_alias]] =
+using UnalignedBytes [[gnu::aligned(1), gnu::may_alias]] =
     uint8_t __attribute__((vector_size(kVectorBytes)));
 
 inline void CopyVector(const std::byte* from, std::byte* to) {
-  *reinterpret_cast<ByteVec*>(to) = *reinterpret_cast<const ByteVec*>(from);
+  *reinterpret_cast<UnalignedBytes*>(to) = *reinterpret_cast<const UnalignedBytes*>(from);
 }
 
 // Writes `times` copies of a block; both ends bound what may be touched.
@@ -31,8 +31,8 @@ inline void RepeatBlock(const std::byte* from, const std::byte* from_end, size_t
     }
   } else if (size < kVectorBytes &&
              std::min(from_end - from, to_end - end) >= static_cast<ptrdiff_t>(kVectorBytes)) {
-    const ByteVec block = *reinterpret_cast<const ByteVec*>(from);
-    for (; to != end; to += size) *reinterpret_cast<ByteVec*>(to) = block;
+    const UnalignedBytes block = *reinterpret_cast<const UnalignedBytes*>(from);
+    for (; to != end; to += size) *reinterpret_cast<UnalignedBytes*>(to) = block;
   } else {
     for (; to != end; to += size) std::memcpy(to, from, size);
   }
@@ -54,9 +54,9 @@ template <class Word, size_t kStores>
   for (size_t i = 0; i < rows; ++i) {
     Word word;
     std::memcpy(&word, job.from.data() + i * sizeof(Word), sizeof(Word));
-    const auto splat = reinterpret_cast<ByteVec>(WordVec{} + word);
+    const auto splat = reinterpret_cast<UnalignedBytes>(WordVec{} + word);
     const auto store = [&](size_t at) __attribute__((always_inline)) {
-      *reinterpret_cast<ByteVec*>(job.to.data() + at * sizeof(Word)) = splat;
+      *reinterpret_cast<UnalignedBytes*>(job.to.data() + at * sizeof(Word)) = splat;
     };
     size_t at = end;
     end = offsets[i + 1] - origin;

@@ -8,11 +8,7 @@
 
 #include "backends/simd/vec.h"
 
-#if LITE_ISA_LANES == 4
-#define LITE_MM(name) _mm_##name
-#elif LITE_ISA_LANES == 8
-#define LITE_MM(name) _mm256_##name
-#elif defined(OARLOCK_ISA_AVX512_EMULATED)
+#ifdef OARLOCK_ISA_AVX512_EMULATED
 #include <simde/x86/avx512/broadcast.h>
 #include <simde/x86/avx512/dpbusd.h>
 #include <simde/x86/avx512/madd.h>
@@ -20,9 +16,6 @@
 #include <simde/x86/avx512/packs.h>
 #include <simde/x86/avx512/packus.h>
 #include <simde/x86/avx512/shuffle.h>
-#define LITE_MM(name) simde_mm512_##name
-#else
-#define LITE_MM(name) _mm512_##name
 #endif
 
 LITE_VECTOR_CODE_BEGIN
@@ -190,5 +183,3 @@ struct ByteDot : FourBytesPerLane {
 
 }  // namespace lite::simd::inline LITE_ISA
 LITE_VECTOR_CODE_END
-
-#undef LITE_MM

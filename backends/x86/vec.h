@@ -4,6 +4,7 @@
 
 #include "backends/simd/isa.h"
 
+// LITE_MM names an intrinsic at the width being built, here and in integer.h.
 #if LITE_ISA_LANES == 4
 #include <emmintrin.h>
 #define LITE_MM(name) _mm_##name
@@ -89,5 +90,3 @@ void AccumulateLane(Vec& sum, Quad a, Vec b) {
 
 }  // namespace lite::simd::inline LITE_ISA
 LITE_VECTOR_CODE_END
-
-#undef LITE_MM

@@ -57,8 +57,8 @@ std::optional<FloatForm> FloatForm::Of(const Operator& op, const Attributes& att
   if (form.call.op == nullptr) return std::nullopt;
 
   for (const std::string_view slot : {"X", "W", "Y", "Bias", "Residual"}) {
-    Operand operand = OperandOf(op, slot);
     if (std::ranges::count(op.fields().inputs(), slot, &Slot::name) == 0) continue;
+    Operand operand = OperandOf(op, slot);
     operand.coded &= operand.values >= 0;
     operand.axis = name == "quantized_conv" || attributes.GetInt("transpose_y", 0) != 0 ? 0 : 1;
     for (const int part : {operand.scale, operand.zero}) {

@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 from engines import Array, Run, load_oarlock, load_onnxruntime
 from onnxruntime import quantization
-from race import input_shape
+from race import input_shape, warm_ms
 
 CALIBRATION_SAMPLES = 4
 
@@ -59,10 +59,7 @@ def take_turns(runs: dict[str, Run], seconds: float) -> dict[str, list[float]]:
     deadline = time.monotonic() + seconds
     while time.monotonic() < deadline:
         for name, run in runs.items():
-            run()  # Untimed: the others have had the caches.
-            start = time.perf_counter()
-            run()
-            times[name].append(1000 * (time.perf_counter() - start))
+            times[name].append(warm_ms(run))
     return times
 
 

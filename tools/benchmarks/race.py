@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import onnx
 from convert import ConversionError, converted
-from engines import ENGINES, Array
+from engines import ENGINES, Array, Run
 from worker import EngineError, Job, Worker
 
 REFERENCE = "onnxruntime"
@@ -55,6 +55,14 @@ def check_output(actual: Array, expected: Array) -> None:
     if not np.allclose(actual, expected, rtol=1e-3, atol=2e-4 * largest):
         worst = np.abs(actual - expected).max()
         raise EngineError(f"output is off by {worst:.3g}, where the largest is {largest:.3g}")
+
+
+def warm_ms(run: Run) -> float:
+    """Times one run, after an untimed one that takes the caches back from whoever ran before."""
+    run()
+    start = time.perf_counter()
+    run()
+    return 1000 * (time.perf_counter() - start)
 
 
 def take_turns(workers: list[Worker], seconds: float) -> None:

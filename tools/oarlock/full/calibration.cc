@@ -98,8 +98,9 @@ class Observer {
         }
       }
     }
-    best.low *= Headroom();
-    best.high *= Headroom();
+    const float headroom = Headroom();
+    best.low *= headroom;
+    best.high *= headroom;
     return best;
   }
 
