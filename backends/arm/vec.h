@@ -41,9 +41,13 @@ inline Vec operator/(Vec a, Vec b) { return {vdivq_f32(a.v, b.v)}; }
 inline Vec Sqrt(Vec a) { return {vsqrtq_f32(a.v)}; }
 inline Vec MaxSkippingNan(Vec a, Vec b) { return {vmaxnmq_f32(a.v, b.v)}; }
 inline Vec Fma(Vec a, Vec b, Vec c) { return {vfmaq_f32(c.v, a.v, b.v)}; }
+// Given the intrinsic, GCC moves some of a tile's sums from register to register, and an in-order
+// core waits for the multiply-add before each move.
 template <int kLane>
 void AccumulateLane(Vec& sum, Quad a, Vec b) {
-  sum.v = vfmaq_laneq_f32(sum.v, b.v, a.v, kLane);
+  float32x4_t result = sum.v;
+  asm("fmla %0.4s, %1.4s, %2.s[%3]" : "+w"(result) : "w"(b.v), "w"(a.v), "i"(kLane));
+  sum.v = result;
 }
 
 #else
