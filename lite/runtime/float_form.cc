@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "lite/core/registry.h"
+#include "lite/graph/eight_bit.h"
 
 namespace lite {
 namespace {
@@ -60,7 +61,7 @@ std::optional<FloatForm> FloatForm::Of(const Operator& op, const Attributes& att
     if (std::ranges::count(op.fields().inputs(), slot, &Slot::name) == 0) continue;
     Operand operand = OperandOf(op, slot);
     operand.coded &= operand.values >= 0;
-    operand.axis = name == "quantized_conv" || attributes.GetInt("transpose_y", 0) != 0 ? 0 : 1;
+    operand.axis = FilterAxis(name, attributes);
     for (const int part : {operand.scale, operand.zero}) {
       if (part >= 0 && op.inputs()[part]->rank() > 1) return std::nullopt;
     }

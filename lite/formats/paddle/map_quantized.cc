@@ -2,10 +2,8 @@
 // through quantize and dequantize, so that the passes can make 8-bit operators. A value exactly
 // between two steps always goes to the even one.
 
-#include <algorithm>
-#include <cmath>
-
 #include "lite/formats/paddle/mapping.h"
+#include "lite/graph/eight_bit.h"
 
 namespace lite::paddle {
 namespace {
@@ -56,19 +54,12 @@ ValueId Dequantized(Op& op, ValueId x, const Steps& steps) {
                 Along(steps.axis));
 }
 
-bool HoldsBytes(const Tensor* weights) {
-  if (weights == nullptr || weights->precision() != PRECISION(kFloat)) {
-    return weights != nullptr && weights->precision() == PRECISION(kInt8);
-  }
-  return std::ranges::all_of(weights->values<float>(), [](float w) {
-    return w >= INT8_MIN && w <= INT8_MAX && w == std::rint(w);
-  });
-}
-
 // What the steps in X stand for. Weights stay bytes if they can.
 ValueId DequantizedX(Op& op, const Steps& steps) {
   const ValueId x = op.Input("X");
-  if (HoldsBytes(op.graph().constant(x))) {
+  const Tensor* weights = op.graph().constant(x);
+  if (weights != nullptr &&
+      (weights->precision() == PRECISION(kInt8) || HoldsWholeSteps(*weights))) {
     return op.Add("dequantize", {op.Cast(x, PRECISION(kInt8)), steps.Size(op)}, Along(steps.axis));
   }
   const bool is_float = op.DeclaredPrecision("X") == PRECISION(kFloat);

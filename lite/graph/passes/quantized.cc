@@ -3,8 +3,8 @@
 // that part just runs in float. Whether 8 bits are faster is for the picker to say.
 
 #include <algorithm>
-#include <cmath>
 
+#include "lite/graph/eight_bit.h"
 #include "lite/graph/passes/affine.h"
 
 namespace lite::passes {
@@ -58,11 +58,6 @@ const Node* Dequantized(const Editor& editor, ValueId id, PrecisionType to = PRE
              : nullptr;
 }
 
-// The axis of a product's weights along which their scales go.
-int FilterAxis(std::string_view op, const Attributes& attributes) {
-  return op.ends_with("conv") || attributes.GetInt("transpose_y", 0) != 0 ? 0 : 1;
-}
-
 // Rewrites `node` as the 8-bit form of `product`, if both operands of that are dequantised to
 // `type`.
 bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& product,
@@ -96,9 +91,8 @@ bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& produ
 // Paddle's older quantised models hold the steps of their weights as floats.
 bool WholeWeightsAsBytes(Editor& editor, const Node& node) {
   const Tensor* weights = FloatConstant(editor, node.inputs[1]);
-  const auto is_step = [](float w) { return w >= -128 && w <= 127 && w == std::rint(w); };
   if (weights == nullptr || Dequantized(editor, node.inputs[0]) == nullptr ||
-      !std::ranges::all_of(weights->values<float>(), is_step)) {
+      !HoldsWholeSteps(*weights)) {
     return false;
   }
   Tensor steps(PRECISION(kInt8), weights->dims());

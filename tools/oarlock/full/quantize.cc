@@ -8,6 +8,7 @@
 #include <map>
 #include <utility>
 
+#include "lite/graph/eight_bit.h"
 #include "lite/graph/optimize.h"
 #include "lite/graph/passes/match.h"
 #include "tools/oarlock/full/calibration.h"
@@ -38,12 +39,6 @@ bool HasInt8Form(const Graph& graph, const Node& node) {
                         : nullptr;
   return w != nullptr && graph.constant(node.inputs[0]) == nullptr &&
          (node.op != "matmul" || (w->rank() == 2 && node.attributes.GetInt("transpose_x", 0) == 0));
-}
-
-// The axis of a node's weights along which the scales differ.
-int FilterAxis(const Node& node, int rank) {
-  if (node.op == "matmul") return rank - (node.attributes.GetInt("transpose_y", 0) != 0 ? 2 : 1);
-  return node.op == "conv_transpose" ? 1 : 0;
 }
 
 struct Int8Weights {
@@ -227,7 +222,7 @@ class Quantizer {
 
   void QuantizeWeights(Node& node) {
     const Tensor weights = *graph_.constant(node.inputs[1]);
-    const int axis = FilterAxis(node, weights.rank());
+    const int axis = FilterAxis(node.op, node.attributes);
     Int8Weights rounded = ToInt8(weights, axis, node.op == "conv");
     if (node.op != "conv_transpose") CorrectBias(node, weights, rounded, axis);
     for (float& scale : rounded.scales.mutable_values<float>()) {
@@ -311,7 +306,7 @@ ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType ty
   const Tensor* weights = FiniteFloats(graph, id);
   if (weights == nullptr || weights->numel() < kLeastStored || weights->rank() < 2) return kNoValue;
   if (type == PRECISION(kInt8)) {
-    const int axis = FilterAxis(node, weights->rank());
+    const int axis = FilterAxis(node.op, node.attributes, weights->rank());
     return AddDequantized(graph, ToInt8(*weights, axis, node.op == "conv"), axis, node.name);
   }
   const std::span<const float> values = weights->values<float>();
