@@ -305,6 +305,27 @@ TEST_F(Passes, OptimisesSubgraphsAndInlinesAFixedBranch) {
   EXPECT_NE(inner->constant(inner->nodes()[0].inputs[1]), nullptr);
 }
 
+TEST_F(Passes, HandsWeightsToTheBodyOfALoopOrScan) {
+  const std::shared_ptr<const Graph> no_stacks = std::make_shared<Graph>();
+  for (const bool is_loop : {true, false}) {
+    auto body = std::make_shared<Graph>();
+    if (is_loop) {
+      body->AddInput("turn");
+      body->AddOutput("goes_on", body->AddInput("condition"));
+    }
+    const ValueId state = body->AddInput("state");
+    const ValueId x = is_loop ? state : body->Add("add", {state, body->AddInput("slice")});
+    body->AddOutput("next", body->Add("tanh", {body->Add("matmul", {x, body->AddInput("w")})}));
+    const Attributes attributes = {
+        {"body", std::shared_ptr<const Graph>(body)}, {"states", 1}, {"empty_stacks", no_stacks}};
+    Left(is_loop ? Op("loop", {List({3}), kNoValue, In({2, 4}), W({4, 4})}, attributes)
+                 : Op("scan", {In({2, 4}), In({3, 2, 4}), W({4, 4})}, attributes));
+    const auto inner = optimized_.nodes()[0].attributes.Find("body")->AsGraph();
+    EXPECT_EQ(inner->nodes().back().op, "matmul");
+    EXPECT_NE(inner->constant(inner->nodes().back().inputs[1]), nullptr);
+  }
+}
+
 TEST_F(Passes, KeepsTheLoD) {
   const ValueId x = In({5, 3}, DDim{-1, 3});
   feeds_[0] = WithLod(feeds_[0], {{0, 2, 5}});

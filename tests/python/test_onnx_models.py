@@ -86,6 +86,26 @@ def test_loop_ends_when_its_condition_does():
     assert_like_onnxruntime(model, *({"start": s, "x": np.float32(3)} for s in (True, False)))
 
 
+def test_nested_loops_read_weights_and_inputs_from_outside():
+    model = parse("""
+    g (float[N, 3] x, int64 turns) => (y, items) <
+      float[3, 3] w = {1, 0, 2, -1, 1, 0, 0, 3, 1}, float[3] b = {1, 2, 3}, bool yes = {1}
+    > {
+      y, items = Loop(turns, yes, x) <
+        body = outer (int64 i, bool go, float[N, 3] state) => (bool more, next, float[3] item) {
+          more = Identity(go)
+          item = Identity(b)
+          next = Scan(x) <num_scan_inputs = 1, body = inner (float[3] row) => (float[3] out) {
+            product = MatMul(row, w)
+            total = ReduceSum<keepdims = 0>(state)
+            shifted = Add(product, b)
+            out = Add(shifted, total)
+          }>
+        }>
+    }""")
+    assert_like_onnxruntime(model, {"x": X, "turns": 3}, {"x": X[:1], "turns": 2})
+
+
 def test_scan_follows_its_axes_and_directions():
     model = parse("""g (float[2] s, float[2,3] x, float[3,2] y) => (last, sums, plain) {
       last, sums, plain = Scan(s, x, y) <

@@ -71,7 +71,7 @@ bool InformSubgraphs(Editor& editor, const Node& node) {
   bool news = false;
   Attributes attributes = node.attributes;
   for (const auto& [name, value] : node.attributes) {
-    if (value.kind() != Attribute::Kind::kGraph) continue;
+    if (value.kind() != Attribute::Kind::kGraph || name == "empty_stacks") continue;
     auto graph = std::make_shared<Graph>(*value.AsGraph());
     if (std::ssize(graph->inputs()) + shift != std::ssize(node.inputs)) return false;
     for (int64_t i = first; i < std::ssize(node.inputs); ++i) {
