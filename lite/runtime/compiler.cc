@@ -23,6 +23,7 @@ class Compiler {
 
   void AddNode(int index) {
     environment_.CheckCancelled();
+    node_ = index;
     const Node& node = model_.graph().nodes()[index];
     const Cells outputs = CellsOf(node.outputs);
     Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(node.op), node.attributes,
@@ -65,6 +66,7 @@ class Compiler {
                                 all(IsComputedOnce)),
          -1, from, {to});
     to->tensor().set_constant(all([](const Cell& cell) { return cell.tensor().is_constant(); }));
+    if (to->tensor().is_constant()) model_.ShareConverted(node_, to->tensor());
   }
 
   Cell* InLayout(Cell* cell, DataLayoutType layout) {
@@ -240,6 +242,7 @@ class Compiler {
   Environment& environment_;
   std::span<Cell> cells_;
   Tick now_;
+  int node_ = 0;  // That is being added.
   Code code_;
   std::unordered_map<Cell*, Cell*> other_layout_;
 };

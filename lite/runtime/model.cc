@@ -1,6 +1,7 @@
 #include "lite/runtime/model.h"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
 
 namespace lite {
@@ -53,6 +54,17 @@ void Model::ReleasePacked(int node, const Operator& op) {
       graph_.value(inputs[i]).constant->ReleaseMemory();
     }
   }
+}
+
+void Model::ShareConverted(int node, Tensor& constant) {
+  for (auto [at, end] = converted_.equal_range(node); at != end; ++at) {
+    const Tensor& known = at->second;
+    if (known.bytes() == constant.bytes() &&
+        std::memcmp(known.raw_data(), constant.raw_data(), known.bytes()) == 0) {
+      return constant.ShareExternalMemory(known.raw_data(), known.bytes());
+    }
+  }
+  converted_.emplace(node, constant);
 }
 
 std::shared_ptr<Model> Model::Submodel(const std::shared_ptr<const Graph>& graph) {

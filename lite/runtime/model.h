@@ -35,6 +35,8 @@ class Model {
   void Promote(int node, std::vector<Verdict>& verdicts) const;
   // Frees the constants that the node's kernel has packed, unless others still read them.
   void ReleasePacked(int node, const Operator& op);
+  // Has a constant that was converted for the node use the memory of a clone's, if that is equal.
+  void ShareConverted(int node, Tensor& constant);
   std::shared_ptr<Model> Submodel(const std::shared_ptr<const Graph>& graph);
   // A copy of the text that lasts as long as the model, and is the same for equal texts.
   const std::string& Intern(const std::string& text) { return *texts_.insert(text).first; }
@@ -56,6 +58,7 @@ class Model {
   std::set<std::string> texts_;
   std::vector<Choice> choices_;
   std::vector<int64_t> readers_;
+  std::multimap<int, Tensor> converted_;
   std::map<std::shared_ptr<const Graph>, std::shared_ptr<Model>> submodels_;
 };
 

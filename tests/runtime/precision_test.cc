@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
+#include <memory>
 
 #include "tests/support/predictors.h"
 
@@ -124,6 +125,34 @@ TEST(Precision, TheyRunInFloatIfThatIsTheBetterPlace) {
     EXPECT_EQ(RunsAs(graph, x, {floats}), in_float);
     EXPECT_EQ(RunsAs(graph, x, {floats, bytes}), in_float);
   }
+}
+
+// Notes where the second node's kernel finds its weights.
+struct WeightFinder : StepObserver {
+  void Before(const Event& event) override {
+    if (event.node == 1) weights = event.op.inputs()[1]->data<float>();
+  }
+  void After(const Event& /*event*/) override {}
+
+  const float* weights = nullptr;
+};
+
+TEST(Precision, ClonesShareTheFloatCopyOfEightBitWeights) {
+  Config config = ConfigOf(Product("quantized_matmul", {40, 32}, 32));
+  config.set_optimize(false);
+  config.set_valid_places({{kNative, PRECISION(kFloat), DATALAYOUT(kAny)}});
+  WeightFinder first;
+  WeightFinder second;
+  auto original = std::make_unique<Predictor>(config);
+  original->set_observer(&first);
+  const Tensor expected = Feed(*original, {Random({9, 40})})[0];
+  const std::shared_ptr<Predictor> clone = original->Clone();
+  clone->set_observer(&second);
+  Feed(*clone, {Random({9, 40})});
+  ASSERT_NE(first.weights, nullptr);
+  EXPECT_EQ(second.weights, first.weights);
+  original.reset();
+  EXPECT_TRUE(Same(Feed(*clone, {Random({9, 40})})[0], expected));
 }
 
 TEST(Precision, AWindowThatNoFastEightBitKernelTakesRunsInFloat) {
