@@ -17,10 +17,12 @@ from typing import Any
 
 import numpy as np
 import oarlock
+import paddle_chain
 from numpy.typing import NDArray
 
 SIZES = (10_000, 100_000)
 SHAPE = (1, 8, 4, 4)
+PADDLE_CHAINS = {".pdmodel": paddle_chain.program_desc, ".json": paddle_chain.pir}
 
 
 class _Builder:
@@ -115,6 +117,8 @@ def _model(folder: Path, name: str, nodes: int, suffix: str) -> Path:
         source = _model(folder, name, nodes, ".onnx")
         command = [sys.executable, "-m", "oarlock", "opt", str(source), f"--optimize_out={path}"]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    elif suffix in PADDLE_CHAINS:
+        path.write_bytes(PADDLE_CHAINS[suffix](SHAPE, nodes))
     else:
         graph = _Builder()
         graph.save(GRAPHS[name](graph, nodes), path)
@@ -142,7 +146,7 @@ def main() -> None:
 
     print("| Graph | File | Cold, ms | Ratio | Warm, ms | Ratio |\n|---|---|---|---|---|---|")
     for name in options.graphs:
-        for suffix in (".onnx", ".oar"):
+        for suffix in (".onnx", ".oar", *(PADDLE_CHAINS if name == "chain" else ())):
             turns = [_model(options.folder, name, n, suffix) for n in SIZES] * options.rounds
             with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
                 results = pool.map(_cold_and_warm_ms, turns, chunksize=1)
