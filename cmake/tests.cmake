@@ -32,30 +32,37 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE oarlock_test_support oarlock_test_dependencies
                                         GTest::gmock_main)
   target_precompile_headers(${name} REUSE_FROM oarlock_test_support)
-  add_test(NAME ${name} COMMAND ${name})
+  if(NOT name STREQUAL kernels_test)
+    add_test(NAME ${name} COMMAND ${name})
+  endif()
 endforeach()
 
 # The programs that start threads, which are all that the tsan preset has to build and run.
-set(threaded threads_test random_graph_test kernels_test)
-add_custom_target(threaded_tests DEPENDS ${threaded})
-set_tests_properties(${threaded} PROPERTIES LABELS threaded)
+add_custom_target(threaded_tests DEPENDS threads_test random_graph_test kernels_test)
+set_tests_properties(threads_test random_graph_test PROPERTIES LABELS threaded)
+
+# An emulator or a sanitizer is some twenty times slower.
+set(fewer_cases "")
 if(CMAKE_CXX_FLAGS MATCHES "sanitize=thread")
-  set_tests_properties(kernels_test PROPERTIES
-                       ENVIRONMENT "OARLOCK_CHECK_CASES=20;OARLOCK_CHECK_THREADS=3")
+  set(fewer_cases OARLOCK_CHECK_CASES=20 OARLOCK_CHECK_THREADS=3)
+elseif(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize=address")
+  set(fewer_cases OARLOCK_CHECK_CASES=30)
 endif()
+if(fewer_cases)
+  set_tests_properties(heap_test PROPERTIES ENVIRONMENT OARLOCK_TEST_THINNING=97)
+endif()
+
+# kernels_test takes as long as all the others together, so it runs in parts, which start first.
+foreach(part RANGE 3)
+  add_test(NAME kernels_test_${part} COMMAND kernels_test)
+  set_tests_properties(kernels_test_${part} PROPERTIES LABELS threaded COST 100
+    ENVIRONMENT "GTEST_TOTAL_SHARDS=4;GTEST_SHARD_INDEX=${part};${fewer_cases}")
+endforeach()
 
 # The tutorial's kernels, here so that the cross builds run them too.
 oarlock_glob(sources examples/plugin)
 oarlock_add_kernel_test(tutorial_test ${sources})
 oarlock_add_plugin(tutorial_plugin ${sources})
-
-if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize=address")
-  # An emulator or a sanitizer is some twenty times slower.
-  set_tests_properties(kernels_test PROPERTIES ENVIRONMENT OARLOCK_CHECK_CASES=30)
-endif()
-if(CMAKE_CROSSCOMPILING OR CMAKE_CXX_FLAGS MATCHES "sanitize")
-  set_tests_properties(heap_test PROPERTIES ENVIRONMENT OARLOCK_TEST_THINNING=97)
-endif()
 
 # The AVX-512 kernels through SIMDe, for a CPU that lacks the instructions.
 find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)
