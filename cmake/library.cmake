@@ -106,6 +106,10 @@ foreach(isa IN LISTS OARLOCK_ISAS)
   string(TOLOWER ${isa} suffix)
   oarlock_add_box(backends_${suffix} -O2 FOLDERS backends/simd
                   DEFINE OARLOCK_ISA_${isa} OPTIONS ${vector_options})
+  if(CMAKE_CROSSCOMPILING)
+    # The loops that are tested and simulated must be the ones that users get.
+    set_target_properties(oarlock_backends_${suffix} PROPERTIES UNITY_BUILD OFF)
+  endif()
   oarlock_add_box(kernels_${suffix} -O2 FOLDERS kernels/simd DEFINE OARLOCK_ISA_${isa})
 endforeach()
 

@@ -32,6 +32,7 @@ foreach(source IN LISTS sources)
   target_link_libraries(${name} PRIVATE oarlock_test_support oarlock_test_dependencies
                                         GTest::gmock_main)
   target_precompile_headers(${name} REUSE_FROM oarlock_test_support)
+  set_target_properties(${name} PROPERTIES UNITY_BUILD OFF)
   if(NOT name STREQUAL kernels_test)
     add_test(NAME ${name} COMMAND ${name})
   endif()

@@ -48,7 +48,7 @@ done
 find "$folder/lists" -type f -exec cat {} + | sort -u >"$folder/kept.txt"
 
 configure "$preset" -B "$folder" -DOARLOCK_TAILOR_LIST="$folder/kept.txt" \
-  -DOARLOCK_WITH_GLOG=OFF -DOARLOCK_BUILD_TESTS=OFF
+  -DOARLOCK_WITH_GLOG=OFF -DOARLOCK_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=OFF
 build "$folder"
 cmake --install "$folder" --prefix "$out" --strip >/dev/null
 cp -r "$folder/models" "$out"

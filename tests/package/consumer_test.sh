@@ -34,6 +34,6 @@ expect_static_with_all_kernels ./by_pkg_config
 # Unoptimised, as in an application's debug build. No other test compiles the library that way.
 CCACHE_BASEDIR=$PWD make_consumer fetched -DOARLOCK_GIT_URL="file://$root" \
   -DOARLOCK_GIT_TAG="$(git -C "$root" rev-parse HEAD)" \
-  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 \
+  -DCMAKE_BUILD_TYPE=Debug -DCMAKE_CXX_FLAGS_DEBUG=-O0 -DCMAKE_UNITY_BUILD=ON \
   -DCMAKE_CXX_COMPILER_LAUNCHER="$(command -v ccache || :)"
 expect_static_with_all_kernels fetched/consumer

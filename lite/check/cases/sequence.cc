@@ -9,11 +9,11 @@ InputSpec& RaggedInput(Case& c, const LoD::Level& level, int64_t width) {
   return c.Input({RowsOf(level), width}).Lod(LoD::FromOffsets({level}));
 }
 
-LoD::Level DrawBatch(Case& c) { return c.Sequences(c.Size(0, 30), c.Pick({4, 1, 12, 40})); }
+LoD::Level DrawSequences(Case& c) { return c.Sequences(c.Size(0, 30), c.Pick({4, 1, 12, 40})); }
 
 }  // namespace
 
-REGISTER_LITE_CASES(expand, "sequence_expand sequence_expand_as") {
+REGISTER_LITE_CASES(sequence_expand, "sequence_expand sequence_expand_as") {
   const bool as = c.op() == "sequence_expand_as";
   const int64_t width = c.Chance(0.5) ? c.Int(1, 2) : DrawChannels(c);
   const int64_t count = c.Size(0, width <= 2 ? 600 : 20);
@@ -35,27 +35,27 @@ REGISTER_LITE_CASES(expand, "sequence_expand sequence_expand_as") {
 }
 
 REGISTER_LITE_CASES(pool, "sequence_pool") {
-  RaggedInput(c, DrawBatch(c), DrawChannels(c));
+  RaggedInput(c, DrawSequences(c), DrawChannels(c));
   c.Attr("pooltype", c.Pick({"SUM", "AVERAGE", "SQRT", "MAX", "MIN", "FIRST", "LAST"}));
   c.Attr("pad_value", c.Real(-1, 1));
 }
 
 REGISTER_LITE_CASES(column, "sequence_softmax sequence_reverse sequence_count") {
-  RaggedInput(c, DrawBatch(c), c.op() == "sequence_softmax" ? 1 : c.Int(1, 9));
+  RaggedInput(c, DrawSequences(c), c.op() == "sequence_softmax" ? 1 : c.Int(1, 9));
 }
 
 REGISTER_LITE_CASES(conv, "sequence_conv") {
   const int64_t width = c.Int(1, 40);
   const int64_t length = c.Int(1, 5);
-  RaggedInput(c, DrawBatch(c), width);
+  RaggedInput(c, DrawSequences(c), width);
   c.Input({length * width, c.Int(1, 100)}).Range(-0.3, 0.3).Constant(!c.Chance(0.2));
   c.Attr("context_length", length);
   c.Attr("context_start", 2 - c.Int(0, 8));
 }
 
-REGISTER_LITE_CASES(pad, "sequence_pad") {
+REGISTER_LITE_CASES(sequence_pad, "sequence_pad") {
   const int64_t width = c.Int(1, 9);
-  RaggedInput(c, DrawBatch(c), width);
+  RaggedInput(c, DrawSequences(c), width);
   c.Input({c.Chance(0.5) ? width : 1});
   c.Attr("padded_length", c.Pick({-1, 40}));
   c.Outputs(c.Int(1, 2));
@@ -69,7 +69,7 @@ REGISTER_LITE_CASES(unpad, "sequence_unpad") {
   c.GivenInts(lengths);
 }
 
-REGISTER_LITE_CASES(concat, "sequence_concat") {
+REGISTER_LITE_CASES(sequence_concat, "sequence_concat") {
   const int64_t width = c.Int(1, 9);
   const int64_t count = c.Size(0, 9);
   for (int64_t i = c.Int(1, 3); i > 0; --i) RaggedInput(c, c.Sequences(count, 5), width);
@@ -81,14 +81,14 @@ REGISTER_LITE_CASES(mask, "sequence_mask") {
   c.Attr("dtype", ToString(c.precision()));
 }
 
-REGISTER_LITE_CASES(reshape, "sequence_reshape") {
+REGISTER_LITE_CASES(sequence_reshape, "sequence_reshape") {
   const int64_t width = c.Int(1, 5);
-  RaggedInput(c, DrawBatch(c), width * c.Int(1, 3));
+  RaggedInput(c, DrawSequences(c), width * c.Int(1, 3));
   c.Attr("new_dim", width);
 }
 
 REGISTER_LITE_CASES(reset, "lod_reset") {
-  const LoD::Level level = DrawBatch(c);
+  const LoD::Level level = DrawSequences(c);
   c.Input({RowsOf(level), c.Int(1, 9)});
   RaggedInput(c, level, 1);
 }
@@ -96,7 +96,7 @@ REGISTER_LITE_CASES(reset, "lod_reset") {
 REGISTER_LITE_CASES(lookup, "lookup_table") {
   const int64_t rows = c.Int(1, 50);
   c.Input({rows, c.Int(1, 40)}).Constant();
-  RaggedInput(c, DrawBatch(c), 1)
+  RaggedInput(c, DrawSequences(c), 1)
       .Type(c.Pick({PRECISION(kInt64), PRECISION(kInt32)}))
       .Range(0, static_cast<double>(rows - 1));
   c.Attr("padding_idx", c.Int(0, rows) - 1);
@@ -151,7 +151,7 @@ REGISTER_LITE_CASES(patches, "im2sequence") {
 }
 
 REGISTER_LITE_CASES(align, "ctc_align") {
-  RaggedInput(c, DrawBatch(c), 1).Range(0, 3);
+  RaggedInput(c, DrawSequences(c), 1).Range(0, 3);
   c.Attr("merge_repeated", c.Chance(0.5));
 }
 

@@ -48,7 +48,7 @@ std::string ListAttributes(const Fields& fields) {
   return Join(attributes, ", ");
 }
 
-std::string Needs(const KernelInfo& kernel) {
+std::string Conditions(const KernelInfo& kernel) {
   std::vector<std::string> needs;
   if (kernel.features != 0) needs.push_back(FeatureNames(kernel.features));
   for (const KernelInfo::Condition& condition : kernel.conditions) {
@@ -135,7 +135,7 @@ void Kernels(const Arguments& arguments) {
       const bool valid = std::ranges::count(targets, kernel->place.target) != 0;
       if (!valid && !FLAGS_valid_targets.empty()) continue;
       table.Add({kernel->FullName(), valid && (kernel->features & ~features) == 0 ? "yes" : "no",
-                 kernel->builtin ? "built in" : std::string(kernel->file), Needs(*kernel)});
+                 kernel->builtin ? "built in" : std::string(kernel->file), Conditions(*kernel)});
     }
   }
   Print(table);
