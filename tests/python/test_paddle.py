@@ -71,7 +71,8 @@ def test_quantised_operators_agree_and_run_in_8_bits(check_script, tmp_path):
     check_script(2, "quantized.py")
     for name in ("linear_conv", "trained_conv", "frozen_conv", "frozen_matmul"):
         model, _ = pickle.loads((tmp_path / name / "runs.pickle").read_bytes())
-        kernels = call("explain", model, "--brief", "--input_shape=2,3,6,6")
+        # On layers this small, whether vector kernels prefer float depends on the CPU.
+        kernels = call("explain", model, "--brief", "--input_shape=2,3,6,6", "--valid_targets=host")
         assert f"quantized_{name.split('_')[1]}/" in kernels
 
 
