@@ -7,6 +7,7 @@
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 #include "tools/oarlock/timing.h"
 

@@ -7,6 +7,7 @@
 #include "lite/api/plugin.h"
 #include "lite/core/cpu.h"
 #include "lite/core/registry.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 
 DEFINE_int32(threads, 1, "Threads to work on.");

@@ -14,6 +14,7 @@
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/npy.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 
 DEFINE_string(output_dir, "", "Writes output_K.npy here, and output_K.lod.json for a LoD.");

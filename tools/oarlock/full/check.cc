@@ -10,12 +10,9 @@
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/full/op_names.h"
 #include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 
-DECLARE_int32(threads);
-DECLARE_string(isa);
-DECLARE_string(plugin);
-DECLARE_uint64(seed);
 DEFINE_string(kernel, "", "Checks only the kernels whose full name holds this text.");
 DEFINE_int32(cases, 100, "Cases for each kernel.");
 DEFINE_string(replay, "", "Runs only this case, as a failure printed it.");

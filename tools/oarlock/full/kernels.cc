@@ -7,10 +7,9 @@
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/full/op_names.h"
 #include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 
-DECLARE_string(isa);
-DECLARE_string(valid_targets);
 DEFINE_bool(markdown, false, "Prints the manual's table of operators.");
 
 namespace lite::cli {

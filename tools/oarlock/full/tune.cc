@@ -9,10 +9,10 @@
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 #include "tools/oarlock/timing.h"
 
-DECLARE_int32(repeats);
 DEFINE_string(tuning_out, "", "The file to write, for --tuning and Config::set_tuning_file.");
 
 namespace lite::cli {
