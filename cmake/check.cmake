@@ -4,6 +4,8 @@
 oarlock_glob(sources lite/check)
 add_library(oarlock_check SHARED ${sources})
 oarlock_optimize(oarlock_check -O1)
+# Inlined into its neighbours, its operator new would be paired with a sanitizer's operator delete.
+set_source_files_properties(lite/check/allocations.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_link_libraries(oarlock_check PUBLIC oarlock_shared PRIVATE Threads::Threads)
 add_library(Oarlock::check ALIAS oarlock_check)
 set_target_properties(oarlock_check PROPERTIES INSTALL_RPATH $ORIGIN)
