@@ -64,7 +64,7 @@ class Config {
   // The predictor gets its working memory from Predictor::SetWorkspace and allocates none itself.
   void set_external_workspace(bool external) { external_workspace_ = external; }
 
-  // Each Run allocates its outputs anew, so that Predictor::TakeOutput has nothing to copy.
+  // Each Run gives its outputs memory of their own, so Predictor::TakeOutput has nothing to copy.
   void set_fresh_outputs(bool fresh) { fresh_outputs_ = fresh; }
 
   // Off, the graph runs as it was imported, with nothing folded or fused.

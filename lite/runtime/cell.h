@@ -4,6 +4,7 @@
 #include <string>
 
 #include "lite/core/tensor.h"
+#include "lite/runtime/recycler.h"
 #include "lite/runtime/schedule.h"
 
 namespace lite {
@@ -30,7 +31,8 @@ class Cell {
 
   std::string name;
   Schedule::Use use;
-  bool fresh = false;  // Its memory was allocated for this run alone.
+  bool fresh = false;  // Its memory came from the recycler, for this run alone.
+  Recycler recycler;
   Tick shape_changed = 0;
   Tick data_changed = 0;  // Kept only for watched and per-shape values.
 

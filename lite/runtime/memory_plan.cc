@@ -1,24 +1,14 @@
 #include "lite/runtime/memory_plan.h"
 
 #include <algorithm>
-#include <memory>
 #include <numeric>
 #include <unordered_map>
 #include <utility>
 
 #include "lite/core/buffer.h"
-
 #include "lite/runtime/poison.h"
 
 namespace lite {
-
-namespace {
-
-struct alignas(kAlignment) CacheLine {
-  std::byte bytes[kAlignment];
-};
-
-}  // namespace
 
 class MemoryPlan::Builder {
  public:
@@ -198,12 +188,7 @@ void MemoryPlan::Forget() {
 void MemoryPlan::RenewOutputs() {
   for (Cell* owner : owners_) {
     if (!owner->use.is_output) continue;
-    Tensor& tensor = owner->tensor();
-    tensor.ReleaseMemory();
-    // From the heap, which recycles it: a mapping of its own would fault in anew on every run.
-    const auto lines = static_cast<size_t>(CeilDiv(tensor.bytes(), kAlignment));
-    const std::shared_ptr<CacheLine[]> memory(new CacheLine[lines]);
-    tensor.ShareExternalMemory(memory.get(), lines * kAlignment, memory);
+    owner->recycler.Renew(owner->tensor());
     owner->fresh = true;
   }
 }

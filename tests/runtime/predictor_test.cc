@@ -139,6 +139,32 @@ TEST(Predictor, TakenOutputsOutliveLaterRuns) {
   }
 }
 
+TEST(FreshOutputs, ReuseOnlyWhatTheCallerLetGoOf) {
+  Config config = ConfigOf(OneNode("relu"));
+  config.set_fresh_outputs(true);
+  auto predictor = CreatePredictor(config);
+  const auto take = [&](int64_t size, int first) {
+    Feed(*predictor, {Iota({size}, first)});
+    return predictor->TakeOutput(0);
+  };
+  Tensor first = take(1000, 1);
+  const void* block = first.raw_data();
+  const Tensor second = take(1000, 2);
+  EXPECT_NE(second.raw_data(), block);
+
+  first.ReleaseMemory();
+  const Tensor bystander(PRECISION(kFloat), {1000});  // Might get the block, had it been freed.
+  const Tensor third = take(900, 3);
+  EXPECT_EQ(third.raw_data(), block);
+
+  for (const int64_t size : {2000, 0, 5, 4000, 4001}) {
+    EXPECT_TRUE(Same(take(size, 4), Iota({size}, 4)));
+  }
+  predictor.reset();
+  EXPECT_TRUE(Same(second, Iota({1000}, 2)));
+  EXPECT_TRUE(Same(third, Iota({900}, 3)));
+}
+
 TEST(Float16Model, RunsInFloatOnEveryClone) {
   const auto half = [](const DDim& dims, const std::vector<double>& values) {
     return Typed(PRECISION(kFP16), dims, values);

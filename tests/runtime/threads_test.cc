@@ -51,6 +51,19 @@ TEST(Clones, EightMadeAndRunAtOnceGiveTheHostsResults) {
   }
 }
 
+TEST(FreshOutputs, AreReadAndDroppedOnOtherThreadsDuringLaterRuns) {
+  Config config = ConfigOf(OneNode("relu"));
+  config.set_fresh_outputs(true);
+  std::vector<std::jthread> readers(50);
+  Predictor predictor(config);
+  int first = 0;
+  for (std::jthread& reader : readers) {
+    Feed(predictor, {Iota({500}, ++first)});
+    reader = std::jthread(
+        [first, taken = predictor.TakeOutput(0)] { EXPECT_TRUE(Same(taken, Iota({500}, first))); });
+  }
+}
+
 TEST(Clones, EightAtOnceGiveTheVeryBitsOfOneAlone) {
   const auto parent = CreatePredictor(ConfigOf(SmallNetwork(), 2));
   const Tensor x = Random({1, 3, 40, 40});
