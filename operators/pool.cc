@@ -80,7 +80,7 @@ WindowSpan PoolParam::SpanOf(size_t axis, int64_t o) const {
     return std::min(window.kernel[axis], CeilDiv(limit - start, window.dilation[axis]));
   };
   const int64_t count = taps_before(size) - taps_before(0);
-  return {window.At(axis, o, taps_before(0)), count,
+  return {count > 0 ? window.At(axis, o, taps_before(0)) : 0, count,
           count_include_pad ? taps_before(size + window.pad_end[axis]) : count};
 }
 

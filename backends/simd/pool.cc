@@ -122,14 +122,23 @@ void PoolWholeImages(const First& first, const Second& second, const PoolShape& 
   }
 }
 
+// Floats between taps along each axis. A dilation beyond the input leaves at most one tap in it.
+Triple TapSteps(const Window& window, int64_t pitch) {
+  Triple steps{};
+  for (int axis = 2; axis >= 0; --axis) {
+    steps[axis] = std::min(window.dilation[axis], window.input[axis]) * pitch;
+    pitch *= window.input[axis];
+  }
+  return steps;
+}
+
 template <class Reducer>
 void PoolWindows(const Reducer& reducer, const PoolShape& shape, const PoolTables& tables,
                  ConstRows in, Rows out, Workers& workers) {
   const Window& window = shape.window;
   const DDim& input = window.input;
   const DDim& output = window.output;
-  const Triple steps = {window.dilation[0] * input[1] * input[2] * in.pitch,
-                        window.dilation[1] * input[2] * in.pitch, window.dilation[2] * in.pitch};
+  const Triple steps = TapSteps(window, in.pitch);
   const int64_t cost = shape.channels * std::min<int64_t>(window.kernel.production(), 1024);
   workers.ForRanges(shape.batch * output.production(), cost, [&](int64_t i, int64_t end, int) {
     while (i < end) {
@@ -194,7 +203,8 @@ void PoolRows(const First& first, const Second& second, const Window& window,
               Rows band) {
   const DDim& input = window.input;
   const DDim& output = window.output;
-  const Triple steps = {0, window.dilation[0] * input[1] * input[2], window.dilation[1] * input[2]};
+  const Triple taps = TapSteps(window, 1);
+  const Triple steps = {0, taps[0], taps[1]};
   std::fill_n(band.data, kPlanarBand * band.pitch, second.identity);
   while (row < end) {
     const int64_t oy = row % output[1];

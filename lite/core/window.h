@@ -30,7 +30,8 @@ struct Window {
 };
 
 // The taps of one output that meet the input along one axis: `count` of them from coordinate
-// `first`, a dilation apart. An average divides by the product of each axis's `divisor`.
+// `first`, a dilation apart. With no taps, `first` is 0, so that offsets made from it stay in
+// range. An average divides by the product of each axis's `divisor`.
 struct WindowSpan {
   int64_t first;
   int64_t count;

@@ -44,6 +44,30 @@ TEST(Extremes, WeightsWithoutValuesHaveNoHugeWindow) {
   EXPECT_TRUE(Throws([&] { RunOp("conv", {Zeros({1, 0, 1 << 20, 1 << 20}), w}); }, "at most 1024"));
 }
 
+TEST(Extremes, APoolsWindowMayLieFarOutInThePadding) {
+  // The first and last windows along each axis are all padding, and the middle one holds x[0].
+  const Ints far = {INT32_MAX};
+  const Tensor y = RunOp(
+      "pool", {Iota({1, 16, 4, 1 << 8, 1 << 8}, 1)},
+      {{"kind", "average"}, {"kernel_shape", Ints{1, 1, 1}}, {"strides", far}, {"pads", far}});
+  ASSERT_EQ(y.dims(), (DDim{1, 16, 3, 3, 3}));
+  for (int64_t i = 0; i < y.numel(); ++i) {
+    EXPECT_EQ(y.IntAt(i), i % 27 == 13 ? 1 + (i / 27 << 18) : 0) << i;
+  }
+}
+
+TEST(Extremes, APoolsWindowMayStepOverAllOfAnEmptyInput) {
+  // Along each of the last two axes, the only window has a tap on either side of the input.
+  const Tensor y =
+      RunOp("pool", {Zeros({1, 16, 0, 1 << 20, 1 << 20})},
+            {{"kind", "average"},
+             {"kernel_shape", Ints{1, 2, 2}},
+             {"dilations", Ints{INT32_MAX}},
+             {"strides", Ints{INT32_MAX}},
+             {"pads", Ints{1, INT32_MAX - (1 << 20), INT32_MAX - (1 << 20), 0, 1, 1}}});
+  EXPECT_TRUE(Same(y, Zeros({1, 16, 1, 1, 1})));
+}
+
 TEST(Extremes, AnOutputNeedsAnElementType) {
   EXPECT_TRUE(
       Throws([] { RunOp("cosine_window", {I64({}, {4})}, {{"type", "any"}}); }, "no element type"));
