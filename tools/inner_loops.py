@@ -64,6 +64,9 @@ MACHINES = {
 # One tile serves GEMM and indirect convolution: a GEMM is a convolution with a single tap.
 GEMM = "GEMM and indirect convolution"
 ROUTINES = {GEMM: "GemmTile<", "depthwise": "DepthwiseTile<"}
+INTEGER_TILE = r"TilesOfHeight<.*::(\w+Dot, [4-9], 2)>"
+INTEGER_PRODUCT = r"\b(sdot|smmla|smlal2?|vmlal\.s16|vpdpbusd|vpmaddwd)\s"
+VECTOR_REGISTER = r"\b[qd]\d+\b|%[xyz]mm"
 
 
 @dataclass(frozen=True)
@@ -126,6 +129,20 @@ def report(loop: Loop, machine: Machine) -> bool:
     return meets_goals
 
 
+def spilling_integer_tiles(library: Path, machine: Machine) -> list[str]:
+    """Print a line about each 8-bit tile, and return those that keep vectors on the stack."""
+    spills = {}
+    for name, code in disassemble(library, machine):
+        if match := re.search(INTEGER_TILE, name):
+            loop = max(basic_blocks(name, code, machine), key=lambda b: b.count(INTEGER_PRODUCT))
+            vectors = Loop(name, [line for line in loop.lines if re.search(VECTOR_REGISTER, line)])
+            spills[match[1]] = vectors.count(machine.spill)
+    print("8-bit tiles: spills of vectors")
+    for tile, count in spills.items():
+        print(f"  {tile:<28}{count:>4}")
+    return [tile for tile in spills if spills[tile]] if spills else ["8-bit tiles (no loop found)"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("preset", nargs="?", default="arm64", choices=MACHINES)
@@ -161,6 +178,7 @@ def main() -> None:
                 missed.append(loop.function)
             if options.assembly:
                 print(loop.assembly())
+    missed += spilling_integer_tiles(library, machine)
     if missed:
         sys.exit(f"spills, or below the goal: {', '.join(missed)}")
 

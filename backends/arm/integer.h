@@ -78,11 +78,13 @@ struct ByteDot : EightBytesPerStep {
   static constexpr int kLaneBytes = 4;
 
   static void Add(IntVec& sum, int16x4_t row, const Weights& w) {
+    IntVec result = sum;  // An operand that is an array's element would be kept in memory.
     asm(".arch armv8.2-a+dotprod+i8mm\n"
         "sdot %0.4s, %2.16b, %1.4b[0]\n"
         "sdot %0.4s, %3.16b, %1.4b[1]"
-        : "+&w"(sum)
+        : "+&w"(result)
         : "w"(row), "w"(w.first), "w"(w.second));
+    sum = result;
   }
 };
 
@@ -93,11 +95,15 @@ struct MatrixDot : EightBytesPerStep {
   static constexpr bool kPairsRows = true;
 
   static void Add(IntVec& left, IntVec& right, int16x4_t upper, int16x4_t lower, const Weights& w) {
+    IntVec first = left;  // As in ByteDot.
+    IntVec second = right;
     asm(".arch armv8.2-a+dotprod+i8mm\n"
         "smmla %0.4s, %2.16b, %3.16b\n"
         "smmla %1.4s, %2.16b, %4.16b"
-        : "+&w"(left), "+&w"(right)
+        : "+&w"(first), "+&w"(second)
         : "w"(vcombine_s16(upper, lower)), "w"(w.first), "w"(w.second));
+    left = first;
+    right = second;
   }
   static void Untangle(IntVec& left, IntVec& right) {
     const IntVec upper = __builtin_shufflevector(left, right, 0, 1, 4, 5);

@@ -169,13 +169,17 @@ struct ByteDot : FourBytesPerLane {
   using Operand = uint8_t;
 
   static void Add(IntVec& sum, NativeInts row, NativeInts weights) {
-#if LITE_ISA_LANES == 8
-    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sum) : "x"(row), "x"(weights));
-#elif defined(OARLOCK_ISA_AVX512_EMULATED)
+#ifdef OARLOCK_ISA_AVX512_EMULATED
     sum = reinterpret_cast<IntVec>(
         LITE_MM(dpbusd_epi32)(reinterpret_cast<NativeInts>(sum), row, weights));
 #else
-    asm("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(row), "v"(weights));
+    IntVec result = sum;  // As in AddPairs.
+#if LITE_ISA_LANES == 8
+    asm("%{vex%} vpdpbusd %2, %1, %0" : "+x"(result) : "x"(row), "x"(weights));
+#else
+    asm("vpdpbusd %2, %1, %0" : "+v"(result) : "v"(row), "v"(weights));
+#endif
+    sum = result;
 #endif
   }
 };
