@@ -79,7 +79,8 @@ WindowSpan PoolParam::SpanOf(size_t axis, int64_t o) const {
     if (limit <= start) return int64_t{0};
     return std::min(window.kernel[axis], CeilDiv(limit - start, window.dilation[axis]));
   };
-  const int64_t count = taps_before(size) - taps_before(0);
+  // The other axes of an empty input may be of any length, and must not be walked.
+  const int64_t count = X->numel() > 0 ? taps_before(size) - taps_before(0) : 0;
   return {count > 0 ? window.At(axis, o, taps_before(0)) : 0, count,
           count_include_pad ? taps_before(size + window.pad_end[axis]) : count};
 }

@@ -68,6 +68,24 @@ TEST(Extremes, APoolsWindowMayStepOverAllOfAnEmptyInput) {
   EXPECT_TRUE(Same(y, Zeros({1, 16, 1, 1, 1})));
 }
 
+TEST(Extremes, APoolDoesNotWalkTheOtherAxesOfAnEmptyInput) {
+  const Tensor y = RunOp("pool", {Zeros({1, 16, 1 << 22, 1 << 22, 0})},
+                         {{"kind", "average"},
+                          {"kernel_shape", Ints{1 << 22, 1 << 22, 1}},
+                          {"pads", Ints{0, 0, 1, 0, 0, 0}}});
+  EXPECT_TRUE(Same(y, Zeros({1, 16, 1, 1, 1})));
+}
+
+TEST(Extremes, TheLargestStridesLeaveTheFirstPixel) {
+  for (const int64_t channels : {1, 16}) {
+    const Tensor w = Tensor::From<float>({channels, 1, 1, 1}, std::vector<float>(channels, 1));
+    const Tensor y = RunOp("conv", {Iota({1, channels, 2, 32}, 1), Constant(w)},
+                           {{"group", channels}, {"strides", Ints{INT32_MAX}}});
+    ASSERT_EQ(y.dims(), (DDim{1, channels, 1, 1}));
+    for (int64_t c = 0; c < channels; ++c) EXPECT_EQ(y.IntAt(c), 1 + 64 * c);
+  }
+}
+
 TEST(Extremes, AnOutputNeedsAnElementType) {
   EXPECT_TRUE(
       Throws([] { RunOp("cosine_window", {I64({}, {4})}, {{"type", "any"}}); }, "no element type"));
