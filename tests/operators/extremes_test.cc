@@ -44,6 +44,14 @@ TEST(Extremes, WeightsWithoutValuesHaveNoHugeWindow) {
   EXPECT_TRUE(Throws([&] { RunOp("conv", {Zeros({1, 0, 1 << 20, 1 << 20}), w}); }, "at most 1024"));
 }
 
+TEST(Extremes, NoScaleIsFoldedIntoWeightsWithoutValues) {
+  Graph graph;
+  const ValueId x = graph.AddInput("x", PRECISION(kFloat));
+  const ValueId y = graph.Add("conv_transpose", {x, graph.AddConstant(Zeros({kHuge, 2, 0, 1}))});
+  graph.AddOutput("y", graph.Add("scale", {y}, {{"scale", 2.0}}));
+  EXPECT_TRUE(Throws([&] { RunGraph(graph, {Zeros({0, kHuge, 1, 1})}); }, "the window's size"));
+}
+
 TEST(Extremes, APoolsWindowMayLieFarOutInThePadding) {
   // The first and last windows along each axis are all padding, and the middle one holds x[0].
   const Ints far = {INT32_MAX};

@@ -62,7 +62,8 @@ bool MayBeFloat(const Editor& editor, ValueId id) {
 
 const Tensor* FloatConstant(const Editor& editor, ValueId id) {
   const Tensor* tensor = editor.constant(id);
-  return tensor != nullptr && tensor->precision() == PRECISION(kFloat) ? tensor : nullptr;
+  const bool is_float = tensor != nullptr && tensor->precision() == PRECISION(kFloat);
+  return is_float && tensor->numel() > 0 ? tensor : nullptr;
 }
 
 std::optional<float> ScalarBeside(const Editor& editor, ValueId id, ValueId other) {

@@ -20,7 +20,8 @@ bool IsView(const Node& node);
 // Whether a value is float32, or of a type that only a run will tell.
 bool MayBeFloat(const Editor& editor, ValueId id);
 
-// Null unless the value is a constant of float32.
+// Null unless the value is a constant of float32 with elements. The other axes of an empty one may
+// be too long to walk.
 const Tensor* FloatConstant(const Editor& editor, ValueId id);
 
 // The value of a float32 constant of one element, if it does not raise the rank of `other`.

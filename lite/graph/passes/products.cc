@@ -159,7 +159,7 @@ bool AffineBeforeProduct(Editor& editor, const Node& node) {
   const Weights weights = WeightsOf(editor, node);
   const bool is_matmul = node.op == "matmul";
   const Node* inner = editor.SoleProducer(node.inputs[kX]);
-  if (weights.tensor == nullptr || weights.tensor->numel() == 0 || inner == nullptr ||
+  if (weights.tensor == nullptr || inner == nullptr ||
       node.attributes.GetInt("transpose_x", 0) != 0) {
     return false;
   }
