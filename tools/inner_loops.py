@@ -17,6 +17,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 ITERATIONS = 200
 
+Function = tuple[str, dict[int, str]]
+
 
 @dataclass(frozen=True)
 class Core:
@@ -82,7 +84,7 @@ class Loop:
         return "\n".join([".Lloop:", *self.lines[:-1], last, ""])
 
 
-def disassemble(library: Path, machine: Machine) -> Iterator[tuple[str, dict[int, str]]]:
+def disassemble(library: Path, machine: Machine) -> Iterator[Function]:
     """Each function of the vector code, with its instructions by address."""
     command = ["llvm-objdump-19", "-dC", "--no-show-raw-insn", str(library)]
     for block in subprocess.check_output(command, text=True).split("\n\n"):
@@ -129,10 +131,10 @@ def report(loop: Loop, machine: Machine) -> bool:
     return meets_goals
 
 
-def spilling_integer_tiles(library: Path, machine: Machine) -> list[str]:
+def spilling_integer_tiles(functions: list[Function], machine: Machine) -> list[str]:
     """Print a line about each 8-bit tile, and return those that keep vectors on the stack."""
     spills = {}
-    for name, code in disassemble(library, machine):
+    for name, code in functions:
         if match := re.search(INTEGER_TILE, name):
             loop = max(basic_blocks(name, code, machine), key=lambda b: b.count(INTEGER_PRODUCT))
             vectors = Loop(name, [line for line in loop.lines if re.search(VECTOR_REGISTER, line)])
@@ -159,9 +161,10 @@ def main() -> None:
     def weight(loop: Loop) -> int:
         return loop.count(machine.fma)
 
+    functions = list(disassemble(library, machine))
     loops = [
         max(found, key=weight)
-        for name, code in disassemble(library, machine)
+        for name, code in functions
         if (found := list(filter(weight, basic_blocks(name, code, machine))))
     ]
     missed = []
@@ -178,7 +181,7 @@ def main() -> None:
                 missed.append(loop.function)
             if options.assembly:
                 print(loop.assembly())
-    missed += spilling_integer_tiles(library, machine)
+    missed += spilling_integer_tiles(functions, machine)
     if missed:
         sys.exit(f"spills, or below the goal: {', '.join(missed)}")
 
