@@ -102,6 +102,7 @@ void PlanarDepthwiseConv::RunBlocks(const ConvData& data, int64_t begin, int64_t
     const Rows out{sink.out[block.image] + first, output[2]};
     const int64_t rows_read = std::clamp<int64_t>(
         window.At(1, block.first[1] + height, window.kernel[1] - 1), 0, window.input[1]);
+    // Far more than is ever prefetched, and small enough that `lines` cannot overflow.
     const int64_t spread = std::min<int64_t>(window.stride[1] * window.stride[2], 1024);
     const int64_t lines = CeilDiv(kSweepRows * kLanes * spread, 16);
     SweepBlock({{patch, blocking_.axis(1).advance * row},
