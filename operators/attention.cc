@@ -76,6 +76,12 @@ MatrixStack MaskStack(const Tensor& mask) {
   return {dims, RowMajorStrides(dims)};
 }
 
+void RepeatSoleRow(MatrixStack& stack, int64_t rows) {
+  if (stack.rows() != 1 || rows == 1) return;
+  stack.dims[stack.dims.size() - 2] = rows;
+  stack.strides[stack.dims.size() - 2] = 0;
+}
+
 // Gives Out its shape, and returns it as a stack of `dims`.
 MatrixStack ShapeAttentionOutput(Tensor& out, const DDim& dims, bool packed, const Ints& perm) {
   if (packed) {
@@ -121,12 +127,18 @@ void AttentionParam::Describe(Fields& f) {
 
 void AttentionParam::InferShape() {
   const int64_t shared_heads = kv_heads > 0 ? kv_heads : heads;
-  const MatrixStack qs = StackOf(*Q, "Q", heads, q_perm);
+  MatrixStack qs = StackOf(*Q, "Q", heads, q_perm);
   const MatrixStack vs = StackOf(*V, "V", shared_heads, v_perm);
   MatrixStack ks = StackOf(*K, "K", shared_heads, k_perm);
   if (transposed_k) {
     std::swap(ks.dims.back(), ks.dims[ks.dims.size() - 2]);
     std::swap(ks.strides.back(), ks.strides[ks.dims.size() - 2]);
+  }
+  if (Mask != nullptr && !short_mask) {
+    // As in a sum of scores and mask, one query or key serves all of the mask's rows or columns.
+    const MatrixStack ms = MaskStack(*Mask);
+    RepeatSoleRow(qs, ms.rows());
+    if (ms.columns() == vs.rows()) RepeatSoleRow(ks, ms.columns());
   }
   queries = qs.rows();
   keys = ks.rows();

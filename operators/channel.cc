@@ -8,15 +8,17 @@ void ChannelAffineParam::Describe(Fields& f) {
   f.Input("X", X);
   f.Input("Scale", Scale).Plain();
   f.Input("Shift", Shift).Plain();
+  f.Input("Mean", Mean).Optional().Plain();
   f.Output("Out", Out);
   DescribeActivation(f, act);
 }
 
 void ChannelAffineParam::InferShape() const {
   LITE_ENSURE(X->rank() >= 2, "X needs a batch axis and a channel axis");
-  for (const Tensor* factor : {Scale, Shift}) {
+  for (const Tensor* factor : {Scale, Shift, Mean}) {
+    if (factor == nullptr) continue;
     LITE_ENSURE(factor->numel() == X->dims()[1] && factor->precision() == X->precision(),
-                "Scale and Shift need ", X->dims()[1], " values of ", X->precision());
+                "Scale, Shift and Mean need ", X->dims()[1], " values of ", X->precision());
   }
   Out->Resize(X->dims());
 }
@@ -55,7 +57,7 @@ void LayoutParam::InferShape() const {
 }
 
 REGISTER_LITE_OP(channel_affine, ChannelAffineParam)
-    .Doc("Scales and shifts each channel, then applies an activation.")
+    .Doc("Centres, scales and shifts each channel, then applies an activation.")
     .RowWise()
     .Finalize();
 REGISTER_LITE_OP(channel_shuffle, ChannelShuffleParam)

@@ -8,7 +8,7 @@
 
 namespace lite::operators {
 
-// Out = act(X * Scale + Shift), where Scale and Shift have one value for each index of axis 1.
+// Out = act((X - Mean) * Scale + Shift), with a value of each for each index of axis 1.
 struct ChannelAffineParam {
   void Describe(Fields& f);
   void InferShape() const;
@@ -16,6 +16,7 @@ struct ChannelAffineParam {
   const Tensor* X = nullptr;
   const Tensor* Scale = nullptr;
   const Tensor* Shift = nullptr;
+  const Tensor* Mean = nullptr;  // Optional.
   Tensor* Out = nullptr;
   Activation act;
 };

@@ -1,6 +1,7 @@
 #include "operators/activation.h"
 
 #include <algorithm>
+#include <type_traits>
 
 #include "kernels/host/epilogue.h"
 #include "lite/core/op_registry.h"
@@ -17,7 +18,7 @@ class HostActivation : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       std::ranges::transform(p.X->values<T>(), p.Out->mutable_data<T>(), [&](T x) {
         const double y = p.act(static_cast<double>(x));
         // A 64-bit integer that passes unchanged keeps the digits that a double lacks.
-        return y == static_cast<double>(x) ? x : Narrow<T>(y);
+        return std::is_integral_v<T> && y == static_cast<double>(x) ? x : Narrow<T>(y);
       });
     });
   }

@@ -20,10 +20,12 @@ class HostChannelAffine : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       const T* x = p.X->data<T>();
       const T* scale = p.Scale->data<T>();
       const T* shift = p.Shift->data<T>();
+      const T* mean = p.Mean != nullptr ? p.Mean->data<T>() : nullptr;
       T* out = p.Out->mutable_data<T>();
       for (int64_t i = 0; i < p.X->numel(); ++i) {
         const int64_t c = i / pixels % p.X->dims()[1];
-        out[i] = static_cast<T>(p.act(static_cast<double>(x[i]) * scale[c] + shift[c]));
+        const double centered = static_cast<double>(x[i]) - (mean != nullptr ? mean[c] : T{});
+        out[i] = static_cast<T>(p.act(static_cast<T>(centered * scale[c] + shift[c])));
       }
     });
   }

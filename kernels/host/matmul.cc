@@ -32,7 +32,11 @@ void MultiplyMatrices(const operators::MatMulParam& p, Workers& workers) {
       sum += static_cast<SumOf<T>>(row[l * row_step]) * column[l * column_step];
     }
     if (p.alpha == 1) return sum;
-    return static_cast<SumOf<T>>(Narrow<T>(static_cast<double>(static_cast<T>(sum)) * p.alpha));
+    if constexpr (std::is_integral_v<T>) {
+      return static_cast<SumOf<T>>(Narrow<T>(static_cast<double>(static_cast<T>(sum)) * p.alpha));
+    } else {
+      return sum * p.alpha;
+    }
   });
 }
 

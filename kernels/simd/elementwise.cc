@@ -3,6 +3,7 @@
 #include "backends/simd/activation.h"
 #include "backends/simd/binary.h"
 #include "backends/simd/channel.h"
+#include "backends/simd/reduce.h"
 #include "kernels/simd/kernel.h"
 #include "operators/activation.h"
 #include "operators/binary.h"
@@ -74,6 +75,7 @@ class VectorChannelAffine final : public AnyLayoutKernel {
     const auto& p = Param<operators::ChannelAffineParam>();
     const auto* scale = p.Scale->data<float>();
     const auto* shift = p.Shift->data<float>();
+    const float* mean = p.Mean != nullptr ? p.Mean->data<float>() : nullptr;
     const int64_t channels = p.X->dims()[1];
     const bool planar = p.X->rank() > 2 && p.X->layout() == DATALAYOUT(kNCHW);
     const int64_t width = planar ? p.X->dims().count(2) : channels;
@@ -85,8 +87,11 @@ class VectorChannelAffine final : public AnyLayoutKernel {
       for (; row < end; row += stretch) {
         const int64_t rows = std::min(stretch, end - row);
         if (planar) {
-          Activate({.scale = scale[row % channels], .shift = shift[row % channels]}, x.From(row),
-                   out.From(row), 1, width);
+          const int64_t c = row % channels;
+          StandardizeRow(x[row], width, {mean != nullptr ? mean[c] : 0, 1}, scale[c], shift[c],
+                         out[row]);
+        } else if (mean != nullptr) {
+          StandardizeColumns(x.From(row), rows, width, mean, scale, shift, out.From(row));
         } else {
           ScaleColumns(x.From(row), scale, shift, out.From(row), rows, width);
         }

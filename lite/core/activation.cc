@@ -44,7 +44,10 @@ double Unscaled(const Activation& f, double x) {
 
 }  // namespace
 
-double Activation::operator()(double x) const { return scale * Unscaled(*this, x) + shift; }
+double Activation::operator()(double x) const {
+  // Adding -0 changes nothing, where adding 0 would turn -0 into 0.
+  return scale * Unscaled(*this, x) + (shift == 0 ? -0.0 : shift);
+}
 
 void DescribeActivation(Fields& fields, Activation& activation) {
   fields.Attr("act", activation.kind, Activation::kNames);

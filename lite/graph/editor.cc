@@ -7,6 +7,7 @@
 
 #include "lite/core/registry.h"
 #include "lite/graph/infer.h"
+#include "lite/graph/last_bits.h"
 
 namespace lite {
 namespace {
@@ -93,10 +94,11 @@ ValueId Editor::Add(std::string_view op, std::vector<ValueId> inputs,
 }
 
 std::vector<ValueId> Editor::AddCopy(Node node) {
+  const bool last_bits_matter = LastBitsOfOutputsMatter(*cursor_);
   for (size_t i = 0; i < node.outputs.size(); ++i) {
     if (node.outputs[i] == kNoValue) continue;
     node.outputs[i] = graph_.AddValue(StrCat(node.name, ":", i));
-    states_.emplace_back();
+    states_.emplace_back().last_bits_matter = last_bits_matter;
   }
   Insert(std::move(node));
   return std::prev(cursor_)->outputs;
@@ -121,6 +123,7 @@ void Editor::Merge(const Node& node, const Node& producer, std::vector<ValueId> 
 
 void Editor::Replace(ValueId from, ValueId to) {
   if (from == kNoValue || from == to) return;
+  states_[to].last_bits_matter |= LastBitsMatter(from);
   for (const Use use : std::exchange(states_[from].uses, {})) {
     EntryOf(*use.node).inputs[use.position] = to;
     Link(EntryOf(*use.node), use.position);
@@ -203,6 +206,25 @@ void Editor::Infer(Entry& entry) {
     }
   } catch (const Error&) {
     entry.invalid = true;  // The runtime reports it, with the shapes of the run.
+  }
+}
+
+bool Editor::LastBitsOfOutputsMatter(const Node& node) const {
+  return std::ranges::any_of(node.outputs, [&](ValueId id) { return LastBitsMatter(id); });
+}
+
+void Editor::TraceLastBits(bool of_outputs) {
+  for (State& state : states_) state.last_bits_matter = false;
+  for (const ValueId id : sink_.inputs) states_[id].last_bits_matter = of_outputs;
+  for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
+    const bool passes_on = LastBitsOfOutputsMatter(*entry);
+    for (size_t position = 0; position < entry->inputs.size(); ++position) {
+      const ValueId id = entry->inputs[position];
+      if (id == kNoValue || constant(id) != nullptr) continue;
+      const LastBits use = UseOfLastBits(*this, *entry, position);
+      states_[id].last_bits_matter |=
+          use == LastBits::kMagnified || (use == LastBits::kPassedOn && passes_on);
+    }
   }
 }
 

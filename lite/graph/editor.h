@@ -46,6 +46,9 @@ class Editor {
   const Node* SoleProducer(ValueId id, std::string_view op = {}) const;
   // Whether a valid node stands before the one in hand.
   bool IsEarlier(const Node& node) const;
+  // Whether the value may reach an operator, such as floor, that makes much of its last bits. A
+  // rewrite must then keep them.
+  bool LastBitsMatter(ValueId id) const { return state(id).last_bits_matter; }
   // A node's attribute, or its operator's default.
   static Attribute Attr(const Node& node, std::string_view name);
 
@@ -69,6 +72,8 @@ class Editor {
 
   // For whoever runs the passes.
 
+  // Works out LastBitsMatter for the graph as it is now, given the answer for its outputs.
+  void TraceLastBits(bool of_outputs);
   // Calls `visit` on each valid node, again and again until it returns false for "no change".
   void Sweep(FunctionRef<bool(const Node&)> visit);
   Graph Finish();
@@ -88,6 +93,7 @@ class Editor {
     Facts facts;
     Entry* producer = nullptr;
     std::vector<Use> uses;
+    bool last_bits_matter = false;
   };
 
   static Entry& EntryOf(const Node& node);
@@ -98,6 +104,7 @@ class Editor {
   void Unlink(Entry& entry, size_t position);
   void SetInputs(Entry& entry, std::vector<ValueId> inputs);
   bool IsRead(const Entry& entry) const;
+  bool LastBitsOfOutputsMatter(const Node& node) const;
   void Collect(std::vector<ValueId> suspects, Entry* heir);
   void Infer(Entry& entry);
 

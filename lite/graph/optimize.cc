@@ -44,11 +44,13 @@ void RunStage(Editor& editor, std::span<const PassInfo> passes, FunctionRef<void
 }
 
 void RunPasses(Graph& graph, std::span<const PassInfo> passes, const Limits& limits,
-               FunctionRef<void()> poll) {
+               FunctionRef<void()> poll, bool is_subgraph = false) {
   Editor editor(std::move(graph), limits);
   for (auto first = passes.begin(); first != passes.end();) {
     const auto last = std::find_if(
         first, passes.end(), [&](const PassInfo& pass) { return pass.stage != first->stage; });
+    // A subgraph's outputs may be rounded outside it, or on its next turn.
+    editor.TraceLastBits(is_subgraph);
     RunStage(editor, {first, last}, poll);
     first = last;
   }
@@ -60,7 +62,7 @@ void RunPasses(Graph& graph, std::span<const PassInfo> passes, const Limits& lim
       if (value.kind() != Attribute::Kind::kGraph) continue;
       auto subgraph = std::make_shared<Graph>(*value.AsGraph());
       node.attributes.Set(name, std::shared_ptr<const Graph>(subgraph));
-      RunPasses(*subgraph, passes, limits, poll);
+      RunPasses(*subgraph, passes, limits, poll, true);
     }
   }
 }

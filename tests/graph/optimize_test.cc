@@ -26,6 +26,11 @@ class Passes : public testing::Test {
   ValueId In(const DDim& dims) { return In(dims, dims); }
   ValueId W(const DDim& dims) { return g_.AddConstant(Random(dims, ++seed_)); }
   ValueId C(float value) { return g_.AddConstant(Tensor::Scalar(value)); }
+  // Scales that lie within a factor of two.
+  ValueId Even(const DDim& dims) { return g_.AddConstant(Iota(dims, 9)); }
+  ValueId Floats(const DDim& dims, const std::vector<float>& values) {
+    return g_.AddConstant(F32(dims, values));
+  }
   ValueId List(const Ints& values) { return g_.AddConstant(I64({std::ssize(values)}, values)); }
   ValueId Op(std::string_view op, const std::vector<ValueId>& inputs, const Attributes& a = {}) {
     return g_.Add(op, inputs, a);
@@ -60,6 +65,18 @@ class Passes : public testing::Test {
     return ops;
   }
   std::string Left(ValueId output) { return Left(std::vector{output}); }
+
+  // What the whole product makes of a graph with this output.
+  Tensor Result(ValueId output) {
+    Graph graph(g_);
+    graph.AddOutput("y", output);
+    return RunGraph(graph, feeds_)[0];
+  }
+  ValueId Fed(const Tensor& values) {
+    const ValueId x = In(values.dims());
+    feeds_.back() = values;
+    return x;
+  }
 
   const Attributes same_ = {{"pads", 1}};
   Graph g_;
@@ -159,6 +176,83 @@ TEST_F(Passes, KeepsArithmeticWhoseRoundingMatters) {
   EXPECT_EQ(Left(Op("sub", {Add(x, C(12582912)), C(12582912)})), "scale scale");
 }
 
+TEST_F(Passes, KeepsADivisionHoweverFarAwayItIsRounded) {
+  const ValueId x = Fed(F32({2, 2}, {21, 49, 91, 105}));
+  ValueId y = Op("max", {Op("clip", {Div(x, C(7)), C(0), C(52)}), C(1)});
+  for (int i = 0; i < 101; ++i) y = Op("abs", {Transpose(y, {1, 0})});
+  y = Op("matmul", {y, Floats({2, 2}, {0, 1, 1, 0})});
+  EXPECT_TRUE(Same(Result(Op("ceil", {y})), F32({2, 2}, {13, 3, 15, 7})));
+}
+
+TEST_F(Passes, KeepsADivisionThatIsRoundedAcrossTheEdgeOfASubgraph) {
+  const ValueId x = Fed(F32({2}, {21, 49}));
+  const ValueId taken = Op("less", {In({}), C(2)});
+  const auto in_branch = [&](const char* op, const std::vector<ValueId>& inputs) {
+    auto branch = std::make_shared<Graph>();
+    std::vector<ValueId> arguments;
+    arguments.reserve(inputs.size());
+    for (const ValueId id : inputs) arguments.push_back(branch->AddInput(StrCat("x", id)));
+    branch->AddOutput("y", branch->Add(op, arguments));
+    const std::shared_ptr<const Graph> body = branch;
+    std::vector<ValueId> all = inputs;
+    all.insert(all.begin(), taken);
+    return Op("if", all, {{"then_branch", body}, {"else_branch", body}});
+  };
+  EXPECT_TRUE(Same(Result(in_branch("ceil", {Div(x, C(7))})), F32({2}, {3, 7})));
+  EXPECT_TRUE(Same(Result(Op("ceil", {in_branch("div", {x, C(7)})})), F32({2}, {3, 7})));
+}
+
+TEST_F(Passes, StaysInsideTheDomainOfARoot) {
+  const ValueId rest = Op("sub", {C(3), Div(Fed(F32({1}, {21})), C(7))});
+  EXPECT_TRUE(Same(Result(Op("sqrt", {rest})), F32({1}, {0})));
+}
+
+TEST_F(Passes, StillFusesTrainedLayersAheadOfAComparison) {
+  const ValueId x = Div(In({1, 4, 5, 5}), C(255));
+  EXPECT_EQ(Left(Op("greater", {Op("relu", {BatchNorm(Conv(x), 4)}), C(0.5F)})), "conv greater");
+}
+
+TEST_F(Passes, SubtractsAMeanBeforeItScales) {
+  const ValueId x = Fed(F32({2, 2}, {1000001, 2020, 999998, 2020}));
+  const ValueId mean = Floats({2}, {1e6F, 2020});
+  const ValueId standard = Div(Op("sub", {x, mean}), Floats({2}, {10, 1e-8F}));
+  const ValueId normed = Op(
+      "batch_norm", {x, Floats({2}, {1, 1}), Floats({2}, {0, 0}), mean, Floats({2}, {100, 1e-16F})},
+      {{"epsilon", 0.0}});
+  for (const ValueId y : {standard, normed}) {
+    EXPECT_EQ(Left(y), "channel_affine");
+    EXPECT_TRUE(Near(Result(y), F32({2, 2}, {0.1F, 0, -0.2F, 0}), 1e-7));
+    const ValueId dense = Op("matmul", {y, Floats({2, 1}, {0.3F, 0.7F})});
+    EXPECT_TRUE(Near(Result(dense), F32({2, 1}, {0.03F, -0.06F}), 1e-7));
+  }
+  const ValueId scalars = Div(Op("sub", {Fed(F32({1}, {37.2F})), C(37.2F)}), C(1e-3F));
+  EXPECT_TRUE(Same(Result(scalars), F32({1}, {0})));
+}
+
+TEST_F(Passes, KeepsUnevenScalesOfInputsOutOfWeights) {
+  const ValueId x = In({2, 3});
+  const auto dense = [&](ValueId scales) { return Op("matmul", {Div(x, scales), W({3, 3})}); };
+  EXPECT_EQ(Left(dense(Floats({3}, {0.229F, 0.224F, 0.225F}))), "matmul");
+  EXPECT_EQ(Left(dense(Floats({3}, {1, 50, 2000}))), "div matmul");
+}
+
+TEST_F(Passes, KeepsWeightsInRange) {
+  const ValueId x = Fed(F32({1, 1, 1, 1}, {1e-30F}));
+  const ValueId y = Mul(Op("conv", {x, Floats({1, 1, 1, 1}, {1e30F})}), C(1e10F));
+  EXPECT_TRUE(Near(Result(y), F32({1, 1, 1, 1}, {1e10F})));
+}
+
+TEST_F(Passes, LetsAMaskWidenTheScoresOfAFusedAttention) {
+  const DDim open{-1, -1};
+  for (const auto& [queries, keys] : {std::pair{1, 5}, {3, 1}, {1, 1}}) {
+    const ValueId scores = Op("matmul", {In({queries, 4}, open), In({4, keys}, open)});
+    const ValueId weights = Op("softmax", {Add(scores, In({3, 5}, open))});
+    const ValueId y = Op("matmul", {weights, In({5, 2}, open)});
+    EXPECT_EQ(Left(y), "attention");
+    EXPECT_TRUE(Near(Result(y), RunGraph(optimized_, feeds_, {{TARGET(kHost)}})[0]));
+  }
+}
+
 TEST_F(Passes, FindsLayerNormAndRmsNorm) {
   const ValueId x = In({2, 3, 8}, DDim{-1, -1, 8});
   const auto mean = [&](ValueId v, int axis) { return Op("reduce_mean", {v}, {{"axes", axis}}); };
@@ -212,12 +306,14 @@ TEST_F(Passes, KeepsWhatOthersRead) {
 TEST_F(Passes, ScalesGroupedWeights) {
   const ValueId x = In({1, 4, 3, 3});
   const Attributes groups = {{"group", 2}};
-  EXPECT_EQ(Left(BatchNorm(Op("conv_transpose", {BatchNorm(x, 4), W({4, 3, 2, 2})}, groups), 6)),
+  const auto norm = [&](ValueId v, int64_t n) {
+    return Op("batch_norm", {v, Even({n}), W({n}), W({n}), Even({n})});
+  };
+  EXPECT_EQ(Left(norm(Op("conv_transpose", {norm(x, 4), W({4, 3, 2, 2})}, groups), 6)),
             "channel_affine conv_transpose");
-  EXPECT_EQ(Left(Op("conv_transpose", {Mul(x, W({4, 1, 1})), W({4, 3, 2, 2})}, groups)),
+  EXPECT_EQ(Left(Op("conv_transpose", {Mul(x, Even({4, 1, 1})), W({4, 3, 2, 2})}, groups)),
             "conv_transpose");
-  EXPECT_EQ(Left(BatchNorm(Op("conv", {BatchNorm(x, 4), W({6, 2, 2, 2}), W({6})}, groups), 6)),
-            "conv");
+  EXPECT_EQ(Left(BatchNorm(Op("conv", {norm(x, 4), W({6, 2, 2, 2}), W({6})}, groups), 6)), "conv");
 }
 
 TEST_F(Passes, MovesNoShiftIntoAPaddedConv) {
@@ -249,8 +345,9 @@ TEST_F(Passes, SimplifiesSqueezeExcite) {
 TEST_F(Passes, FusesAroundMatMul) {
   const ValueId x = In({2, 3, 3});
   const auto dense = [&](ValueId v) { return Op("matmul", {v, W({3, 3})}); };
-  EXPECT_EQ(Left(Op("tanh", {Add(x, Mul(Add(W({3}), dense(Add(x, W({3})))), W({3})))})), "matmul");
-  EXPECT_EQ(Left(Div(Op("matmul", {Transpose(x, {0, 2, 1}), Mul(x, C(3))}), C(2))), "matmul");
+  EXPECT_EQ(Left(Op("tanh", {Add(x, Mul(Add(W({3}), dense(Mul(x, Even({3})))), W({3})))})),
+            "matmul");
+  EXPECT_EQ(Left(Div(Op("matmul", {Transpose(x, {0, 2, 1}), Mul(x, C(0.3F))}), C(2))), "matmul");
   EXPECT_EQ(Left(BatchNorm(dense(x), 3)), "matmul channel_affine");
   EXPECT_EQ(Left(Add(dense(x), W({2, 1, 1, 3}))), "matmul add");
   EXPECT_EQ(Left(Add(Op("matmul", {x, W({3})}), W({3}))), "matmul add");

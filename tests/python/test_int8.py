@@ -173,6 +173,20 @@ def test_opt_adds_a_residual_before_it_rounds():
     assert distance(actual, by_onnxruntime(model, SAMPLES[0])) < 0.03
 
 
+@pytest.mark.parametrize("flags", [["--weights=int8"], ["--quantize", "--calibration=samples"]])
+def test_features_of_very_different_sizes_survive_8_bits(flags):
+    sizes = np.logspace(-2, 3, 48, dtype=np.float32)
+    nodes = [make_node("Div", ["x", "sizes"], ["even"]), make_node("MatMul", ["even", "w"], ["y"])]
+    inputs, outputs = {"x": (np.float32, ["n", 48])}, {"y": (np.float32, None)}
+    w, x = real(48, 32), real(64, 48) * sizes
+    model = make_model(nodes, inputs, outputs, {"sizes": sizes, "w": w})
+    Path("samples").mkdir()
+    save("samples/0.npy", x)
+    call("opt", save("m.onnx", model), "--optimize_out=m.oar", *flags)
+    (actual,) = oarlock.InferenceSession("m.oar").run(None, {"x": x})
+    assert 0.001 < distance(actual, x / sizes @ w) < 0.02
+
+
 def test_the_rounding_errors_of_a_window_sum_to_half_a_step_at_most():
     w = real(200, 1, 5, 5)
     inputs, outputs = {"x": (np.float32, [1, 1, 5, 5])}, {"y": (np.float32, None)}

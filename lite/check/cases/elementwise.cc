@@ -98,6 +98,7 @@ REGISTER_LITE_CASES(channel_affine, "channel_affine") {
   const bool constant = !c.Chance(0.2);
   c.Input({channels}).Constant(constant);
   c.Input({channels}).Constant(constant);
+  if (c.Chance(0.5)) c.Input({channels}).Constant(constant);
   DrawActivation(c);
 }
 

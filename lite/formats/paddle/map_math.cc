@@ -175,8 +175,9 @@ REGISTER_PADDLE_OP(scale, "scale", "X ScaleTensor > Out") {
     const double scale = op.Real(kScale, 1);
     // Paddle ends each output with this, whatever its element type.
     if (scale == 1 && bias == 0) return op.Return(x);
-    if (precision == PRECISION(kFloat)) {
-      return op.Emit("scale", {x}, {{"scale", scale}, {"shift", bias_last ? bias : bias * scale}});
+    // A bias that comes first stays first: x * scale + bias * scale would cancel.
+    if (precision == PRECISION(kFloat) && (bias_last || bias == 0)) {
+      return op.Emit("scale", {x}, {{"scale", scale}, {"shift", bias}});
     }
   }
   const ValueId scale = op.ScalarTensor(kScale, 1, precision);

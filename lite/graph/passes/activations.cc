@@ -35,12 +35,17 @@ std::optional<Activation> WithScalar(const Node& node, size_t position, float c)
   return c != 0 && IsModerate(c, 0) ? std::optional(linear(1 / c, 0)) : std::nullopt;
 }
 
+// Whether WithScalar's result has the node's very bits. A shift of 0 keeps the sign of a zero.
+bool KeepsBits(const Node& node, float c) {
+  return node.op == "div" ? IsPowerOfTwo(c) : c != 0 || (node.op != "add" && node.op != "sub");
+}
+
 bool ScalarOperand(Editor& editor, const Node& node) {
   for (const size_t position : {1, 0}) {
     const ValueId x = node.inputs[1 - position];
     const std::optional<float> c = ScalarBeside(editor, node.inputs[position], x);
     const std::optional<Activation> act = c ? WithScalar(node, position, *c) : std::nullopt;
-    if (!act || FeedsRounding(editor, node.outputs[0])) continue;
+    if (!c || !act || (editor.LastBitsMatter(node.outputs[0]) && !KeepsBits(node, *c))) continue;
     RewriteAsActivation(editor, node, x, *act);
     return true;
   }
@@ -60,18 +65,23 @@ bool ConstantClip(Editor& editor, const Node& node) {
   return true;
 }
 
+// Whether clip(x * slope + offset, 0, top) can be divided through by `top`, to a hard sigmoid.
+bool IsGate(double slope, double offset, double top) {
+  return top > 0 && IsModerate(top, 0) && IsModerate(slope / top, 0) &&
+         std::abs(offset) <= kSmallShift * top;
+}
+
 bool ChainActivations(Editor& editor, const Node& node) {
   const Node* inner = editor.SoleProducer(node.input(0));
   const std::optional<Activation> first = ActivationOf(inner);
   const std::optional<Activation> second = first ? ActivationOf(&node) : std::nullopt;
-  if (!first || !second || !MayBeFloat(editor, node.inputs[0]) ||
-      FeedsRounding(editor, node.outputs[0])) {
-    return false;
-  }
-  std::optional<Activation> both = Chain(*first, *second);
+  if (!first || !second || !MayBeFloat(editor, node.inputs[0])) return false;
+  const bool same_bits = editor.LastBitsMatter(node.inputs[0]);
+  std::optional<Activation> both = Chain(*first, *second, same_bits);
   const float top = second->beta;
-  if (!both && first->kind == Kind::kNone && second->kind == Kind::kClip && second->alpha == 0 &&
-      IsAbout(top * second->scale, 1) && IsModerate(first->scale, first->shift)) {
+  if (!both && !same_bits && first->kind == Kind::kNone && second->kind == Kind::kClip &&
+      second->alpha == 0 && IsAbout(top * second->scale, 1) &&
+      IsGate(first->scale, first->shift, top)) {
     // clip(x + 3, 0, 6) / 6
     both = {Kind::kHardSigmoid, first->scale / top, first->shift / top, top * second->scale,
             second->shift};
@@ -150,17 +160,18 @@ std::optional<Activation> Gated(const Editor& editor, ValueId x, ValueId gate) {
   if (act->kind == Kind::kTanh) return AsGelu(Kind::kGeluTanh, *u, act->scale, act->shift);
 
   if (act->shift != 0 || (*u)[2] != 0 || (*u)[3] != 0) return std::nullopt;
+  if (!IsModerate((*u)[1], (*u)[0])) return std::nullopt;
   const auto offset = static_cast<float>((*u)[0]);
   const auto slope = static_cast<float>((*u)[1]);
   if (act->kind == Kind::kSigmoid && offset == 0) {
     return Activation{Kind::kSwish, slope, 0, act->scale};
   }
-  if (act->kind == Kind::kHardSigmoid) {
+  if (act->kind == Kind::kHardSigmoid && IsGate(act->alpha * slope, act->alpha * offset, 1)) {
     return Activation{Kind::kHardSwish, act->alpha * slope, act->alpha * offset + act->beta,
                       act->scale};
   }
   const float top = act->beta;
-  if (act->kind == Kind::kClip && act->alpha == 0 && top > 0 && IsModerate(top, 0)) {
+  if (act->kind == Kind::kClip && act->alpha == 0 && IsGate(slope, offset, top)) {
     return Activation{Kind::kHardSwish, slope / top, offset / top, act->scale * top};
   }
   return std::nullopt;
@@ -178,7 +189,11 @@ bool GatedActivation(Editor& editor, const Node& node) {
       act = Gated(editor, x, gate);
       if (act) act->scale *= *factor;
     }
-    if (!act) continue;
+    // Of these, only hard_swish is spelt with operators that have one right result.
+    if (!act || !IsModerate(act->scale, 0) ||
+        (act->kind == Kind::kHardSwish && editor.LastBitsMatter(node.outputs[0]))) {
+      continue;
+    }
     RewriteAsActivation(editor, node, x, *act);
     return true;
   }
@@ -187,13 +202,15 @@ bool GatedActivation(Editor& editor, const Node& node) {
 
 // x + x * gate = x * (gate + 1), where the gate's activation adds the 1 for nothing.
 bool GateWithShortcut(Editor& editor, const Node& node) {
+  if (editor.LastBitsMatter(node.outputs[0])) return false;
   for (const size_t position : {0, 1}) {
     const ValueId x = node.inputs[position];
     const Node* product = editor.SoleProducer(node.inputs[1 - position], "mul");
     if (product == nullptr || (product->inputs[0] != x && product->inputs[1] != x)) continue;
     const ValueId gate = product->inputs[product->inputs[0] == x ? 1 : 0];
-    if (!ActivationOf(editor.SoleProducer(gate)) || !MayBeFloat(editor, gate) ||
-        !AlignsLastAxes(editor, node) || !AlignsLastAxes(editor, *product)) {
+    if (!IsBetweenZeroAndOne(ActivationOf(editor.SoleProducer(gate))) ||
+        !MayBeFloat(editor, gate) || !AlignsLastAxes(editor, node) ||
+        !AlignsLastAxes(editor, *product)) {
       continue;
     }
     editor.Rewrite(node, "mul", {x, editor.Add("scale", {gate}, {{"shift", 1.0}})});

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace lite::passes {
 namespace {
@@ -16,6 +17,13 @@ const float* VectorOf(const Editor& editor, ValueId id, int64_t size) {
   return tensor != nullptr && tensor->dims() == DDim{size} ? tensor->data<float>() : nullptr;
 }
 
+// Makes the mean of one index a part of its shift.
+void MoveMeanIntoShift(Affine& affine, size_t index) {
+  affine.shift[index] = affine.At(index, 0);
+  affine.mean[index] = 0;
+}
+
+// Also reads the Scale, Bias and Mean of a batch norm.
 bool ReadChannelAffine(const Editor& editor, const Node& node, Affine& affine) {
   const int64_t size = std::ssize(affine.scale);
   const float* scale = VectorOf(editor, node.input(1), size);
@@ -24,20 +32,24 @@ bool ReadChannelAffine(const Editor& editor, const Node& node, Affine& affine) {
   affine.scale.assign(scale, scale + size);
   affine.shift.assign(shift, shift + size);
   affine.act = FusedActivation(node);
-  return true;
+  if (node.input(3) == kNoValue) return true;
+  const float* mean = VectorOf(editor, node.input(3), size);
+  if (mean != nullptr) affine.mean.assign(mean, mean + size);
+  return mean != nullptr;
 }
 
 bool ReadBatchNorm(const Editor& editor, const Node& node, Affine& affine) {
   const int64_t size = std::ssize(affine.scale);
-  const float* mean = VectorOf(editor, node.input(3), size);
   const float* variance = VectorOf(editor, node.input(4), size);
-  if (mean == nullptr || variance == nullptr || !ReadChannelAffine(editor, node, affine)) {
+  if (variance == nullptr || !ReadChannelAffine(editor, node, affine)) {
     return false;
   }
   const double epsilon = Editor::Attr(node, "epsilon").AsFloat();
   for (int64_t i = 0; i < size; ++i) {
-    affine.scale[i] /= std::sqrt(variance[i] + epsilon);
-    affine.shift[i] -= mean[i] * affine.scale[i];
+    const double deviation = std::sqrt(variance[i] + epsilon);
+    affine.scale[i] /= deviation;
+    // The statistics say that values spread widely enough to hide the rounding of such a mean.
+    if (std::abs(affine.mean[i]) <= kSmallShift * deviation) MoveMeanIntoShift(affine, i);
   }
   return true;
 }
@@ -65,12 +77,14 @@ bool ReadBinary(const Editor& editor, const Node& node, int axis, Affine& affine
   if (node.op == "mul" || node.op == "div") {
     affine.scale.assign(c, c + size);
   } else {
-    affine.shift.assign(c, c + size);
+    affine.mean.assign(c, c + size);
   }
   if (node.op == "div") {
     for (double& scale : affine.scale) scale = 1 / scale;
-  } else if (node.op == "sub") {
-    for (double& term : constant_first ? affine.scale : affine.shift) term = -term;
+  } else if (node.op == "add") {
+    for (double& mean : affine.mean) mean = -mean;
+  } else if (node.op == "sub" && constant_first) {
+    affine.scale.assign(size, -1);
   }
   return true;
 }
@@ -79,31 +93,58 @@ std::optional<Affine> ChannelsOf(const Editor& editor, const Node& node) {
   return AffineOf(editor, &node, 1, editor.facts(VariableOf(editor, node)).size(1));
 }
 
-bool RewriteAsChannelAffine(Editor& editor, const Node& node, const Affine& affine) {
-  if (!AffordFloats(editor, 2 * std::ssize(affine.scale))) return false;
+bool RewriteAsChannelAffine(Editor& editor, const Node& node, Affine affine) {
+  if (!AffordFloats(editor, 3 * std::ssize(affine.scale))) return false;
+  for (size_t i = 0; i < affine.scale.size(); ++i) {
+    if (affine.shift[i] == 0 && IsPowerOfTwo(affine.scale[i])) MoveMeanIntoShift(affine, i);
+  }
   editor.Rewrite(node, "channel_affine",
-                 {affine.x, AddFloats(editor, affine.scale), AddFloats(editor, affine.shift)},
+                 {affine.x, AddFloats(editor, affine.scale), AddFloats(editor, affine.shift),
+                  affine.Centers() ? AddFloats(editor, affine.mean) : kNoValue},
                  WithActivation({}, affine.act));
   return true;
 }
 
+// Has `first` do `second` too, unless that would cancel or overflow. With `same_bits`, what `first`
+// computes must still be a step on the way.
+bool Append(Affine& first, const Affine& second, bool same_bits) {
+  for (size_t i = 0; i < first.scale.size(); ++i) {
+    const bool only_centers = first.shift[i] == 0 && IsPowerOfTwo(first.scale[i]);
+    if (same_bits && !(only_centers && second.mean[i] == 0)) return false;
+    if (IsModerate(first.scale[i], 0) && !IsModerate(first.scale[i] * second.scale[i], 0)) {
+      return false;
+    }
+    if (only_centers && first.mean[i] == 0) {
+      first.mean[i] = second.mean[i] / first.scale[i];
+      first.shift[i] = second.shift[i];
+    } else {
+      const double moved = (first.shift[i] - second.mean[i]) * second.scale[i];
+      if (std::abs(moved) > kSmallShift && !IsPowerOfTwo(second.scale[i])) return false;
+      first.shift[i] = moved + second.shift[i];
+    }
+    first.scale[i] *= second.scale[i];
+  }
+  first.act = second.act;
+  return true;
+}
+
 bool ChainAffines(Editor& editor, const Node& node) {
-  const Node* inner = editor.SoleProducer(VariableOf(editor, node));
+  const ValueId between = VariableOf(editor, node);
+  const Node* inner = editor.SoleProducer(between);
   std::optional<Affine> first = inner != nullptr ? ChannelsOf(editor, *inner) : std::nullopt;
-  if (!first || FeedsRounding(editor, node.outputs[0])) return false;
+  if (!first) return false;
+  const bool same_bits = editor.LastBitsMatter(between);
   if (const std::optional<Activation> act = ActivationOf(&node);
       act && (act->kind != Activation::Kind::kNone || !first->act.IsIdentity())) {
-    const std::optional<Activation> both = Chain(first->act, *act);
-    if (!both || inner->op == "scale") return false;
+    const std::optional<Activation> both = Chain(first->act, *act, same_bits);
+    if (!both || inner->op == "scale" || (same_bits && inner->op == "div")) return false;
     first->act = *both;
   } else {
     const std::optional<Affine> second = ChannelsOf(editor, node);
-    if (!second || !first->act.IsIdentity() || (inner->op == "scale" && act)) return false;
-    for (size_t i = 0; i < first->scale.size(); ++i) {
-      first->scale[i] *= second->scale[i];
-      first->shift[i] = first->shift[i] * second->scale[i] + second->shift[i];
+    if (!second || !first->act.IsIdentity() || (inner->op == "scale" && act) ||
+        editor.LastBitsMatter(node.outputs[0]) || !Append(*first, *second, same_bits)) {
+      return false;
     }
-    first->act = second->act;
   }
   return RewriteAsChannelAffine(editor, node, *first);
 }
@@ -115,11 +156,18 @@ bool BatchNormAsAffine(Editor& editor, const Node& node) {
 
 }  // namespace
 
+bool Affine::Centers() const { return std::ranges::count(mean, 0) != std::ssize(mean); }
+
 bool Affine::Scales() const { return std::ranges::count(scale, 1) != std::ssize(scale); }
 
 bool Affine::Shifts() const { return std::ranges::count(shift, 0) != std::ssize(shift); }
 
 bool Affine::IsUniform() const { return std::ranges::count(scale, scale[0]) == std::ssize(scale); }
+
+bool Affine::IsEven() const {
+  const auto [least, most] = std::ranges::minmax(scale, {}, [](double s) { return std::abs(s); });
+  return std::abs(most) <= 2 * std::abs(least);
+}
 
 ValueId VariableOf(const Editor& editor, const Node& node) {
   return node.input(editor.constant(node.input(0)) != nullptr ? 1 : 0);
@@ -132,24 +180,35 @@ std::optional<Affine> AffineOf(const Editor& editor, const Node* node, int axis,
   const ValueId x = binary ? VariableOf(editor, *node) : node->inputs[0];
   if (!MayBeFloat(editor, x)) return std::nullopt;
 
-  Affine affine{x, std::vector<double>(size, 1), std::vector<double>(size, 0), {}};
+  const std::vector<double> zeros(size);
+  Affine affine{x, zeros, std::vector<double>(size, 1), zeros, {}};
   if (binary) {
     if (!ReadBinary(editor, *node, axis, affine)) return std::nullopt;
   } else if (node->op == "scale") {
-    affine.scale.assign(size, node->attributes.GetFloat("scale", 1));
-    affine.shift.assign(size, node->attributes.GetFloat("shift", 0));
+    const double scale = node->attributes.GetFloat("scale", 1);
+    const double shift = node->attributes.GetFloat("shift", 0);
+    if (!IsModerate(scale, shift)) return std::nullopt;
+    affine.scale.assign(size, scale);
+    affine.shift.assign(size, shift);
   } else {
     const auto read = node->op == "batch_norm" ? ReadBatchNorm : ReadChannelAffine;
     if ((axis != 1 && editor.facts(x).rank() != 2) || !read(editor, *node, affine)) {
       return std::nullopt;
     }
   }
-  // Trained networks have dead channels with the tiniest scales, which do no harm.
-  const auto harmless = [](double value) { return std::abs(value) < 1e12; };
-  if (!std::ranges::all_of(affine.scale, harmless) ||
-      !std::ranges::all_of(affine.shift, harmless) ||
-      (node->op == "scale" && !IsModerate(affine.scale[0], affine.shift[0]))) {
-    return std::nullopt;
+  // Trained batch norms have dead channels with the tiniest scales, which do no harm.
+  const bool may_vanish = !binary && node->op != "scale";
+  for (int64_t i = 0; i < size; ++i) {
+    const double scale = affine.scale[i];
+    if (!(IsModerate(scale, 0) || (may_vanish && std::abs(scale) < 1)) ||
+        !(std::abs(affine.mean[i]) + std::abs(affine.shift[i]) < 1e12)) {
+      return std::nullopt;
+    }
+    // x * 2 + 6 is as exact as (x + 3) * 2.
+    if (node->op != "batch_norm" && affine.mean[i] == 0 && IsPowerOfTwo(scale) &&
+        IsModerate(scale, 0)) {
+      affine.mean[i] = -std::exchange(affine.shift[i], 0) / scale;
+    }
   }
   return affine;
 }

@@ -8,14 +8,25 @@
 
 namespace lite::passes {
 
-// act(x * scale + shift), with a scale and a shift for each index of one axis of x.
+// act((x - mean) * scale + shift), with a mean, a scale and a shift for each index of one axis of
+// x. The mean stands apart because x - mean is exact where the two are close, while x * scale -
+// mean * scale would leave little but rounding error.
 struct Affine {
+  bool Centers() const;
   bool Scales() const;
   bool Shifts() const;
   // Whether it has one scale for all.
   bool IsUniform() const;
+  // Whether its scales are so alike that weights lose at most one bit if they take them in and are
+  // then rounded to int8 with one step for all.
+  bool IsEven() const;
+  // Its result for one index, before the activation.
+  double At(size_t index, double value) const {
+    return (value - mean[index]) * scale[index] + shift[index];
+  }
 
   ValueId x = kNoValue;
+  std::vector<double> mean;
   std::vector<double> scale;
   std::vector<double> shift;
   Activation act;

@@ -66,7 +66,7 @@ bool SpeltAttention(Editor& editor, const Node& node) {
       mask = add->inputs[1 - position];
     }
   }
-  if (product == nullptr || !MayBeFloat(editor, mask) ||
+  if (product == nullptr || !MayBeFloat(editor, mask) || !IsMildFactor(scale) ||
       IsSeenToWiden(editor.facts(mask), editor.facts(product->outputs[0]))) {
     return false;
   }
@@ -153,8 +153,9 @@ bool AttentionOperand(Editor& editor, const Node& node) {
     const Node* inner = editor.SoleProducer(node.inputs[position]);
     if (inner == nullptr) continue;
     Attributes attributes = node.attributes;
-    if (const std::optional<float> factor = FactorOf(inner); factor && position < 2) {
-      attributes.Set("scale", attributes.GetFloat("scale", 1) * *factor);
+    const double scale = double{attributes.GetFloat("scale", 1)} * FactorOf(inner).value_or(0);
+    if (position < 2 && IsMildFactor(scale)) {
+      attributes.Set("scale", scale);
     } else if (inner->op != "transpose" ||
                !JoinPerms(editor, *inner, kPerms[position], true, attributes)) {
       continue;

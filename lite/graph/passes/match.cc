@@ -17,24 +17,14 @@ constexpr std::array<std::string_view, Activation::kNames.size()> kActivationOps
     "scale",   "relu",  "clamp", "leaky_relu", "hard_sigmoid", "hard_swish",
     "sigmoid", "swish", "tanh",  "gelu",       "gelu_tanh"};
 
-// Looks at no more than `budget` readers, so that passes stay linear.
-bool ReachesRounding(const Editor& editor, ValueId id, int& budget) {
-  for (const Editor::Use& use : editor.Uses(id)) {
-    if (--budget < 0) return false;
-    const Node& reader = *use.node;
-    if (IsOneOf(reader.op, {"floor", "ceil", "round", "mod", "fmod", "equal", "less", "less_equal",
-                            "greater", "greater_equal", "range"}) ||
-        (IsOneOf(reader.op, {"resize", "quantize"}) && use.position > 0) ||
-        (reader.op == "cast" && (SetOf(editor.facts(reader.outputs[0]).precision) &
-                                 (kIntegerTypes | SetOf(PRECISION(kBool)))) != 0)) {
-      return true;
-    }
-    const bool passes_on =
-        IsView(reader) ||
-        IsOneOf(reader.op, {"add", "sub", "mul", "div", "neg", "scale", "clip", "concat", "where"});
-    if (passes_on && ReachesRounding(editor, reader.outputs[0], budget)) return true;
-  }
-  return false;
+// Whether `first` and then x * scale + shift can share one multiply-add without cancellation.
+bool CanJoinShifts(const Activation& first, double scale, double shift) {
+  const double moved = first.shift * scale;
+  if (std::abs(moved) <= std::abs(shift)) return true;
+  // An exact term has no error of its own beside which that of the moved shift would vanish.
+  const bool is_exact = first.kind <= Kind::kLeakyRelu && IsPowerOfTwo(first.scale);
+  if (is_exact) return IsPowerOfTwo(scale) && static_cast<float>(moved + shift) == moved + shift;
+  return IsPowerOfTwo(scale) || std::abs(moved) <= kSmallShift;
 }
 
 // relu is a clip too.
@@ -54,6 +44,8 @@ bool IsOneOf(std::string_view op, std::initializer_list<const char*> ops) {
 bool IsView(const Node& node) {
   return IsOneOf(node.op, {"reshape", "flatten", "merge_axes", "squeeze", "unsqueeze"});
 }
+
+bool IsProduct(const Node& node) { return IsOneOf(node.op, {"conv", "conv_transpose", "matmul"}); }
 
 bool MayBeFloat(const Editor& editor, ValueId id) {
   const PrecisionType precision = editor.facts(id).precision;
@@ -127,13 +119,8 @@ bool IsSeenToBroadcast(const Facts& a, const Facts& b) {
   return false;
 }
 
-bool FeedsRounding(const Editor& editor, ValueId id) {
-  int budget = 12;
-  return ReachesRounding(editor, id, budget);
-}
-
 bool IsAbout(double value, double wanted) {
-  return std::abs(value - wanted) <= 2e-5 * std::abs(wanted);
+  return std::abs(value - wanted) <= 3e-6 * std::abs(wanted);
 }
 
 std::optional<Activation> ActivationOf(const Node* node) {
@@ -143,6 +130,11 @@ std::optional<Activation> ActivationOf(const Node* node) {
   const auto get = [&](const char* name) { return Editor::Attr(*node, name).AsFloat(); };
   return Activation{static_cast<Kind>(found - kActivationOps.begin()), get("alpha"), get("beta"),
                     get("scale"), get("shift")};
+}
+
+bool IsBetweenZeroAndOne(const std::optional<Activation>& act) {
+  return act && (act->kind == Kind::kSigmoid || act->kind == Kind::kHardSigmoid) &&
+         act->scale > 0 && act->shift >= 0 && act->scale + act->shift <= 1.001F;
 }
 
 std::optional<float> FactorOf(const Node* node) {
@@ -185,28 +177,39 @@ Attributes WithActivation(Attributes attributes, const Activation& act) {
   return attributes;
 }
 
-std::optional<Activation> Chain(const Activation& first, const Activation& second) {
+std::optional<Activation> Chain(const Activation& first, const Activation& second, bool same_bits) {
   if (first.IsIdentity()) return second;
   if (second.IsIdentity()) return first;
+  const bool is_bare = first.scale == 1 && first.shift == 0;
+  if (same_bits && !is_bare) return std::nullopt;
   if (second.kind == Kind::kNone) {
     const double scale = double{first.scale} * second.scale;
     const double shift = double{first.shift} * second.scale + second.shift;
-    if (!IsModerate(first.scale, first.shift) || !IsModerate(scale, shift)) return std::nullopt;
+    if (!IsModerate(first.scale, first.shift) || !IsModerate(scale, shift) ||
+        !CanJoinShifts(first, second.scale, second.shift)) {
+      return std::nullopt;
+    }
     return Activation{first.kind, first.alpha, first.beta, static_cast<float>(scale),
                       static_cast<float>(shift)};
   }
   if (first.kind == Kind::kNone && first.shift == 0 && first.scale > 0 &&
-      (second.kind == Kind::kRelu || second.kind == Kind::kLeakyRelu) &&
-      IsModerate(double{first.scale} * second.scale, 0)) {
+      (second.kind == Kind::kRelu ||
+       (second.kind == Kind::kLeakyRelu && std::abs(second.alpha) <= 1)) &&
+      IsModerate(first.scale, 0) && IsModerate(double{first.scale} * second.scale, 0)) {
     return Activation{second.kind, second.alpha, 0, first.scale * second.scale, second.shift};
   }
   const std::optional<Activation> inner = AsClip(first);
   std::optional<Activation> outer = AsClip(second);
-  if (!inner || !outer || first.scale != 1 || first.shift != 0) return std::nullopt;
+  if (!inner || !outer || !is_bare) return std::nullopt;
   const float low = std::clamp(inner->alpha, outer->alpha, outer->beta);
   outer->beta = std::clamp(inner->beta, outer->alpha, outer->beta);
   outer->alpha = low;
   return outer;
+}
+
+bool IsPowerOfTwo(double factor) {
+  int exponent = 0;
+  return std::abs(std::frexp(factor, &exponent)) == 0.5;
 }
 
 bool IsModerate(double scale, double shift) {

@@ -2,6 +2,7 @@
 
 // Questions that several passes ask of nodes and values.
 
+#include <cmath>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -16,6 +17,9 @@ bool IsOneOf(std::string_view op, std::initializer_list<const char*> ops);
 
 // Whether the node only gives its input another shape.
 bool IsView(const Node& node);
+
+// Whether the node is a conv, conv_transpose or matmul.
+bool IsProduct(const Node& node);
 
 // Whether a value is float32, or of a type that only a run will tell.
 bool MayBeFloat(const Editor& editor, ValueId id);
@@ -47,14 +51,13 @@ bool HaveSameShape(const Facts& a, const Facts& b);
 // the slow kernels could run it.
 bool IsSeenToBroadcast(const Facts& a, const Facts& b);
 
-// Whether a value soon reaches an operator, such as floor, that makes much of its last bit.
-bool FeedsRounding(const Editor& editor, ValueId id);
-
-// Whether two numbers are the same constant, written with five or more digits.
+// Whether two numbers are the same constant, written with six or more digits.
 bool IsAbout(double value, double wanted);
 
 // What a node of the activation family computes.
 std::optional<Activation> ActivationOf(const Node* node);
+// Whether it is a sigmoid of either kind, whose results lie in [0, 1].
+bool IsBetweenZeroAndOne(const std::optional<Activation>& act);
 // The factor of a `scale` node that has no shift.
 std::optional<float> FactorOf(const Node* node);
 // The operator and the attributes of the node that computes `act`.
@@ -66,8 +69,21 @@ void RewriteAsActivation(Editor& editor, const Node& node, ValueId x, const Acti
 Activation FusedActivation(const Node& node);
 Attributes WithActivation(Attributes attributes, const Activation& act);
 
-// The one activation that does `first` and then `second`.
-std::optional<Activation> Chain(const Activation& first, const Activation& second);
+// The one activation that does `first` and then `second`. With `same_bits`, it must round as they
+// do.
+std::optional<Activation> Chain(const Activation& first, const Activation& second, bool same_bits);
+
+// (x + shift) * scale is exact to the last bit where x is near -shift, but x * scale + shift *
+// scale is off by the rounding error of its second term. Up to this size, that term costs a result
+// near 1 only two bits.
+inline constexpr double kSmallShift = 4;
+
+// Whether a matmul's alpha or an attention's scale may be this. Kernels multiply an operand by it,
+// which must neither overflow nor vanish.
+inline bool IsMildFactor(double factor) { return std::abs(factor) <= 1 && std::abs(factor) > 1e-3; }
+
+// Whether it is plus or minus a power of two, so that multiplying by it rounds nothing.
+bool IsPowerOfTwo(double factor);
 
 // Whether x * scale + shift can be merged with its neighbours without overflow, or the loss of
 // digits that a huge shift brings.

@@ -28,7 +28,7 @@ const Tensor* PointwiseWeights(const Editor& editor, const Node& conv) {
 bool GateIntoWeights(Editor& editor, const Node& node) {
   const Tensor* w = PointwiseWeights(editor, node);
   const Node* mul = w != nullptr ? editor.SoleProducer(node.inputs[0], "mul") : nullptr;
-  if (mul == nullptr) return false;
+  if (mul == nullptr || editor.LastBitsMatter(node.inputs[0])) return false;
   // Such weights are packed on every run.
   constexpr double kPixelsPerFilter = 8;
   const int64_t channels = w->dims()[1];

@@ -70,6 +70,7 @@ bool RewriteAsNorm(Editor& editor, const Node& node, ValueId x, ValueId deviatio
 }
 
 bool SpeltNorm(Editor& editor, const Node& node) {
+  if (editor.LastBitsMatter(node.outputs[0])) return false;
   const ValueId a = node.inputs[0];
   const ValueId b = node.inputs[1];
   if (node.op == "div") return RewriteAsNorm(editor, node, a, b);
@@ -106,7 +107,7 @@ bool SpatialMean(Editor& editor, const Node& node) {
   const ValueId x = node.inputs[0];
   const Facts& facts = editor.facts(x);
   if (facts.rank() < 3 || TrailingAxes(editor, node) != facts.rank() - 2 ||
-      facts.precision != PRECISION(kFloat) ||
+      facts.precision != PRECISION(kFloat) || editor.LastBitsMatter(node.outputs[0]) ||
       !std::ranges::all_of(facts.shape().Slice(2), Facts::IsPositive) ||
       (facts.rank() == 3 && editor.Producer(x, "conv") == nullptr)) {
     return false;

@@ -2,9 +2,12 @@
 // act(product(X, W) + Bias + Residual), with their inputs in that order.
 
 #include <algorithm>
+#include <bit>
+#include <cmath>
 #include <numeric>
 #include <utility>
 
+#include "lite/graph/last_bits.h"
 #include "lite/graph/passes/affine.h"
 
 namespace lite::passes {
@@ -15,10 +18,18 @@ enum Input : uint8_t { kX, kW, kBias, kResidual };
 // The product that alone makes a value.
 const Node* SoleProduct(const Editor& editor, ValueId id) {
   const Node* node = editor.SoleProducer(id);
-  return node != nullptr && IsOneOf(node->op, {"conv", "conv_transpose", "matmul"}) &&
-                 editor.facts(id).precision == PRECISION(kFloat)
+  return node != nullptr && IsProduct(*node) && editor.facts(id).precision == PRECISION(kFloat)
              ? node
              : nullptr;
+}
+
+// Whether the product may round otherwise than it does.
+bool MayReorder(const Editor& editor, const Node& product) {
+  return !editor.LastBitsMatter(product.outputs[0]) || IsTrainedLayer(editor, product);
+}
+
+bool AreFinite(const Tensor& weights) {
+  return std::ranges::all_of(weights.values<float>(), [](float w) { return std::isfinite(w); });
 }
 
 // The weights of a product as [groups, rows, columns, taps], where either the rows or the columns
@@ -74,29 +85,45 @@ std::vector<ValueId> AllInputs(const Node& product) {
 bool ScaleChannels(Editor& editor, const Node& product, const Affine& affine, bool of_outputs,
                    std::vector<ValueId>& inputs, Attributes& attributes) {
   if (!affine.Scales()) return true;
-  if (product.op == "matmul" && affine.IsUniform()) {
-    const double alpha = attributes.GetFloat("alpha", 1) * affine.scale[0];
+  const double alpha = attributes.GetFloat("alpha", 1) * affine.scale[0];
+  if (product.op == "matmul" && affine.IsUniform() && IsMildFactor(alpha)) {
     attributes.Set("alpha", alpha);
-    return IsModerate(alpha, 0);
+    return true;
   }
   Weights weights = WeightsOf(editor, product);
-  if (weights.tensor == nullptr || !editor.Afford(weights.tensor->bytes())) return false;
+  // Weights may yet be stored as int8, where all the inputs of a filter share a step, and so do the
+  // groups of a conv_transpose.
+  const bool shares_steps = !of_outputs || (product.op == "conv_transpose" && weights.groups > 1);
+  if (weights.tensor == nullptr || (shares_steps && !affine.IsEven()) ||
+      !editor.Afford(weights.tensor->bytes())) {
+    return false;
+  }
   if (of_outputs == weights.outputs_first) weights.taps *= std::exchange(weights.columns, 1);
   Tensor scaled;
   scaled.Resize(weights.tensor->dims());
   const auto* from = weights.tensor->data<float>();
   auto* to = scaled.mutable_data<float>();
+  uint32_t largest = 0;  // As bits, which order like the numbers and compare faster.
   weights.ForEach([&](int64_t offset, int64_t input, int64_t output) {
     const auto scale = static_cast<float>(affine.scale[of_outputs ? output : input]);
-    for (int64_t i = offset; i < offset + weights.taps; ++i) to[i] = from[i] * scale;
+    for (int64_t i = offset; i < offset + weights.taps; ++i) {
+      to[i] = from[i] * scale;
+      largest = std::max(largest, std::bit_cast<uint32_t>(std::abs(to[i])));
+    }
   });
+  // The weights may have overflowed, or all be close to underflow.
+  const auto peak = std::bit_cast<float>(largest);
+  if (!std::isfinite(peak) || peak < 1e-20F) return false;
   inputs[kW] = editor.AddConstant(scaled);
   return true;
 }
 
 bool AffineAfterProduct(Editor& editor, const Node& node) {
   const Node* product = SoleProduct(editor, VariableOf(editor, node));
-  if (product == nullptr || !FusedActivation(*product).IsIdentity()) return false;
+  if (product == nullptr || !FusedActivation(*product).IsIdentity() ||
+      !MayReorder(editor, *product)) {
+    return false;
+  }
   const int64_t size = WeightsOf(editor, *product).outputs();
   const int axis = product->op == "matmul" ? -1 : 1;
   const std::optional<Affine> affine = AffineOf(editor, &node, axis, size);
@@ -105,9 +132,8 @@ bool AffineAfterProduct(Editor& editor, const Node& node) {
   std::vector<ValueId> inputs = AllInputs(*product);
   Attributes attributes = WithActivation(product->attributes, affine->act);
   if (!bias || !ScaleChannels(editor, *product, *affine, true, inputs, attributes)) return false;
-  if (inputs[kBias] != kNoValue || affine->Shifts()) {
-    for (int64_t i = 0; i < size; ++i)
-      (*bias)[i] = (*bias)[i] * affine->scale[i] + affine->shift[i];
+  if (inputs[kBias] != kNoValue || affine->Centers() || affine->Shifts()) {
+    for (int64_t i = 0; i < size; ++i) (*bias)[i] = affine->At(i, (*bias)[i]);
     inputs[kBias] = AddFloats(editor, *bias);
   }
   editor.Merge(node, *product, inputs, attributes);
@@ -117,7 +143,9 @@ bool AffineAfterProduct(Editor& editor, const Node& node) {
 bool ActivationAfterProduct(Editor& editor, const Node& node) {
   const Node* product = SoleProduct(editor, node.input(0));
   const std::optional<Activation> act = product != nullptr ? ActivationOf(&node) : std::nullopt;
-  const std::optional<Activation> both = act ? Chain(FusedActivation(*product), *act) : act;
+  if (!act) return false;
+  const std::optional<Activation> both =
+      Chain(FusedActivation(*product), *act, !MayReorder(editor, *product));
   if (!both) return false;
   editor.Merge(node, *product, product->inputs, WithActivation(product->attributes, *both));
   return true;
@@ -129,7 +157,7 @@ bool ResidualAfterProduct(Editor& editor, const Node& node) {
     const ValueId residual = node.inputs[1 - position];
     if (product == nullptr || product->input(kResidual) != kNoValue ||
         !FusedActivation(*product).IsIdentity() || !AlignsLastAxes(editor, node) ||
-        !MayBeFloat(editor, residual) ||
+        !MayBeFloat(editor, residual) || !MayReorder(editor, *product) ||
         IsSeenToBroadcast(editor.facts(node.inputs[position]), editor.facts(residual))) {
       continue;
     }
@@ -159,7 +187,7 @@ bool AffineBeforeProduct(Editor& editor, const Node& node) {
   const Weights weights = WeightsOf(editor, node);
   const bool is_matmul = node.op == "matmul";
   const Node* inner = editor.SoleProducer(node.inputs[kX]);
-  if (weights.tensor == nullptr || inner == nullptr ||
+  if (weights.tensor == nullptr || inner == nullptr || editor.LastBitsMatter(node.inputs[kX]) ||
       node.attributes.GetInt("transpose_x", 0) != 0) {
     return false;
   }
@@ -169,6 +197,9 @@ bool AffineBeforeProduct(Editor& editor, const Node& node) {
       (inner->op != "scale" && editor.facts(affine->x).size(axis) != weights.inputs())) {
     return false;
   }
+  // Sums of values that are far from centred lose the digits in which those differ.
+  const auto is_small = [](double shift) { return std::abs(shift) <= kSmallShift; };
+  if (affine->Centers() || !std::ranges::all_of(affine->shift, is_small)) return false;
   // Padding is not shifted, and the outputs of a transposed convolution differ in their taps.
   if (affine->Shifts() && !is_matmul &&
       (node.op != "conv" || ExplicitPads(editor, node) != Ints(2 * weights.tensor->rank() - 4))) {
@@ -180,6 +211,7 @@ bool AffineBeforeProduct(Editor& editor, const Node& node) {
   Attributes attributes = node.attributes;
   if (!bias || !ScaleChannels(editor, node, *affine, false, inputs, attributes)) return false;
   if (affine->Shifts()) {
+    if (!AreFinite(*weights.tensor)) return false;
     const auto* w = weights.tensor->data<float>();
     const double alpha = node.attributes.GetFloat("alpha", 1);
     weights.ForEach([&](int64_t offset, int64_t input, int64_t output) {
@@ -203,6 +235,9 @@ bool PadBeforeConv(Editor& editor, const Node& node) {
       (fill == nullptr || fill->numel() != 1 || fill->RealAt(0) != 0)) {
     return false;
   }
+  // A conv may skip its own padding, where 0 * infinity would be NaN.
+  const Tensor* weights = FloatConstant(editor, node.inputs[kW]);
+  if (weights != nullptr && !AreFinite(*weights)) return false;
   const int64_t spatial = std::ssize(*pads) / 2;
   Ints every_axis(spatial + 2);
   std::iota(every_axis.begin(), every_axis.end(), 0);
@@ -256,7 +291,8 @@ bool MatMulOperand(Editor& editor, const Node& node) {
     const double alpha = double{attributes.GetFloat("alpha", 1)} * FactorOf(inner).value_or(0);
     if (inner->op == "transpose" && SwapsLastTwoAxes(PermOf(editor, *inner))) {
       attributes.Set(flag, attributes.GetInt(flag, 0) == 0);
-    } else if (alpha != 0 && IsModerate(alpha, 0) && MayBeFloat(editor, node.outputs[0])) {
+    } else if (IsMildFactor(alpha) && MayBeFloat(editor, node.outputs[0]) &&
+               !editor.LastBitsMatter(node.inputs[position])) {
       attributes.Set("alpha", alpha);
     } else {
       continue;

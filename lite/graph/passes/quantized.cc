@@ -211,19 +211,22 @@ bool WorkAfterIntegerProduct(Editor& editor, const Node& node) {
                     : AffineOf(editor, &node, product->op == "quantized_matmul" ? -1 : 1, size);
   std::vector<ValueId> inputs = ProductInputs(*product);
   std::optional<Activation> act = ActivationOf(&node);
-  if (affine && own.IsIdentity() && product->input(kByteResidual) == kNoValue) {
+  // Sums that nothing has scaled yet are whole numbers, and exact.
+  const bool same_bits = editor.LastBitsMatter(product->outputs[0]) &&
+                         inputs[kValueScale] == kNoValue && inputs[kWeightScale] == kNoValue;
+  if (affine && !same_bits && own.IsIdentity() && product->input(kByteResidual) == kNoValue) {
     std::optional<std::vector<double>> scale = FloatsOf(editor, inputs[kWeightScale], size, 1);
     std::optional<std::vector<double>> bias = FloatsOf(editor, inputs[kRealBias], size, 0);
     if (!scale || !bias) return false;
     for (int64_t i = 0; i < size; ++i) {
       (*scale)[i] *= affine->scale[i];
-      (*bias)[i] = (*bias)[i] * affine->scale[i] + affine->shift[i];
+      (*bias)[i] = affine->At(i, (*bias)[i]);
     }
     inputs[kWeightScale] = AddFloats(editor, *scale);
     inputs[kRealBias] = AddFloats(editor, *bias);
     act = affine->act;
   }
-  if (act) act = Chain(own, *act);
+  if (act) act = Chain(own, *act, same_bits);
   if (act) editor.Merge(node, *product, inputs, WithActivation(product->attributes, *act));
   return act.has_value();
 }
