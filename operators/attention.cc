@@ -123,6 +123,9 @@ void AttentionParam::Describe(Fields& f) {
   f.Attr("nan_to_zero", nan_to_zero);
   f.Attr("softcap", softcap);
   f.Attr("scores_stage", scores_stage, kAttentionStages);
+  f.Attr("left_window", left_window);
+  f.Attr("right_window", right_window);
+  f.Attr("hidden_to_zero", hidden_to_zero);
 }
 
 void AttentionParam::InferShape() {
@@ -202,14 +205,32 @@ int64_t AttentionParam::Offset(const View& view, int64_t index) const {
   return offset;
 }
 
-int64_t AttentionParam::VisibleKeys(int64_t index, int64_t query) const {
-  int64_t count = mask_keys;
-  if (KeyCounts != nullptr) count = std::min(count, KeyCounts->IntAt(index / batch.count(1)));
-  if (causal) {
-    const int64_t past = Past != nullptr ? std::min(keys, Past->dims()[Past->rank() - 2]) : 0;
-    count = std::min(count, past + query + 1);
+AttentionParam::KeyRange AttentionParam::KeysInView(int64_t index, int64_t query) const {
+  int64_t end = mask_keys;
+  int64_t first_position = 0;
+  if (KeyCounts != nullptr) {
+    const int64_t count = std::clamp<int64_t>(KeyCounts->IntAt(index / batch.count(1)), 0, keys);
+    end = std::min(end, count);
+    first_position = count - queries;
   }
-  return std::max<int64_t>(count, 0);
+  if (Past != nullptr) first_position = std::min(keys, Past->dims()[Past->rank() - 2]);
+  const int64_t position = first_position + query;
+  const int64_t ahead = causal ? 0 : right_window;
+  if (ahead >= 0 && ahead < end - position) end = std::max<int64_t>(position + ahead + 1, 0);
+  const int64_t begin = left_window >= 0 && left_window < position ? position - left_window : 0;
+  return {std::min(begin, end), end};
+}
+
+bool AttentionParam::ZeroesNanSoftmax(int64_t index, int64_t query) const {
+  if (nan_to_zero || !hidden_to_zero) return nan_to_zero;
+  const KeyRange visible = KeysInView(index, query);
+  if (Mask == nullptr) return visible.begin == visible.end;
+  const double hides = Mask->precision() == PRECISION(kBool) ? 0 : -INFINITY;
+  const int64_t row = Offset(mask, index) + query * mask.row_stride;
+  for (int64_t key = visible.begin; key < visible.end; ++key) {
+    if (Mask->RealAt(row + key * mask.column_stride) != hides) return false;
+  }
+  return true;
 }
 
 void SplitHeadsParam::Describe(Fields& f) {
@@ -233,32 +254,41 @@ void LinearAttentionParam::Describe(Fields& f) {
   f.Input("Beta", Beta).Optional();
   f.Output("Out", Out);
   f.Output("NextState", NextState).Optional().OwnType();
+  f.Output("StepStates", StepStates).Optional().OwnType();
   f.Attr("heads", heads);
   f.Attr("kv_heads", kv_heads);
   f.Attr("scale", scale);
+  f.Attr("value_heads", value_heads);
 }
 
 void LinearAttentionParam::InferShape() {
   LITE_ENSURE(kv_heads > 0 && heads > 0 && heads % kv_heads == 0, "heads (", heads,
               ") must be a positive multiple of kv_heads (", kv_heads, ")");
+  LITE_ENSURE(
+      value_heads == 0 || (value_heads > 0 && value_heads % heads == 0 && heads == kv_heads),
+      "value_heads (", value_heads, ") needs as many heads as kv_heads, and must be a ",
+      "multiple of them");
+  states = std::max(value_heads, kv_heads);
   for (const Tensor* input : {Q, K, V, Decay, Beta}) ExpectRank(input, "each input but State", 3);
   const int64_t batch = Q->dims()[0];
   const int64_t steps = Q->dims()[1];
   size = StackOf(*Q, "Q", heads, {}).columns();
-  value_size = StackOf(*V, "V", kv_heads, {}).columns();
+  value_size = StackOf(*V, "V", states, {}).columns();
   ExpectDims(K, "K", {batch, steps, kv_heads * size});
-  ExpectDims(V, "V", {batch, steps, kv_heads * value_size});
+  ExpectDims(V, "V", {batch, steps, states * value_size});
   if (Decay != nullptr) {
     ExpectDims(Decay, "Decay",
-               {batch, steps, Decay->dims()[2] == kv_heads ? kv_heads : kv_heads * size});
+               {batch, steps, Decay->dims()[2] == states ? states : CheckedMul(states, size)});
   }
-  if (Beta != nullptr)
-    ExpectDims(Beta, "Beta", {batch, steps, Beta->dims()[2] == 1 ? 1 : kv_heads});
-  const DDim state_dims{batch, kv_heads, size, value_size};
+  if (Beta != nullptr) ExpectDims(Beta, "Beta", {batch, steps, Beta->dims()[2] == 1 ? 1 : states});
+  const DDim state_dims{batch, states, size, value_size};
   ExpectDims(State, "State", state_dims);
   ResizeIfWanted(NextState, state_dims);
-  if (State != nullptr && NextState != nullptr) NextState->set_precision(State->precision());
-  Out->Resize({batch, steps, CheckedMul(heads, value_size)});
+  ResizeIfWanted(StepStates, {batch, steps, states, size, value_size});
+  for (Tensor* output : {NextState, StepStates}) {
+    if (State != nullptr && output != nullptr) output->set_precision(State->precision());
+  }
+  Out->Resize({batch, steps, CheckedMul(std::max(heads, states), value_size)});
 }
 
 void RotaryEmbeddingParam::Describe(Fields& f) {

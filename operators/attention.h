@@ -19,6 +19,9 @@ namespace lite::operators {
 //   2. Its perm, if any, as the transpose operator would apply it. With {0, 2, 1, 3} for all four,
 //      the tensors are [batch, length, heads, size]. out_perm transposes the result.
 //   3. For K with `transposed_k`: the last two axes are swapped, since it came as matmul takes it.
+//
+// `causal` and the windows hide keys by their distance from the query's own position among them.
+// The queries follow Past if there is one. Else they are the last of KeyCounts, or else the first.
 struct AttentionParam {
   // A stack of matrices inside a tensor. Strides are in elements.
   struct View {
@@ -26,6 +29,12 @@ struct AttentionParam {
     int64_t group = 1;   // This many neighbours on the last batch axis share a matrix.
     int64_t row_stride = 0;
     int64_t column_stride = 0;
+  };
+  struct KeyRange {
+    bool Holds(int64_t key) const { return key >= begin && key < end; }
+
+    int64_t begin = 0;
+    int64_t end = 0;  // At least `begin`.
   };
   enum class Stage : uint8_t { kProduct, kCapped, kMasked, kSoftmax };
 
@@ -35,8 +44,11 @@ struct AttentionParam {
 
   // Where the matrix with this row-major index in `batch` starts.
   int64_t Offset(const View& view, int64_t index) const;
-  // How many leading keys `causal`, `short_mask` and KeyCounts leave to a query of that matrix.
-  int64_t VisibleKeys(int64_t index, int64_t query) const;
+  // The keys that `causal`, the windows, `short_mask` and KeyCounts leave to a query of that
+  // matrix. Neither end moves back from one query to the next.
+  KeyRange KeysInView(int64_t index, int64_t query) const;
+  // Whether a query whose softmax came out as NaN takes zeros for its weights instead.
+  bool ZeroesNanSoftmax(int64_t index, int64_t query) const;
 
   const Tensor* Q = nullptr;
   const Tensor* K = nullptr;
@@ -61,6 +73,9 @@ struct AttentionParam {
   bool nan_to_zero = false;  // A softmax that is NaN, as when all keys are hidden, counts as zero.
   float softcap = 0;         // If positive, scores become softcap * tanh(scores / softcap).
   Stage scores_stage = Stage::kProduct;
+  int64_t left_window = -1;     // How many keys before its own a query sees; all if negative.
+  int64_t right_window = -1;    // How many after its own.
+  bool hidden_to_zero = false;  // A query whose keys are all hidden gives zeros rather than NaN.
 
   // Set by shape inference.
   DDim batch;
@@ -85,26 +100,31 @@ struct SplitHeadsParam {
   DDim strides;  // Set by shape inference: X's, along the axes of Out.
 };
 
-// linear_attention. For each step and each of K's heads, with a state S [size, value_size]:
+// linear_attention. For each step and each of V's heads, with a state S [size, value_size]:
 //
 //   S = exp(Decay) * S;  S += k (Beta ? Beta * (v - S^T k) : v)^T;  Out = scale * S^T q
+//
+// Neighbouring heads of Q may share a state, or else neighbouring states a head of Q and K.
 struct LinearAttentionParam {
   void Describe(Fields& f);
   void InferShape();
 
   const Tensor* Q = nullptr;      // [batch, steps, heads * size]
   const Tensor* K = nullptr;      // [batch, steps, kv_heads * size]
-  const Tensor* V = nullptr;      // [batch, steps, kv_heads * value_size]
-  const Tensor* State = nullptr;  // Optional, [batch, kv_heads, size, value_size].
-  const Tensor* Decay = nullptr;  // Optional: for each step, one per head or one per value of K.
-  const Tensor* Beta = nullptr;   // Optional: for each step, one or one per head.
+  const Tensor* V = nullptr;      // [batch, steps, states * value_size]
+  const Tensor* State = nullptr;  // Optional, [batch, states, size, value_size].
+  const Tensor* Decay = nullptr;  // Optional: for each step, one per state or one per row of each.
+  const Tensor* Beta = nullptr;   // Optional: for each step, one or one per state.
   Tensor* Out = nullptr;
   Tensor* NextState = nullptr;
+  Tensor* StepStates = nullptr;  // Optional, [batch, steps, states, size, value_size].
   int64_t heads = 1;
   int64_t kv_heads = 1;
-  float scale = 0;  // 0 for 1 / sqrt(size).
+  float scale = 0;          // 0 for 1 / sqrt(size).
+  int64_t value_heads = 0;  // 0 for kv_heads.
 
   // Set by shape inference.
+  int64_t states = 0;  // V's heads.
   int64_t size = 0;
   int64_t value_size = 0;
 };

@@ -32,7 +32,7 @@ struct LoopParam {
   void InferShape();
 
   const Tensor* TripCount = nullptr;  // Optional.
-  const Tensor* Condition = nullptr;  // Optional; without it, the body's condition is ignored.
+  const Tensor* Condition = nullptr;  // Optional: whether to take the first turn.
   std::vector<const Tensor*> Args;
   std::vector<Tensor*> Out;
   std::shared_ptr<const Graph> body;

@@ -44,8 +44,8 @@ void GatherParam::Describe(Fields& f) { DescribeAccess(f); }
 void GatherParam::InferShape() { Out->Resize(InferAddressed()); }
 
 void ScatterParam::Describe(Fields& f) {
-  static constexpr std::array<std::string_view, 5> kReductions = {"none", "add", "mul", "max",
-                                                                  "min"};
+  static constexpr std::array<std::string_view, 6> kReductions = {"none", "add", "mul",
+                                                                  "max",  "min", "mean"};
   DescribeAccess(f);
   f.Input("Updates", Updates);
   f.Attr("reduction", reduction, kReductions);
@@ -53,6 +53,8 @@ void ScatterParam::Describe(Fields& f) {
 
 void ScatterParam::InferShape() {
   EnsureSameType(*X, *Updates);
+  LITE_ENSURE(reduction != Reduction::kMean || X->precision() != PRECISION(kBool),
+              "bool has no mean");
   const DDim addressed = InferAddressed();
   LITE_ENSURE(Updates->dims() == addressed, "Updates must have shape ", addressed);
   Out->Resize(X->dims());

@@ -38,7 +38,8 @@ struct GatherParam : IndexedAccess {
 
 // scatter_elements and scatter_nd: X, with Updates written where the gather would have read them.
 struct ScatterParam : IndexedAccess {
-  enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin };  // "none", "add"...
+  // "none", "add"... A mean counts the value of X too, and of integers is rounded down.
+  enum class Reduction : uint8_t { kNone, kAdd, kMul, kMax, kMin, kMean };
 
   explicit ScatterParam(Indexing indexing) : IndexedAccess{indexing} {}
   void Describe(Fields& f);

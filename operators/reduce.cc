@@ -129,6 +129,10 @@ REGISTER_LITE_OP(cum_prod, CumulateParam, true)
     .Doc("The running product along an axis.")
     .RowWise()
     .Finalize();
+REGISTER_LITE_OP(cum_log_sum_exp, CumulateParam, false, true)
+    .Doc("The logarithm of the running sum of exponentials along an axis.")
+    .RowWise()
+    .Finalize();
 REGISTER_LITE_OP(top_k, TopKParam)
     .Doc("The K largest or smallest values along an axis, sorted, and their indices.")
     .RowWise()

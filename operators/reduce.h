@@ -59,12 +59,13 @@ struct ArgReduceParam {
   AxisSplit split{};  // Set by shape inference.
 };
 
-// cum_sum and cum_prod.
+// cum_sum, cum_prod and cum_log_sum_exp.
 struct CumulateParam {
   void Describe(Fields& f);
   void InferShape();
 
   bool product = false;
+  bool logarithms = false;  // X and Out hold the logarithms of the terms and sums.
   const Tensor* X = nullptr;
   const Tensor* Axis = nullptr;  // One integer.
   Tensor* Out = nullptr;

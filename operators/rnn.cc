@@ -1,5 +1,7 @@
 #include "operators/rnn.h"
 
+#include <algorithm>
+#include <cctype>
 #include <string_view>
 
 #include "lite/core/names.h"
@@ -11,12 +13,21 @@ namespace {
 
 constexpr std::string_view kRnnDirections[] = {"forward", "reverse", "bidirectional"};
 
-// The alphas and betas are consumed in order, by the functions that take one.
-void ResolveRnnFunctions(RnnParam& p) {
-  using Kind = RnnParam::Function::Kind;
+// Exporters write these names in any case.
+RnnParam::Function::Kind RnnFunctionNamed(std::string_view name) {
   static constexpr std::string_view kNames[] = {
       "Sigmoid",         "Tanh", "Relu",   "Softsign",   "Softplus",   "LeakyRelu",
       "ThresholdedRelu", "Elu",  "Affine", "ScaledTanh", "HardSigmoid"};
+  const auto lower = [](unsigned char c) { return std::tolower(c); };
+  for (const std::string_view known : kNames) {
+    if (std::ranges::equal(known, name, {}, lower, lower)) name = known;
+  }
+  return static_cast<RnnParam::Function::Kind>(IndexOfName(kNames, name, "activation"));
+}
+
+// The alphas and betas are consumed in order, by the functions that take one.
+void ResolveRnnFunctions(RnnParam& p) {
+  using Kind = RnnParam::Function::Kind;
   const int64_t each = static_cast<int>(p.cell) + 1;
   const int64_t given = std::ssize(p.activations);
   LITE_ENSURE(given == 0 || given == each * p.directions || given == each * 2, "there are ", given,
@@ -25,8 +36,7 @@ void ResolveRnnFunctions(RnnParam& p) {
   size_t betas = 0;
   for (int64_t i = 0; i < each * p.directions; ++i) {
     const Kind usual = each > 1 && i % each == 0 ? Kind::kSigmoid : Kind::kTanh;
-    const Kind kind =
-        given == 0 ? usual : static_cast<Kind>(IndexOfName(kNames, p.activations[i], "activation"));
+    const Kind kind = given == 0 ? usual : RnnFunctionNamed(p.activations[i]);
     RnnParam::Function& function = p.functions[i / each][i % each];
     function = {kind, kind == Kind::kLeakyRelu ? 0.01F : 1, kind == Kind::kScaledTanh ? 1.0F : 0};
     if (kind == Kind::kHardSigmoid) function = {kind, 0.2F, 0.5F};

@@ -128,13 +128,9 @@ void MaxUnpoolParam::InferShape() {
   ExpectDims(Indices, "Indices", X->dims());
   ExpectIntegers(Indices, "Indices");
   ExpectCount(OutputShape, "OutputShape", X->rank());
+  if (OutputShape != nullptr) return Out->Resize(OutputShape->ToDims());
   const Window window = attrs.ResolveTransposed(X->dims().Slice(2), attrs.kernel_shape, {}, {});
-  indexed = ImageDims(X->dims()[0], X->dims()[1], window.input);
-  Out->Resize(OutputShape != nullptr ? OutputShape->ToDims() : indexed);
-  for (int axis = 0; axis < X->rank(); ++axis) {
-    LITE_ENSURE(Out->dims()[axis] >= indexed[axis], "OutputShape ", Out->dims(),
-                " is smaller than the unpooled ", indexed);
-  }
+  Out->Resize(ImageDims(X->dims()[0], X->dims()[1], window.input));
 }
 
 REGISTER_LITE_OP(grid_sample, GridSampleParam)

@@ -77,11 +77,9 @@ struct MaxUnpoolParam {
 
   const Tensor* X = nullptr;
   const Tensor* Indices = nullptr;
-  const Tensor* OutputShape = nullptr;  // Optional: Out is padded at its ends to this shape.
-  Tensor* Out = nullptr;
+  const Tensor* OutputShape = nullptr;  // Optional: by default, what the window implies.
+  Tensor* Out = nullptr;                // Indices count its elements, in row-major order.
   WindowAttrs attrs;
-
-  DDim indexed;  // Set by shape inference: the shape that Indices count in.
 };
 
 }  // namespace lite::operators

@@ -32,6 +32,8 @@ LITE_UNARY_OP(reciprocal, kReciprocal, "1 / X.");
 LITE_UNARY_OP(sqrt, kSqrt, "The square root.");
 LITE_UNARY_OP(exp, kExp, "The exponential.");
 LITE_UNARY_OP(log, kLog, "The natural logarithm.");
+LITE_UNARY_OP(expm1, kExpm1, "exp(X) - 1, without cancellation near zero.");
+LITE_UNARY_OP(log1p, kLog1p, "log(1 + X), without rounding the sum.");
 LITE_UNARY_OP(erf, kErf, "The error function.");
 LITE_UNARY_OP(sin, kSin, "The sine.");
 LITE_UNARY_OP(cos, kCos, "The cosine.");

@@ -22,6 +22,8 @@ struct UnaryParam {
     kSqrt,
     kExp,
     kLog,
+    kExpm1,
+    kLog1p,
     kErf,
     kSin,
     kCos,

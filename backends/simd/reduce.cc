@@ -257,6 +257,28 @@ void ReduceColumns(Reduction kind, ConstRows in, int64_t rows, int64_t width, fl
   }
 }
 
+// Where the exponentials sum to less than this, the peak's term of 1 would round the others away.
+// Their logarithm is then taken from the sum of the others alone.
+constexpr float kSumOfALonePeak = 1.5F;
+
+static void DropLonePeak(float* exponentials, int64_t count) {
+  const auto drop = [](Vec e) { return IfLess(e, Splat(kSumOfALonePeak / 2), e, Splat(0)); };
+  Map(count, exponentials, drop, exponentials);
+}
+
+static float LogOfRowSum(float* exponentials, int64_t width, float sum) {
+  if (!std::isless(sum, kSumOfALonePeak)) return std::log(sum);
+  DropLonePeak(exponentials, width);
+  return std::log1p(ReduceOneRow<Reducer<Reduction::kSum>>(exponentials, width).v[0]);
+}
+
+static Vec LogOfSum(Vec sum, Vec without_peak) {
+  const Vec rounded = Splat(1) + without_peak;
+  const Vec lost = (without_peak - (rounded - Splat(1))) / rounded;
+  const Vec limit = Splat(kSumOfALonePeak);
+  return Log(IfLess(sum, limit, rounded, sum)) + IfLess(sum, limit, lost, Splat(0));
+}
+
 void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) {
   constexpr int64_t kMostRows = 64;
   const int64_t block = std::clamp<int64_t>(2048 / width, 1, kMostRows);
@@ -277,7 +299,8 @@ void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) 
     ExpRows(x, count, width, y, peaks, sums);
     if (!log) DivideRows({y.data, y.pitch}, count, width, sums, y);
     for (int64_t row = 0; log && row < count; ++row) {
-      StandardizeRow(x[row], width, {peaks[row], 1}, 1.0F, -std::log(sums[row]), y[row]);
+      const float log_sum = LogOfRowSum(y[row], width, sums[row]);
+      StandardizeRow(x[row], width, {peaks[row], 1}, 1.0F, -log_sum, y[row]);
     }
   }
 }
@@ -297,7 +320,14 @@ void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) 
       Map(count, y[row], [](Vec a, Vec peak) { return ExpBounded(a - peak); }, x[row], peaks);
     }
     ReduceColumns(Reduction::kSum, {y.data, y.pitch}, rows, count, sums);
-    Map(count, sums, [&](Vec sum) { return log ? Log(sum) : Splat(1) / sum; }, sums);
+    if (log) {
+      float rests[kStrip];
+      for (int64_t row = 0; row < rows; ++row) DropLonePeak(y[row], count);
+      ReduceColumns(Reduction::kSum, {y.data, y.pitch}, rows, count, rests);
+      Map(count, sums, LogOfSum, sums, rests);
+    } else {
+      Map(count, sums, [](Vec sum) { return Splat(1) / sum; }, sums);
+    }
     for (int64_t row = 0; row < rows; ++row) {
       if (log) {
         Map(

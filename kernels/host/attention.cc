@@ -29,11 +29,13 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       for (int64_t i = 0; i < p.queries; ++i) {
         context().CheckCancelled();
         Weigh(p, b, i, weights);
+        const AttentionParam::KeyRange visible = p.KeysInView(b, i);
         const int64_t v_start = p.Offset(p.v, b);
         const int64_t out_start = p.Offset(p.out, b) + i * p.out.row_stride;
         for (int64_t d = 0; d < p.value_size; ++d) {
           double sum = 0;
           for (int64_t j = 0; j < p.keys; ++j) {
+            if (weights[j] == 0 && !visible.Holds(j)) continue;  // A cache may hold anything there.
             sum += weights[j] * v[v_start + j * p.v.row_stride + d * p.v.column_stride];
           }
           out.Set(out_start + d * p.out.column_stride, sum);
@@ -54,7 +56,7 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const int64_t k_start = p.Offset(p.k, b);
     const int64_t mask_start = p.Offset(p.mask, b) + i * p.mask.row_stride;
     const bool selects = p.Mask != nullptr && p.Mask->precision() == PRECISION(kBool);
-    const int64_t visible = p.VisibleKeys(b, i);
+    const AttentionParam::KeyRange visible = p.KeysInView(b, i);
     double max = -INFINITY;
     for (int64_t j = 0; j < p.keys; ++j) {
       double score = 0;
@@ -66,12 +68,12 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       report(Stage::kProduct, j, score);
       if (p.softcap > 0) score = p.softcap * std::tanh(score / p.softcap);
       report(Stage::kCapped, j, score);
-      double bias = -INFINITY;
-      if (j < visible) {
-        bias = mask[mask_start + j * p.mask.column_stride];
-        if (selects) bias = bias != 0 ? 0 : -INFINITY;
+      if (visible.Holds(j)) {
+        const double bias = mask[mask_start + j * p.mask.column_stride];
+        score = !selects ? score + bias : bias != 0 ? score : -INFINITY;
+      } else {
+        score = -INFINITY;
       }
-      score += bias;
       // A mask such as -1e30 swallows the score in float, and a row of them is then uniform.
       if (p.Q->precision() != PRECISION(kFP64)) score = static_cast<float>(score);
       report(Stage::kMasked, j, score);
@@ -80,8 +82,9 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     }
     double sum = 0;
     for (double& weight : weights) sum += weight = std::exp(weight - max);
+    const bool zeros = std::isnan(sum) && p.ZeroesNanSoftmax(b, i);
     for (int64_t j = 0; j < p.keys; ++j) {
-      weights[j] = p.nan_to_zero && std::isnan(sum) ? 0 : weights[j] / sum;
+      weights[j] = zeros ? 0 : weights[j] / sum;
       report(Stage::kSoftmax, j, weights[j]);
     }
   }
@@ -110,37 +113,44 @@ class LinearAttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)>
   void Run() override {
     const auto& p = Param<operators::LinearAttentionParam>();
     const Reals q(p.Q), k(p.K), v(p.V), first(p.State), decay(p.Decay), beta(p.Beta);
-    const RealsOut out(p.Out), last(p.NextState);
+    const RealsOut out(p.Out), last(p.NextState), each(p.StepStates);
     const int64_t steps = p.Q->dims()[1];
     const int64_t group = p.heads / p.kv_heads;
+    const int64_t sharing = p.states / p.kv_heads;
     const double scale = p.scale != 0 ? p.scale : 1 / std::sqrt(static_cast<double>(p.size));
-    const bool decay_per_head = p.Decay != nullptr && p.Decay->dims()[2] == p.kv_heads;
+    const bool decay_per_head = p.Decay != nullptr && p.Decay->dims()[2] == p.states;
     double* column = scratch<double>();
-    for (int64_t s = 0; s < p.Q->dims()[0] * p.kv_heads * p.value_size; ++s) {
+    for (int64_t s = 0; s < p.Q->dims()[0] * p.states * p.value_size; ++s) {
       context().CheckCancelled();
       const int64_t state = s / p.value_size;
       const int64_t m = s % p.value_size;
-      const auto in_state = [&](int64_t d) { return (state * p.size + d) * p.value_size + m; };
-      for (int64_t d = 0; d < p.size; ++d) column[d] = first[in_state(d)];
+      const auto at = [&](int64_t matrix, int64_t d) {
+        return (matrix * p.size + d) * p.value_size + m;
+      };
+      for (int64_t d = 0; d < p.size; ++d) column[d] = first[at(state, d)];
       for (int64_t t = 0; t < steps; ++t) {
-        const int64_t row = state / p.kv_heads * steps + t;
-        const int64_t head = row * p.kv_heads + state % p.kv_heads;
+        const int64_t row = state / p.states * steps + t;
+        const int64_t head = row * p.states + state % p.states;
+        const int64_t key = head / sharing * p.size;
         double recalled = 0;
         for (int64_t d = 0; d < p.size; ++d) {
           column[d] *= std::exp(decay[decay_per_head ? head : head * p.size + d]);
-          recalled += column[d] * k[head * p.size + d];
+          recalled += column[d] * k[key + d];
         }
         double update = v[head * p.value_size + m];
         if (p.Beta != nullptr)
           update = beta[p.Beta->dims()[2] == 1 ? row : head] * (update - recalled);
-        for (int64_t d = 0; d < p.size; ++d) column[d] += k[head * p.size + d] * update;
+        for (int64_t d = 0; d < p.size; ++d) {
+          column[d] += k[key + d] * update;
+          each.Set(at(head, d), column[d]);
+        }
         for (int64_t h = head * group; h < (head + 1) * group; ++h) {
           double sum = 0;
-          for (int64_t d = 0; d < p.size; ++d) sum += q[h * p.size + d] * column[d];
+          for (int64_t d = 0; d < p.size; ++d) sum += q[h / sharing * p.size + d] * column[d];
           out.Set(h * p.value_size + m, scale * sum);
         }
       }
-      for (int64_t d = 0; d < p.size; ++d) last.Set(in_state(d), column[d]);
+      for (int64_t d = 0; d < p.size; ++d) last.Set(at(state, d), column[d]);
     }
   }
 };

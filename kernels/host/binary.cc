@@ -39,17 +39,23 @@ constexpr auto kRemainder = []<class T>(T x, T y) {
 };
 constexpr auto kModulo = []<class T>(T x, T y) {
   const T rest = kRemainder(x, y);
+  if constexpr (std::is_floating_point_v<T>) {
+    if (rest == 0) return std::copysign(rest, y);
+  }
   return rest != 0 && IsNegative(rest) != IsNegative(y) ? kPlus(rest, y) : rest;
 };
 constexpr auto kSloped = []<class T>(T x, T slope) { return IsNegative(x) ? kTimes(x, slope) : x; };
 constexpr auto kBothBits = []<class T>(T x, T y) { return static_cast<T>(x & y); };
 constexpr auto kEitherBits = []<class T>(T x, T y) { return static_cast<T>(x | y); };
 constexpr auto kDifferentBits = []<class T>(T x, T y) { return static_cast<T>(x ^ y); };
+// A shift that is negative, or as wide as the type, leaves only what fills the vacated bits.
 constexpr auto kShiftedLeft = []<class T>(T x, T y) {
-  return static_cast<T>(y < 8 * sizeof(T) ? uint64_t{x} << y : 0);
+  return static_cast<T>(static_cast<uint64_t>(y) < 8 * sizeof(T) ? static_cast<uint64_t>(x) << y
+                                                                 : 0);
 };
 constexpr auto kShiftedRight = []<class T>(T x, T y) {
-  return static_cast<T>(y < 8 * sizeof(T) ? x >> y : 0);
+  if (static_cast<uint64_t>(y) < 8 * sizeof(T)) return static_cast<T>(x >> y);
+  return static_cast<T>(IsNegative(x) ? -1 : 0);
 };
 constexpr auto kIsEqual = [](auto x, auto y) { return x == y; };
 constexpr auto kIsLess = [](auto x, auto y) { return x < y; };
@@ -160,8 +166,8 @@ LITE_HOST_BINARY(fmod, kRemainder, kNumberTypes);
 LITE_HOST_BINARY(bit_and, kBothBits, kBitTypes);
 LITE_HOST_BINARY(bit_or, kEitherBits, kBitTypes);
 LITE_HOST_BINARY(bit_xor, kDifferentBits, kBitTypes);
-LITE_HOST_BINARY(shift_left, kShiftedLeft, kUnsignedTypes);
-LITE_HOST_BINARY(shift_right, kShiftedRight, kUnsignedTypes);
+LITE_HOST_BINARY(shift_left, kShiftedLeft, kIntegerTypes);
+LITE_HOST_BINARY(shift_right, kShiftedRight, kIntegerTypes);
 LITE_HOST_BINARY(equal, kIsEqual, kEqualityTypes);
 LITE_HOST_BINARY(less, kIsLess, kNumberTypes);
 LITE_HOST_BINARY(less_equal, kIsAtMost, kNumberTypes);

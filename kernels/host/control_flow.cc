@@ -95,7 +95,7 @@ class HostLoop : public AnyTypeKernel {
         p.TripCount != nullptr ? p.TripCount->IntAt(0) : std::numeric_limits<int64_t>::max();
     bool condition = p.Condition == nullptr || IsTrue(*p.Condition);
     int64_t turn = 0;
-    for (; turn < turns && (condition || p.Condition == nullptr); ++turn) {
+    for (; turn < turns && condition; ++turn) {
       context().CheckCancelled();
       SetScalar(body_->input(0), turn);
       SetScalar(body_->input(1), condition);

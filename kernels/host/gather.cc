@@ -1,7 +1,12 @@
 #include "operators/gather.h"
 
+#include <algorithm>
+#include <cmath>
+#include <type_traits>
+
 #include "kernels/host/arithmetic.h"
 #include "kernels/host/elements.h"
+#include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
 
@@ -83,10 +88,62 @@ class HostGather : public AnyTypeKernel {
   }
 };
 
+// The mean of `count` values. Each adds its share, since their sum may overflow.
+template <class Wide>
+struct Mean {
+  void Add(Wide value) {
+    const auto n = static_cast<Wide>(count);
+    shares = kPlus(shares, value / n);
+    if constexpr (std::is_integral_v<Wide>) value %= n;
+    rest += value;
+  }
+
+  Wide Result() const {
+    const auto n = static_cast<Wide>(count);
+    if constexpr (std::is_integral_v<Wide>) {
+      return kPlus(shares, static_cast<Wide>(rest / n - (IsNegative(rest % n) ? 1 : 0)));
+    } else {
+      return std::isfinite(rest) ? rest / n : shares;
+    }
+  }
+
+  int64_t count = 1;
+  Wide shares = 0;
+  Wide rest = 0;  // The sum of the integers' remainders, or of the reals themselves.
+};
+
+template <class Wide>
+void ScatterMeans(const ScatterParam& p, Mean<Wide>* means) {
+  const Reader<Wide> x(p.X), updates(p.Updates);
+  const Writer<Wide> out(p.Out);
+  std::fill_n(means, p.X->numel(), Mean<Wide>());
+  for (const bool counting : {true, false}) {
+    ForEachAddressed(p, [&](int64_t to, int64_t from, int64_t count) {
+      for (int64_t i = 0; i < count; ++i) {
+        counting ? void(++means[to + i].count) : means[to + i].Add(updates[from + i]);
+      }
+    });
+  }
+  for (int64_t i = 0; i < p.X->numel(); ++i) {
+    means[i].Add(x[i]);
+    out.Set(i, means[i].count == 1 ? x[i] : means[i].Result());
+  }
+}
+
 class HostScatter : public AnyTypeKernel {
  public:
+  void ReInitWhenNeeded() override {
+    const auto& p = Param<ScatterParam>();
+    if (p.reduction == Reduction::kMean)
+      RequestScratch(CheckedMul(p.X->numel(), sizeof(Mean<double>)));
+  }
+
   void Run() override {
     const auto& p = Param<ScatterParam>();
+    if (p.reduction == Reduction::kMean) {
+      return VisitWide(p.X->precision(),
+                       [&]<class Wide>() { ScatterMeans(p, scratch<Mean<Wide>>()); });
+    }
     const Destination out = MutableElementsOf(*p.Out);
     const Source updates = ElementsOf(*p.Updates);
     CopyElements(out, ElementsOf(*p.X), p.X->numel());

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numbers>
 #include <type_traits>
 #include <utility>
 
@@ -154,6 +155,12 @@ class ArgReduceCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   }
 };
 
+// log(exp(a) + exp(b)), which cannot overflow.
+double LogOfSum(double a, double b) {
+  if (a == b) return a + std::numbers::ln2;  // Equal infinities have no difference.
+  return kGreatest(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
+
 class CumulateCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
  public:
   void Run() override {
@@ -163,10 +170,13 @@ class CumulateCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       const Writer<Wide> out(p.Out);
       for (int64_t line = 0; line < p.split.lines(); ++line) {
         const int64_t start = p.split.Start(line);
-        Wide total = p.product ? 1 : 0;
+        Wide total = p.logarithms ? EmptyExtreme<Wide>(p.X->precision(), true) : p.product ? 1 : 0;
         for (int64_t i = 0; i < p.split.size; ++i) {
           const int64_t at = start + (p.reverse ? p.split.size - 1 - i : i) * p.split.inner;
-          const Wide next = p.product ? kTimes(total, x[at]) : kPlus(total, x[at]);
+          Wide next = p.product ? kTimes(total, x[at]) : kPlus(total, x[at]);
+          if constexpr (std::is_floating_point_v<Wide>) {
+            if (p.logarithms) next = LogOfSum(total, x[at]);
+          }
           out.Set(at, p.exclusive ? total : next);
           total = next;
         }
@@ -237,6 +247,7 @@ LITE_REDUCTION_KERNEL(arg_max, ArgReduceCompute, kAllTypes);
 LITE_REDUCTION_KERNEL(arg_min, ArgReduceCompute, kAllTypes);
 LITE_REDUCTION_KERNEL(cum_sum, CumulateCompute, kNumberTypes);
 LITE_REDUCTION_KERNEL(cum_prod, CumulateCompute, kNumberTypes);
+LITE_REDUCTION_KERNEL(cum_log_sum_exp, CumulateCompute, kFloatTypes);
 LITE_REDUCTION_KERNEL(top_k, TopKCompute, kNumberTypes);
 #undef LITE_REDUCTION_KERNEL
 

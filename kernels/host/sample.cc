@@ -223,17 +223,12 @@ class MaxUnpoolCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const Reals x(p.X);
     const Reader<int64_t> indices(p.Indices);
     const RealsOut out(p.Out);
-    const int64_t count = p.indexed.production();
-    const DDim strides = RowMajorStrides(p.Out->dims());
     ZeroFill(*p.Out);
     for (int64_t i = 0; i < p.X->numel(); ++i) {
-      int64_t index = indices[i];
-      LITE_ENSURE(index >= 0 && index < count, "index ", index, " is outside ", p.indexed);
-      int64_t at = 0;
-      for (size_t axis = strides.size(); axis-- > 0; index /= p.indexed[axis]) {
-        at += index % p.indexed[axis] * strides[axis];
-      }
-      out.Set(at, x[i]);
+      const int64_t index = indices[i];
+      LITE_ENSURE(index >= 0 && index < p.Out->numel(), "index ", index, " is outside ",
+                  p.Out->dims());
+      out.Set(index, x[i]);
     }
   }
 };

@@ -62,6 +62,7 @@ class Fourier {
 
   void Transform() const {
     if (padded_ == length_) return Radix2(values_);
+    const bool real = std::all_of(values_, values_ + length_, [](Complex z) { return z.im == 0; });
     for (int64_t i = 0; i < padded_; ++i)
       values_[i] = i < length_ ? values_[i] * chirp_[i] : Complex{};
     Radix2(values_);
@@ -69,9 +70,16 @@ class Fourier {
     Radix2(values_);
     const Complex scale{1 / static_cast<double>(padded_)};
     for (int64_t i = 0; i < length_; ++i) values_[i] = values_[i].Conjugate() * chirp_[i] * scale;
+    if (real) MakePhaseDefinite(values_[0]);
+    if (real && length_ % 2 == 0) MakePhaseDefinite(values_[length_ / 2]);
   }
 
  private:
+  // The first and middle bins of a real signal are real, but the chirp leaves a rounding error in
+  // their imaginary parts, whose sign decides between phases of pi and -pi. PyTorch and NumPy give
+  // pi. Zero would not do, since the atan2 that PyTorch exports takes it for negative.
+  static void MakePhaseDefinite(Complex& bin) { bin.im = std::abs(bin.re) * 0x1p-53; }
+
   static int64_t PaddedLength(int64_t length) {
     if (std::has_single_bit(static_cast<uint64_t>(length))) return length;
     return static_cast<int64_t>(std::bit_ceil(static_cast<uint64_t>(CheckedMul(length, 4))) / 2);

@@ -25,15 +25,16 @@ class SoftmaxCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
         if (x[i] > x[top]) top = i;
       }
       const double max = x[top];
-      double sum = 0;
-      for (int64_t i = begin; i < end; i += step) sum += std::exp(x[i] - max);
+      // The sum less the largest's own term of 1, beside which the others could vanish.
+      double rest = std::isfinite(max) ? 0 : NAN;
+      for (int64_t i = begin; i < end; i += step) rest += i != top ? std::exp(x[i] - max) : 0;
       for (int64_t i = begin; i < end; i += step) {
         switch (p.kind) {
           case SoftmaxParam::Kind::kSoftmax:
-            out.Set(i, std::exp(x[i] - max) / sum);
+            out.Set(i, std::exp(x[i] - max) / (1 + rest));
             break;
           case SoftmaxParam::Kind::kLogSoftmax:
-            out.Set(i, x[i] - max - std::log(sum));
+            out.Set(i, x[i] - max - std::log1p(rest));
             break;
           case SoftmaxParam::Kind::kHardmax:
             out.Set(i, i == top ? 1 : 0);

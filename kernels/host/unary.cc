@@ -102,6 +102,8 @@ LITE_HOST_UNARY(reciprocal, kFloatTypes, 1 / x);
 LITE_HOST_UNARY(sqrt, kFloatTypes, std::sqrt(x));
 LITE_HOST_UNARY(exp, kFloatTypes, std::exp(x));
 LITE_HOST_UNARY(log, kFloatTypes, std::log(x));
+LITE_HOST_UNARY(expm1, kFloatTypes, std::expm1(x));
+LITE_HOST_UNARY(log1p, kFloatTypes, std::log1p(x));
 LITE_HOST_UNARY(erf, kFloatTypes, std::erf(x));
 LITE_HOST_UNARY(sin, kFloatTypes, std::sin(x));
 LITE_HOST_UNARY(cos, kFloatTypes, std::cos(x));

@@ -48,7 +48,7 @@ class AttentionWorker {
 
   // The division by each row's sum waits for the second product, whose rows are shorter.
   void Attend(int64_t first, int64_t count) const {
-    const int64_t keys = std::max<int64_t>(p_.VisibleKeys(matrix_, first + count - 1), 1);
+    const int64_t keys = std::max<int64_t>(p_.KeysInView(matrix_, first + count - 1).end, 1);
     Score(first, count, keys);
     float peaks[kQueryBlock];
     float sums[kQueryBlock];
@@ -56,7 +56,7 @@ class AttentionWorker {
     GemmRow rows[kQueryBlock];
     for (ptrdiff_t i = 0; i < count; ++i) {
       rows[i] = {scores_[i], i};
-      if (!p_.nan_to_zero || !std::isnan(sums[i])) continue;
+      if (!std::isnan(sums[i]) || !p_.ZeroesNanSoftmax(matrix_, first + i)) continue;
       std::fill_n(scores_[i], keys, 0.0F);
       sums[i] = 1;
     }
@@ -92,17 +92,21 @@ class AttentionWorker {
     if (mask_in_gemm)
       sink.residual = {p_.Mask->data<float>() + mask_start, Narrow(p_.mask.row_stride)};
     const ConstRows queries = Queries(first, count);
-    for (int64_t key = 0; key < keys; key += chunk_) {
+    const AttentionParam::KeyRange of_first = p_.KeysInView(matrix_, first);
+    for (int64_t key = of_first.begin / chunk_ * chunk_; key < keys; key += chunk_) {
       Gemm(count, queries, {keys_ + key * p_.size, p_.size, std::min(chunk_, p_.keys - key)},
            sink.From(0, key));
     }
     const bool applies_mask = p_.Mask != nullptr && !mask_in_gemm;
-    if (!applies_mask && p_.VisibleKeys(matrix_, first) == keys) return;
+    if (!applies_mask && of_first.end == keys && p_.left_window < 0) return;
     for (int64_t i = 0; i < count; ++i) {
-      const int64_t visible = p_.VisibleKeys(matrix_, first + i);
-      if (applies_mask)
-        ApplyMask(mask_start + i * p_.mask.row_stride, {scores_[i], static_cast<size_t>(visible)});
-      std::fill(scores_[i] + visible, scores_[i] + keys, -INFINITY);
+      const auto [begin, end] = p_.KeysInView(matrix_, first + i);
+      std::fill_n(scores_[i], begin, -INFINITY);
+      if (applies_mask) {
+        ApplyMask(mask_start + i * p_.mask.row_stride + begin * p_.mask.column_stride,
+                  {scores_[i] + begin, scores_[i] + end});
+      }
+      std::fill(scores_[i] + end, scores_[i] + keys, -INFINITY);
     }
   }
 

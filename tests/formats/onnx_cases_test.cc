@@ -1,4 +1,5 @@
 // Each folder of tests/data/onnx_cases pins a mistake that inference engines make: see index.tsv.
+// Those of tests/data/onnx_faults pin rare attributes and hard values, and their names say which.
 
 #include <gtest/gtest.h>
 
@@ -17,6 +18,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr const char* kCases = OARLOCK_SOURCE_DIR "/tests/data/onnx_cases";
+constexpr const char* kFaults = OARLOCK_SOURCE_DIR "/tests/data/onnx_faults";
 
 std::vector<std::string> FoldersIn(const fs::path& parent) {
   std::vector<std::string> names;
@@ -44,10 +46,7 @@ void ExpectOutputs(const fs::path& data_set, Predictor& predictor) {
   }
 }
 
-using OnnxCase = testing::TestWithParam<std::string>;
-
-TEST_P(OnnxCase, GivesTheExpectedOutputs) {
-  const fs::path folder = fs::path(kCases) / GetParam();
+void ExpectOutputsInEveryMode(const fs::path& folder) {
   const std::vector<std::string> data_sets = FoldersIn(folder);
   ASSERT_FALSE(data_sets.empty());
   for (const bool host_only : {true, false}) {
@@ -63,7 +62,19 @@ TEST_P(OnnxCase, GivesTheExpectedOutputs) {
   }
 }
 
+using OnnxCase = testing::TestWithParam<std::string>;
+using OnnxFault = testing::TestWithParam<std::string>;
+
+TEST_P(OnnxCase, GivesTheExpectedOutputs) {
+  ExpectOutputsInEveryMode(fs::path(kCases) / GetParam());
+}
+TEST_P(OnnxFault, GivesTheExpectedOutputs) {
+  ExpectOutputsInEveryMode(fs::path(kFaults) / GetParam());
+}
+
 INSTANTIATE_TEST_SUITE_P(Regressions, OnnxCase, testing::ValuesIn(FoldersIn(kCases)),
+                         [](const auto& test) { return test.param; });
+INSTANTIATE_TEST_SUITE_P(Regressions, OnnxFault, testing::ValuesIn(FoldersIn(kFaults)),
                          [](const auto& test) { return test.param; });
 
 }  // namespace

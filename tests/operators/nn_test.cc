@@ -76,6 +76,19 @@ TEST(Attention, ZeroesAQueryThatSeesNoKeyOnlyIfAsked) {
                                       F32({2}, {-kInf, -kInf})};
   EXPECT_TRUE(std::isnan(RunOp("attention", inputs).RealAt(0)));
   EXPECT_TRUE(Same(RunOp("attention", inputs, {{"nan_to_zero", true}}), F32({1, 1}, {0})));
+  EXPECT_TRUE(Same(RunOp("attention", inputs, {{"hidden_to_zero", true}}), F32({1, 1}, {0})));
+}
+
+TEST(Attention, DoesNotTakeANanQueryForOneThatSeesNoKey) {
+  const std::vector<Tensor> inputs = {F32({1, 1}, {kNan}), Iota({2, 1}), Iota({2, 1})};
+  EXPECT_TRUE(std::isnan(RunOp("attention", inputs, {{"hidden_to_zero", true}}).RealAt(0)));
+}
+
+TEST(Attention, IgnoresWhatACacheHoldsPastItsCount) {
+  const Tensor cache = F32({1, 3, 1}, {2, 4, kNan});
+  EXPECT_TRUE(Near(RunOp("attention", {F32({1, 1, 1}, {0}), cache, cache, Absent(), I64({1}, {2})},
+                         {{"causal", true}}),
+                   F32({1, 1, 1}, {3})));
 }
 
 TEST(Rnn, HoldsItsStatePastTheEndOfASequence) {

@@ -5,6 +5,7 @@ import oarlock
 import onnxruntime
 import pytest
 from onnx import helper
+from onnx.reference import ReferenceEvaluator
 from tiny_models import make_model
 
 CASES = 40
@@ -33,6 +34,14 @@ def check(op, inputs, expected=None, outputs=1, opset=22, **attributes):
                 np.testing.assert_allclose(actual, wanted, 1e-4, 2e-5, err_msg=what, strict=True)
             else:
                 np.testing.assert_array_equal(actual, wanted, what, strict=True)
+
+
+def check_by_reference(op, inputs, outputs=1, **attributes):
+    """For operators of the newest opset, which ONNX Runtime lacks."""
+    model, feeds = one_node(op, inputs, outputs, 29, attributes)
+    with np.errstate(all="ignore"):
+        expected = ReferenceEvaluator(model).run(None, feeds)
+    check(op, inputs, expected, opset=29, **attributes)
 
 
 class Draw:
@@ -103,6 +112,16 @@ def test_softmax_flattens_only_in_old_opsets(op, opset):
     for d in draws():
         x = d.reals(*d.shape(d.int(1, 4), 12)) * 30
         check(op, [x], opset=opset, axis=d.axis(x.ndim))
+
+
+def test_log_softmax_keeps_the_small_loss_of_a_sure_class():
+    for d in draws():
+        x = d.reals(*d.shape(2, 40)) * 30
+        axis = d.axis(2)
+        shifted = x.astype(np.float64) - x.max(axis, keepdims=True)
+        others = np.where(shifted < 0, np.exp(shifted), 0).sum(axis, keepdims=True)
+        y, _ = draw_twice("LogSoftmax", [x], axis=axis)
+        np.testing.assert_allclose(y, shifted - np.log1p(others), rtol=1e-5)
 
 
 def test_normalisations():
@@ -235,6 +254,67 @@ def test_attention_over_several_blocks():
         check("Attention", [q, k, v, mask], [y], opset=23, is_causal=causal)
 
 
+def test_attention_with_caches_windows_and_hidden_rows():
+    for d in map(Draw, range(100)):
+        batch, heads, size = d.shape(3, 3)
+        queries, keys = d.shape(2, d.pick(6, 220))
+        q, k, v = (d.reals(batch, heads, n, size) * 2 for n in (queries, keys, keys))
+        past = d.reals(2, batch, heads, d.int(1, 120), size)
+        cache = d.pick([], list(past), [None, None, d.rng.integers(0, keys + 1, batch)])
+        total = keys + (past.shape[3] if len(cache) == 2 else 0)
+        keeps = (d.reals(queries, total) > -0.5) & (d.reals(queries, 1) > -0.5)
+        mask = d.pick(None, keeps, np.where(keeps, d.reals(queries, total), -np.inf))
+        attributes = {"is_causal": d.int(0, 1)}
+        for side in ("left", "right"):
+            attributes[f"{side}_window_size"] = d.pick(-1, 0, d.int(1, 5), d.int(1, 150), 2**63 - 1)
+        check_by_reference("Attention", [q, k, v, mask, *cache], **attributes)
+
+
+@pytest.mark.parametrize("name", ["tanh", "RELU", "leakyrelu", "hardSigmoid", "softsign"])
+def test_recurrent_activations_are_named_in_any_case(name):
+    d = Draw(0)
+    inputs = [d.reals(4, 2, 3), d.reals(1, 15, 3), d.reals(1, 15, 5)]
+    check("GRU", inputs, opset=14, hidden_size=5, activations=["sigmoid", name])
+
+
+def test_unpooling_puts_maxima_back_in_an_image_of_any_size():
+    for d in draws():
+        x = d.reals(2, 3, d.int(3, 9), d.int(3, 9))
+        window = {"kernel_shape": [d.int(2, 3)] * 2, "strides": [d.int(1, 3)] * 2}
+        model, feeds = one_node("MaxPool", [x], 2, 22, window | {"ceil_mode": d.int(0, 1)})
+        maxima, indices = onnxruntime.InferenceSession(model, ONE_THREAD).run(None, feeds)
+        expected = np.zeros_like(x)
+        expected.flat[indices] = x.flat[indices]
+        check("MaxUnpool", [maxima, indices, np.array(x.shape)], [expected], **window)
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes"),
+    [
+        ("ImageScaler", {"scale": 0.5, "bias": [1.0, -2.0, 3.0]}),
+        ("Affine", {"alpha": 2.0, "beta": -1.0}),
+        ("Affine", {}),
+        ("Scale", {"scale": 3.0}),
+        ("ScaledTanh", {"alpha": 2.0, "beta": 0.3}),
+        ("ParametricSoftplus", {"alpha": 2.0, "beta": 0.3}),
+        ("ThresholdedRelu", {"alpha": 0.3}),
+        ("Crop", {"border": [1, 2, 3, 0]}),
+        ("Crop", {"border": [1, 2, 0, 1], "scale": [3, 4]}),
+        ("MeanVarianceNormalization", {}),
+        ("MeanVarianceNormalization", {"across_channels": 1}),
+        ("MeanVarianceNormalization", {"normalize_variance": 0}),
+    ],
+)
+def test_experimental_operators_of_old_opsets(op, attributes):
+    check(op, [Draw(0).reals(2, 3, 6, 7)], opset=7, **attributes)
+
+
+def test_other_operators_that_only_onnxruntime_defines():
+    x = Draw(0).reals(2, 3, 6)
+    check("DynamicSlice", [x, np.array([1, -4]), np.array([9, -1]), np.array([1, 2])], opset=9)
+    check("SimplifiedLayerNormalization", [x, x[0, 0]], opset=14, epsilon=0.01)
+
+
 @pytest.mark.parametrize(
     "equation",
     [
@@ -249,6 +329,14 @@ def test_einsum(equation):
         terms = equation.split("->")[0].replace("...", "..").split(",")
         inputs = [d.reals(*(sizes[letter] for letter in term)) for term in terms]
         check("Einsum", inputs, [np.asarray(np.einsum(equation, *inputs))], equation=equation)
+
+
+@pytest.mark.parametrize("equation", ["ij,jk->ik", "bijk,bkjl->bli", "ijk,jk->i", "ij,jk"])
+def test_einsum_broadcasts_any_label_of_size_1(equation):
+    for d in draws():
+        terms = equation.split("->")[0].split(",")
+        inputs = [d.reals(*(d.pick(1, 3) for _ in term)) for term in terms]
+        check("Einsum", inputs, [np.einsum(equation, *inputs)], equation=equation)
 
 
 def test_determinants():
@@ -275,6 +363,53 @@ def test_fourier_transforms_of_any_length(length):
     signal, window = Draw(1).reals(2, 450), Draw(2).reals(length)
     frames = np.lib.stride_tricks.sliding_window_view(signal.astype(np.float64), length, 1)[:, ::7]
     check("STFT", [signal[..., None], np.array(7), window], [parts(np.fft.rfft(frames * window))])
+
+
+@pytest.mark.parametrize("length", [6, 20, 400])
+def test_the_real_bins_of_a_real_signal_have_the_phase_that_numpy_gives(length):
+    """Vocoders such as Kokoro's take it with the atan2 that PyTorch exports."""
+    frames = Draw(length).reals(200, length)
+    stft = [frames.reshape(1, -1, 1), np.array(length), None, np.array(length)]
+    re, im = draw_twice("STFT", stft)[0][0][:, [0, -1]].transpose(2, 0, 1)
+    phase = np.arctan(im / re) + (re < 0) * np.where(im > 0, np.pi, -np.pi)
+    np.testing.assert_allclose(phase, np.angle(np.fft.rfft(frames))[:, [0, -1]], atol=1e-6)
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64"])
+def test_scattered_means_of_integers_do_not_overflow(dtype):
+    d = Draw(0)
+    x, updates, indices = d.ints(dtype, 9), d.ints(dtype, 20), d.rng.integers(0, 8, 20)
+    groups = [[int(x[i]), *updates[indices == i].tolist()] for i in range(9)]
+    means = np.array([sum(group) // len(group) for group in groups], dtype)
+    check("ScatterElements", [x, indices, updates], [means], opset=29, reduction="mean")
+
+
+def test_packing_of_digits():
+    for d in draws():
+        radix, axis = d.int(2, 256) // d.pick(1, 16) + 1, d.axis(3)
+        layout = d.pick(
+            {"bits": d.int(1, 8)}, {"radix": min(radix, 256), "group_size": d.int(1, 7)}
+        )
+        base = layout.get("radix") or 2 ** layout["bits"]
+        digits = d.rng.integers(0, base, d.shape(3), np.uint8)
+        attributes = layout | {"axis": axis, "output_type": d.pick(2, 12)}
+        check_by_reference("Pack", [digits], **attributes)
+        model, feeds = one_node("Pack", [digits], 1, 29, attributes)
+        inputs = [ReferenceEvaluator(model).run(None, feeds)[0], np.array(digits.shape[axis])]
+        check("Unpack", inputs, [digits], opset=29, axis=axis, **layout)
+
+
+# The bytes that 256 values take.
+GGUF_FORMATS = {"q4_0": 144, "q4_1": 160, "q5_0": 176, "q5_1": 192, "q8_0": 272, "q8_1": 288}
+GGUF_FORMATS |= {"q2_k": 84, "q3_k": 110, "q4_k": 144, "q5_k": 176, "q6_k": 210, "q8_k": 292}
+GGUF_FORMATS |= {"iq4_nl": 144, "iq4_xs": 136, "tq1_0": 54, "tq2_0": 66, "mxfp4": 136}
+GGUF_FORMATS |= {"nvfp4": 144, "q1_0": 36, "q2_0": 72}
+
+
+@pytest.mark.parametrize("name", GGUF_FORMATS)
+def test_gguf_blocks(name):
+    blocks = Draw(0).ints("uint8", 100 * GGUF_FORMATS[name])
+    check_by_reference("DequantizePacked", [blocks], format=f"gguf:{name}", shape=[100, 256])
 
 
 def test_integer_products_are_exact_past_24_bits():

@@ -57,6 +57,34 @@ def test_a_wrong_declared_output_shape_changes_nothing():
     np.testing.assert_array_equal(n, -X.clip(0))
 
 
+@pytest.mark.parametrize("counter", ["int64", "int64[1]"])
+@pytest.mark.parametrize("flag", ["bool", "bool[1]"])
+@pytest.mark.parametrize("condition", ['""', "yes"])
+def test_a_loop_breaks_and_counts_in_the_shapes_that_its_body_declares(counter, flag, condition):
+    model = parse(f"""g (int64 n) => (turns, flags) <{flag} yes = {{1}}, int64 two = {{2}}> {{
+      turns, flags = Loop(n, {condition}) <
+        body = l ({counter} i, {flag} go) => (on, turn, went) {{
+          is_early = Less(i, two)
+          shape = Shape(go)
+          on = Reshape(is_early, shape)
+          turn = Identity(i)
+          went = Identity(go)
+        }}>
+    }}""")
+    assert_like_onnxruntime(model, {"n": 1}, {"n": 9})
+
+
+@pytest.mark.parametrize(
+    ("domain", "op"), [("com.microsoft", "NoSuchLayer"), ("ai.onnx.ml", "TreeEnsembleRegressor")]
+)
+def test_a_refusal_names_the_domain(domain, op):
+    model = make_model(
+        [helper.make_node(op, ["x"], ["y"], domain=domain)], {"x": ("f", [1])}, ["y"]
+    )
+    with pytest.raises(oarlock.UnsupportedError, match=f"{domain}.{op}"):
+        oarlock.InferenceSession(model)
+
+
 def test_loop_states_may_swap_and_grow():
     model = parse("""g (int64 n, float[2,3] x) => (a, b, grown, stacked) {
       minus = Neg(x)

@@ -3,15 +3,17 @@
 Each must give the expected values, or be listed in onnx_refusals.txt and be refused.
 """
 
+import re
+import warnings
 from pathlib import Path
 
 import numpy as np
 import oarlock
-import onnx
+import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
+from onnx.backend.test.case.node import collect_testcases
 
-ROOT = Path(onnx.__file__).parent / "backend/test/data/node"
 NUMPY_TYPES = set(range(TensorProto.FLOAT, TensorProto.UINT64 + 1)) - {TensorProto.STRING}
 LISTED = (Path(__file__).parent / "onnx_refusals.txt").read_text().splitlines()
 REFUSALS = {line for line in LISTED if line and not line.startswith("#")}
@@ -19,42 +21,60 @@ REFUSALS = {line for line in LISTED if line and not line.startswith("#")}
 RANDOM = {
     f"test_bernoulli{case}{form}" for case in ("", "_double", "_seed") for form in ("", "_expanded")
 }
+# No arithmetic of the type that their graphs name is sure to give the expected values: the first
+# kind adds tiny numbers to 1, and the second's were themselves rounded to float16 at every step.
+ROUNDED = re.compile(
+    r"test_logsoftmax_small_log_probability_.*_expanded(_ver18)?"
+    r"|test_attention_4d_causal_fp16_expanded"
+)
+# Its expected values count what a window reaches past the padding. PyTorch and ONNX Runtime do not.
+DISPUTED = "test_averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
 
 
-def in_scope(folder):
-    graph = onnx.load(folder / "model.onnx").graph
+def in_scope(graph):
     return all(node.domain in ("", "ai.onnx") for node in graph.node) and all(
         value.type.tensor_type.elem_type in NUMPY_TYPES for value in [*graph.input, *graph.output]
     )
 
 
-NAMES = [folder.name for folder in sorted(ROOT.iterdir()) if in_scope(folder)]
+with warnings.catch_warnings(action="ignore"):  # The generators overflow on purpose.
+    CASES = {case.name: case for case in collect_testcases() if in_scope(case.model.graph)}
 
 
-def load(folder, kind):
-    count = len(list(folder.glob(f"{kind}_*.pb")))
+def arrays(values):
     return [
-        numpy_helper.to_array(onnx.load_tensor(folder / f"{kind}_{i}.pb")) for i in range(count)
+        numpy_helper.to_array(x) if isinstance(x, TensorProto) else np.asarray(x) for x in values
     ]
 
 
 def run(name, **options):
     """Yields each output with its expected value."""
-    session = oarlock.InferenceSession(ROOT / name / "model.onnx", threads=1, **options)
+    model = CASES[name].model.SerializeToString()
+    session = oarlock.InferenceSession(model, threads=1, **options)
     names = [arg.name for arg in session.get_inputs()]
-    for folder in sorted((ROOT / name).glob("test_data_set_*")):
-        outputs = session.run(None, dict(zip(names, load(folder, "input"), strict=True)))
-        yield from zip(outputs, load(folder, "output"), strict=True)
+    for inputs, expected in CASES[name].data_sets:
+        outputs = session.run(None, dict(zip(names, arrays(inputs), strict=True)))
+        yield from zip(outputs, arrays(expected), strict=True)
 
 
-@pytest.mark.parametrize("name", sorted(set(NAMES) - REFUSALS - RANDOM))
+@pytest.mark.parametrize("name", sorted(set(CASES) - REFUSALS - RANDOM - {DISPUTED}))
 def test_gives_the_expected_values(name):
     for options in ({}, {"valid_targets": ["host"], "optimize": False}):
         for actual, expected in run(name, **options):
             if expected.dtype.kind == "f":
-                np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-5, strict=True)
+                atol = 1e-5 if CASES[name].atol > 0 else 0
+                if ROUNDED.fullmatch(name):
+                    atol = np.finfo(expected.dtype).eps
+                np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=atol, strict=True)
             else:
                 np.testing.assert_array_equal(actual, expected, strict=True)
+
+
+def test_the_disputed_average_is_that_of_onnxruntime():
+    oracle = onnxruntime.InferenceSession(CASES[DISPUTED].model.SerializeToString())
+    [([x], _)] = CASES[DISPUTED].data_sets
+    [(actual, _)] = run(DISPUTED)
+    np.testing.assert_allclose(actual, oracle.run(None, {"x": x})[0], rtol=1e-3, atol=1e-5)
 
 
 @pytest.mark.parametrize("name", sorted(RANDOM))

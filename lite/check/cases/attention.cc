@@ -56,6 +56,9 @@ REGISTER_LITE_CASES(attention, "attention") {
   c.Attr("scale_by_size", true);
   c.Attr("causal", c.Chance(0.3));
   c.Attr("nan_to_zero", c.Chance(0.5));
+  c.Attr("hidden_to_zero", c.Chance(0.5));
+  if (c.Chance(0.3)) c.Attr("left_window", c.Int(0, 40));
+  if (c.Chance(0.3)) c.Attr("right_window", c.Int(0, 40));
   if (c.Chance(0.2)) c.Attr("softcap", c.Real(0.5F, 4));
 }
 

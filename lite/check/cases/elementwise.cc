@@ -30,7 +30,7 @@ REGISTER_LITE_CASES(activation,
 REGISTER_LITE_CASES(unary,
                     "abs neg sign bit_not ceil floor round reciprocal sqrt exp log erf sin cos tan "
                     "asin acos atan sinh cosh asinh acosh atanh softplus softsign mish elu celu "
-                    "thresholded_relu shrink is_nan is_inf") {
+                    "thresholded_relu shrink is_nan is_inf expm1 log1p") {
   const double bound = c.Pick({1, 5, 80});
   c.Input(AnyShape(c)).Range(c.Chance(0.3) ? 0 : -bound, bound).Extremes(c.Chance(0.2));
   const std::string_view op = c.op();

@@ -32,7 +32,7 @@ REGISTER_LITE_CASES(reduce,
   if (c.op() == "reduce_sum") c.Tolerance(1e-4);
 }
 
-REGISTER_LITE_CASES(pick, "arg_max arg_min cum_sum cum_prod top_k") {
+REGISTER_LITE_CASES(pick, "arg_max arg_min cum_sum cum_prod cum_log_sum_exp top_k") {
   const DDim dims = c.Shape(c.Int(1, 3), 300);
   const int64_t axis = c.Axis(dims.rank());
   c.Input(dims).Extremes(c.Chance(0.3));

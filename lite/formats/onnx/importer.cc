@@ -14,7 +14,7 @@
 namespace lite::onnx {
 namespace {
 
-constexpr int64_t kNewestOpset = 27;
+constexpr int64_t kNewestOpset = 29;
 // How many inputs and outputs a node may have on average. It bounds the work of inlining.
 constexpr int64_t kArgumentsPerNode = 16;
 
@@ -260,8 +260,19 @@ class ModelImporter {
       const Tensor* constant = outer.graph.constant(outer.Find(name));
       scope.values.Set(name, constant != nullptr ? graph->AddConstant(*constant, name) : kNoValue);
     }
+    if (node.op.op_type == "Loop") ShapeLoopControls(proto, scope);
     ImportGraph(proto, scope);
     return graph;
+  }
+
+  // A loop feeds its counter and condition as scalars, but some exporters declare them as [1].
+  static void ShapeLoopControls(const GraphProto& body, Scope& scope) {
+    for (size_t i = 0; i < std::min<size_t>(2, body.inputs.size()); ++i) {
+      const ValueInfoProto& input = body.inputs[i];
+      if (!input.dims || input.dims->size() != 1) continue;
+      const ValueId shape = scope.graph.AddConstant(Tensor::From({1}, Ints{1}));
+      scope.values.Set(input.name, scope.graph.Add("reshape", {scope.graph.inputs()[i], shape}));
+    }
   }
 
   std::vector<ValueId> Inline(const FunctionProto& function, NodeImporter::Source& call,

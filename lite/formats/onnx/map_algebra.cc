@@ -1,4 +1,4 @@
-// Einsum and Det.
+// Einsum, GroupedMatMul and Det.
 
 #include <algorithm>
 #include <string>
@@ -36,6 +36,12 @@ ValueId FuseAxes(NodeImporter& node, ValueId x, int64_t first, int64_t count) {
   return node.Add("merge_axes", {x}, {{"start", first}, {"stop", first + count - 1}});
 }
 
+// Weights that cannot broadcast stay constants, which matmul can pack, whatever the other's shape.
+bool MayBroadcast(const NodeImporter& node, size_t position) {
+  const Tensor* known = node.constant(position);
+  return known == nullptr || std::ranges::count(known->dims(), 1) > 0;
+}
+
 // Emits "a,b->result" as a matmul, if it is one once the axes are reordered and merged.
 bool MapEinsumToMatMul(NodeImporter& node, const std::string& a, const std::string& b,
                        const std::string& result) {
@@ -52,12 +58,20 @@ bool MapEinsumToMatMul(NodeImporter& node, const std::string& a, const std::stri
   const int64_t lead = std::ssize(batch);
   const ValueId x = ReorderLetters(node, node.input(0), a, batch + rows + summed);
   const ValueId y = ReorderLetters(node, node.input(1), b, batch + summed + columns);
+  // A label of size 1 broadcasts. matmul sees to that for the batch, but not for what it sums.
+  const ValueId x_summed = node.Add("shape", {x}, {{"start", lead + std::ssize(rows)}});
+  const ValueId y_summed =
+      node.Add("shape", {y}, {{"start", lead}, {"end", lead + std::ssize(summed)}});
+  const ValueId y_least =
+      node.Add("concat", {x_summed, node.IntsConstant(Ints(columns.size(), 1))});
+  const ValueId wide_x = MayBroadcast(node, 0) ? node.Add("expand", {x, y_summed}) : x;
+  const ValueId wide_y = MayBroadcast(node, 1) ? node.Add("expand", {y, y_least}) : y;
   const auto matrices = [&](ValueId operand, const std::string& first, const std::string& second) {
     return FuseAxes(node, FuseAxes(node, operand, lead, std::ssize(first)), lead + 1,
                     std::ssize(second));
   };
   const ValueId product =
-      node.Add("matmul", {matrices(x, rows, summed), matrices(y, summed, columns)});
+      node.Add("matmul", {matrices(wide_x, rows, summed), matrices(wide_y, summed, columns)});
   const ValueId shape = node.Add(
       "concat", {node.Add("shape", {product}, {{"end", lead}}),
                  node.Add("shape", {x}, {{"start", lead}, {"end", lead + std::ssize(rows)}}),
@@ -81,6 +95,17 @@ REGISTER_ONNX_OP(Einsum) {
     return;
   }
   node.Emit("einsum", node.inputs(), {{"equation", equation}});
+}
+
+// Multiplies each row by every group's matrix, and keeps the products that it selects.
+REGISTER_ONNX_OP(GroupedMatMul) {
+  const ValueId by_group = node.Add("matmul", {node.input(0), node.input(1)},
+                                    {{"transpose_y", node.Int("transB", 0) != 0}});
+  const ValueId by_row = node.Add("transpose", {by_group}, {{"perm", Ints{1, 0, 2}}});
+  const ValueId groups = node.Add("unsqueeze", {node.input(2), node.IntsConstant({2})});
+  const ValueId selected = node.Add("gather_nd", {by_row, groups}, {{"axis", 1}});
+  if (!node.has_input(3)) return node.SetOutput(0, selected);
+  node.Emit("add", {selected, node.Add("gather", {node.input(3), node.input(2)})});
 }
 
 REGISTER_ONNX_RENAME(Det, "det");

@@ -15,6 +15,8 @@ REGISTER_ONNX_RENAME(Reciprocal, "reciprocal");
 REGISTER_ONNX_RENAME(Sqrt, "sqrt");
 REGISTER_ONNX_RENAME(Exp, "exp");
 REGISTER_ONNX_RENAME(Log, "log");
+REGISTER_ONNX_RENAME(Expm1, "expm1");
+REGISTER_ONNX_RENAME(Log1p, "log1p");
 REGISTER_ONNX_RENAME(Erf, "erf");
 REGISTER_ONNX_RENAME(Sin, "sin");
 REGISTER_ONNX_RENAME(Cos, "cos");
@@ -68,10 +70,21 @@ REGISTER_ONNX_OP(IsInf) {
   EmitAlphaBeta(node, "is_inf", node.Float("detect_positive", 1), node.Float("detect_negative", 1));
 }
 
-REGISTER_ONNX_OP(Gelu) {
+const char* GeluForm(NodeImporter& node) {
   const std::string form = node.String("approximate", "none");
   LITE_ENSURE(form == "none" || form == "tanh", "approximate is \"", form, "\", not none or tanh");
-  node.Emit(form == "tanh" ? "gelu_tanh" : "gelu", node.inputs());
+  return form == "tanh" ? "gelu_tanh" : "gelu";
+}
+
+REGISTER_ONNX_OP(Gelu) { node.Emit(GeluForm(node), node.inputs()); }
+
+REGISTER_ONNX_OP(GeGLU) {
+  node.Emit("mul", {node.Add(GeluForm(node), {node.input(0)}), node.input(1)});
+}
+
+REGISTER_ONNX_OP(SwiGLU) {
+  const ValueId gate = node.Add("swish", {node.input(0)}, {{"alpha", node.Float("alpha", 1)}});
+  node.Emit("mul", {gate, node.input(1)});
 }
 
 // Float bounds that are known now make a clamp, which can be fused.

@@ -37,10 +37,37 @@ ValueId CenteredInput(NodeImporter& node, size_t position, int64_t axis, const c
                   {{"axis", axis}, {"type", type}});
 }
 
+Attributes DigitLayoutOf(NodeImporter& node) {
+  Attributes layout = node.Take({"axis"});
+  if (const Attribute* bits = node.Find("bits")) {
+    LITE_ENSURE(bits->AsInt() >= 1 && bits->AsInt() <= 8, "bits must be from 1 to 8");
+    LITE_ENSURE(node.Take({"radix", "group_size"}).empty(), "bits excludes radix and group_size");
+    layout.Set("radix", int64_t{1} << bits->AsInt());
+  } else {
+    layout.Set("radix", node.Get("radix"));
+    layout.Set("group_size", node.Get("group_size"));
+  }
+  return layout;
+}
+
 }  // namespace
 
 REGISTER_ONNX_OP(QuantizeLinear) { MapQuantization(node, "quantize"); }
 REGISTER_ONNX_OP(DequantizeLinear) { MapQuantization(node, "dequantize"); }
+
+REGISTER_ONNX_OP(DequantizePacked) {
+  const ValueId reals = node.Add("dequantize_blocks", node.inputs(),
+                                 {{"format", node.Get("format")}, {"shape", node.Get("shape")}});
+  node.Emit("cast", {reals}, {{"to", ToString(ToPrecision(node.Int("output_dtype", 1)))}});
+}
+
+REGISTER_ONNX_OP(Pack) {
+  Attributes attributes = DigitLayoutOf(node);
+  attributes.Set("type", ToString(ToPrecision(node.Int("output_type", 2))));
+  node.Emit("pack_digits", node.inputs(), attributes);
+}
+
+REGISTER_ONNX_OP(Unpack) { node.Emit("unpack_digits", node.inputs(), DigitLayoutOf(node)); }
 
 REGISTER_ONNX_OP(DynamicQuantizeLinear) {
   const ValueId x = node.input(0);

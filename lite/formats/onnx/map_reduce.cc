@@ -67,6 +67,10 @@ REGISTER_ONNX_OP(ArgMin) { MapArgReduction(node, "arg_min"); }
 REGISTER_ONNX_RENAME(CumSum, "cum_sum", "exclusive", "reverse");
 REGISTER_ONNX_RENAME(CumProd, "cum_prod", "exclusive", "reverse");
 
+REGISTER_ONNX_OP(LogCumSumExp) {
+  node.Emit("cum_log_sum_exp", {node.input(0), node.IntsConstant({node.Int("axis", 0)})});
+}
+
 REGISTER_ONNX_OP(TopK) {
   node.Ignore({"sorted"});
   node.Emit("top_k", {node.input(0), node.InputOrInts(1, "k")}, node.Take({"axis", "largest"}));
@@ -116,14 +120,18 @@ REGISTER_ONNX_OP(LpNormalization) {
   node.Emit("div", {x, node.Add("where", {vanishes, node.ScalarLike(1, x), norm})});
 }
 
+// Before opset 9 it was experimental, with two switches in place of the axes.
 REGISTER_ONNX_OP(MeanVarianceNormalization) {
+  const bool old = node.opset() < 9;
+  const Ints usual = old && node.Int("across_channels", 0) != 0 ? Ints{0, 1, 2, 3} : Ints{0, 2, 3};
   const Attribute* axes = node.Find("axes");
-  const Attributes over_axes = {{"axes", axes != nullptr ? *axes : Ints{0, 2, 3}}};
+  const Attributes over_axes = {{"axes", axes != nullptr ? *axes : usual}};
   const ValueId x = node.input(0);
   const ValueId centered = node.Add("sub", {x, node.Add("reduce_mean", {x}, over_axes)});
+  if (old && node.Int("normalize_variance", 1) == 0) return node.SetOutput(0, centered);
   const ValueId var = node.Add("reduce_mean", {node.Add("mul", {centered, centered})}, over_axes);
-  node.Emit("div",
-            {centered, node.Add("add", {node.Add("sqrt", {var}), node.ScalarLike(1e-9, x)})});
+  const ValueId epsilon = node.ScalarLike(node.Float("epsilon", 1e-9F), x);
+  node.Emit("div", {centered, node.Add("add", {node.Add("sqrt", {var}), epsilon})});
 }
 
 REGISTER_ONNX_RENAME(NegativeLogLikelihoodLoss, "nll_loss", "ignore_index", "reduction");

@@ -22,6 +22,12 @@ void MapCosineWindow(NodeImporter& node, const Floats& coefficients) {
              {"type", ToString(ToPrecision(node.Int("output_datatype", 1)))}});
 }
 
+int64_t WindowSize(NodeImporter& node, const char* name) {
+  const int64_t size = node.Int(name, -1);
+  LITE_ENSURE(size >= -1, name, " is ", size, ", but must be -1 or more");
+  return size;
+}
+
 }  // namespace
 
 REGISTER_ONNX_OP(RNN) { MapRecurrent(node, "rnn_simple"); }
@@ -53,6 +59,9 @@ REGISTER_ONNX_OP(Attention) {
                      {"scale", node.Float("scale", 1)},
                      {"scale_by_size", node.Find("scale") == nullptr},
                      {"causal", node.Int("is_causal", 0)},
+                     {"left_window", WindowSize(node, "left_window_size")},
+                     {"right_window", WindowSize(node, "right_window_size")},
+                     {"hidden_to_zero", true},
                      {"short_mask", node.opset() >= 24},
                      {"softcap", node.Float("softcap", 0)},
                      {"scores_stage", kStages[stage]}});
@@ -69,6 +78,7 @@ REGISTER_ONNX_OP(LinearAttention) {
   node.Emit("linear_attention", node.inputs(),
             {{"heads", node.Get("q_num_heads")},
              {"kv_heads", node.Get("kv_num_heads")},
+             {"value_heads", node.Int("v_num_heads", 0)},
              {"scale", node.Float("scale", 0)}});
 }
 
@@ -94,13 +104,20 @@ REGISTER_ONNX_OP(CausalConvWithState) {
   const std::string activation = node.String("activation", "none");
   LITE_ENSURE(activation == "none" || activation == "silu" || activation == "swish",
               "activation is ", activation, ", but must be none, silu or swish");
-  const int64_t kept = weights[2] - 1;
+  const int64_t dilation = node.Int("dilation", 1);
+  LITE_ENSURE(dilation > 0, "dilation is ", dilation, ", but must be positive");
+  const int64_t kept = CheckedMul(weights[2] - 1, dilation);
   const ValueId x =
       node.has_input(3)
           ? node.Add("concat", {node.input(3), node.input(0)}, {{"axis", 2}})
           : node.Add("pad", {node.input(0), node.IntsConstant({0, 0, kept, 0, 0, 0})});
-  const ValueId y = node.Add("conv", {x, node.input(1), node.input(2)}, {{"group", weights[0]}});
-  node.SetOutput(0, activation == "none" ? y : node.Add("swish", {y}, {{"alpha", 1}}));
+  // A convolution cannot have an empty result, so it takes one step more, which is cut off.
+  ValueId y =
+      node.Add("conv", {x, node.input(1), node.input(2)},
+               {{"group", weights[0]}, {"dilations", Ints{dilation}}, {"pads", Ints{0, 1}}});
+  if (activation != "none") y = node.Add("swish", {y}, {{"alpha", 1}});
+  node.SetOutput(0, node.Add("slice", {y, node.IntsConstant({0}), node.IntsConstant({-1}),
+                                       node.IntsConstant({2})}));
   node.SetOutput(1, node.Add("slice", {x, node.IntsConstant({-kept}),
                                        node.IntsConstant({kept > 0 ? INT64_MAX : 0}),
                                        node.IntsConstant({2})}));
@@ -115,8 +132,12 @@ REGISTER_ONNX_OP(DFT) {
 
 REGISTER_ONNX_RENAME(STFT, "stft", "onesided");
 REGISTER_ONNX_OP(HannWindow) { MapCosineWindow(node, {0.5F, -0.5F}); }
-REGISTER_ONNX_OP(HammingWindow) { MapCosineWindow(node, {25.0F / 46, -21.0F / 46}); }
 REGISTER_ONNX_OP(BlackmanWindow) { MapCosineWindow(node, {0.42F, -0.5F, 0.08F}); }
+
+REGISTER_ONNX_OP(HammingWindow) {
+  if (node.opset() < 29) return MapCosineWindow(node, {25.0F / 46, -21.0F / 46});
+  MapCosineWindow(node, {node.Float("alpha", 0.54F), -node.Float("beta", 0.46F)});
+}
 
 REGISTER_ONNX_OP(MelWeightMatrix) {
   node.Emit("mel_weights", node.inputs(),
