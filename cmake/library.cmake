@@ -3,6 +3,7 @@
 
 find_package(Threads REQUIRED)
 find_path(OARLOCK_PROTOZERO_DIR protozero/pbf_reader.hpp REQUIRED)
+find_path(OARLOCK_XXHASH_DIR xxhash.h REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 # What every user of the headers needs.
@@ -87,12 +88,17 @@ set(framework_level -O2)
 if(OARLOCK_TAILOR_LIST)
   set(framework_level -Os)
 endif()
+oarlock_add_box(platform -Os FOLDERS lite/platform)
 oarlock_add_box(core ${framework_level} FOLDERS lite/core)
 oarlock_add_box(graph -Os FOLDERS lite/graph)
 oarlock_add_box(runtime ${framework_level} FOLDERS lite/runtime)
 oarlock_add_box(formats -Os FOLDERS lite/formats USES nlohmann_json::nlohmann_json)
 target_include_directories(oarlock_formats SYSTEM PRIVATE
-                           ${generated} ${OARLOCK_FLATBUFFERS_DIR} ${OARLOCK_PROTOZERO_DIR})
+                           ${generated} ${OARLOCK_FLATBUFFERS_DIR} ${OARLOCK_PROTOZERO_DIR}
+                           ${OARLOCK_XXHASH_DIR})
+# Every weight of a .oar file goes through the checksum.
+set_source_files_properties(lite/formats/oar/checksum.cc PROPERTIES
+  COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(oarlock_formats oarlock_generated)
 oarlock_add_box(api -Os FOLDERS lite/api)
 oarlock_add_box(operators -Os FOLDERS operators)

@@ -13,8 +13,9 @@ file(CONFIGURE OUTPUT ${generated}/tailored.h @ONLY CONTENT [[
 
 # Models come as .oar files, which have been through the importers and the passes.
 set_target_properties(oarlock_graph PROPERTIES SOURCES "lite/graph/graph.cc;lite/graph/optimize.cc")
-set_target_properties(oarlock_formats PROPERTIES
-  SOURCES "lite/formats/format.cc;lite/formats/oar/reader.cc;lite/formats/oar/narrow_weights.cc")
+set(formats format placeholder oar/checksum oar/narrow_weights oar/reader)
+list(TRANSFORM formats REPLACE "(.+)" "lite/formats/\\1.cc")
+set_target_properties(oarlock_formats PROPERTIES SOURCES "${formats}")
 
 foreach(box IN LISTS oarlock_boxes)
   # The linker may drop only what is not exported.

@@ -38,6 +38,16 @@ foreach(source IN LISTS sources)
   endif()
 endforeach()
 
+# The command's reading of a photograph, here so that the cross builds run it too.
+find_library(OARLOCK_EXIF_LIBRARY exif REQUIRED)
+target_sources(orientation_test PRIVATE tools/oarlock/orientation.cc)
+target_link_libraries(orientation_test PRIVATE ${OARLOCK_EXIF_LIBRARY})
+if(TARGET oarlock)
+  add_test(NAME rotated_photograph_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND oarlock run
+           examples/digits/digits.onnx tests/data/seven_rotated_by_exif.jpg --top=1)
+  set_tests_properties(rotated_photograph_test PROPERTIES PASS_REGULAR_EXPRESSION "^7 ")
+endif()
+
 # The programs that start threads, which are all that the tsan preset has to build and run.
 add_custom_target(threaded_tests DEPENDS threads_test random_graph_test kernels_test)
 set_tests_properties(threads_test random_graph_test PROPERTIES LABELS threaded)

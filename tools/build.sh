@@ -29,6 +29,12 @@ for model in "${models[@]}"; do
     die "'$model' and '${model_named[$name]}' would both become $name.oar; rename one"
   model_named[$name]=$model
 done
+for name in "${!model_named[@]}"; do
+  for model in "${models[@]}"; do
+    [[ ! $model -ef $out/models/$name.oar ]] ||
+      die "writing '$out/models/$name.oar' would overwrite the source '$model'; name another --out"
+  done
+done
 
 "$root/tools/setup.sh" build ${triple:+"$preset"}
 [[ $preset != [at]san ]] || "$root/tools/setup.sh" test asan
@@ -39,18 +45,22 @@ build "$root/build/$preset" oarlock oarlock_static
 # The full runtime of the target says which kernels it picks.
 oarlock=(${qemu:+"$root/tools/emulate.sh" "$preset"} "$root/build/$preset/bin/oarlock")
 folder=$root/build/$preset-tailored
-rm -rf "$folder"/{models,lists}
-mkdir -p "$folder"/{models,lists}
+mkdir -p "$folder"
+lists=$(mktemp -d)
+trap 'rm -rf "$lists"' EXIT
 for name in "${!model_named[@]}"; do
-  QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" \
-    --optimize_out="$folder/models/$name.oar" --tailoring_out="$folder/lists/$name" >/dev/null
+  QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" --tailoring_out="$lists/$name"
 done
-find "$folder/lists" -type f -exec cat {} + | sort -u >"$folder/kept.txt"
+find "$lists" -type f -exec cat {} + | sort -u >"$folder/kept.txt"
 
 configure "$preset" -B "$folder" -DOARLOCK_TAILOR_LIST="$folder/kept.txt" \
   -DOARLOCK_WITH_GLOG=OFF -DOARLOCK_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=OFF
 build "$folder"
 cmake --install "$folder" --prefix "$out" --strip >/dev/null
-cp -r "$folder/models" "$out"
+mkdir -p "$out/models"
+for name in "${!model_named[@]}"; do
+  QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" \
+    --optimize_out="$out/models/$name.oar" >/dev/null
+done
 echo "Kept $(grep -vc / "$folder/kept.txt" || :) operators and $(grep -c / "$folder/kept.txt" || :) kernels:" \
   "$out/lib/liboarlock.so has $(stat -c %s "$out/lib/liboarlock.so") bytes."

@@ -7,7 +7,7 @@
 source "$(dirname "$0")/common.sh"
 
 libraries=(libgoogle-glog-dev libgflags-dev libprotozero-dev nlohmann-json3-dev
-  libflatbuffers-dev libstb-dev)
+  libflatbuffers-dev libstb-dev libexif-dev libxxhash-dev)
 test_libraries=(libgtest-dev libgmock-dev libsimde-dev)
 sse2neon_version=1.9.1
 sse2neon_sha256=78632498a57bf7e080e84cb8d74c47ce93b204cece77eab79de2908eb8bc92ed
@@ -78,7 +78,7 @@ make_sysroot() {
     echo "Some sources have no $debian_arch packages; OARLOCK_APT_SOURCES can name others." >&2
   # The names of the run-time packages carry versions. The cross compiler brings libc and libstdc++.
   mapfile -t packages < <(apt-cache "${options[@]}" depends --recurse --important "${wanted[@]}" |
-    grep -E '^lib(google-glog|gflags|lzma[0-9]|unwind([0-9]|-dev))[^:]*$')
+    grep -E '^lib(google-glog|gflags|exif|lzma[0-9]|unwind([0-9]|-dev))[^:]*$')
   (cd "$apt" && apt-get "${options[@]}" download -qq "${wanted[@]}" "${packages[@]}")
   for package in "$apt"/*.deb; do
     dpkg -x "$package" "$sysroot"

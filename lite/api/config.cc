@@ -36,9 +36,10 @@ void Config::set_model_view(SharedBytes model, SharedBytes params) {
   ClearModel();
   model_bytes_ = std::move(model);
   param_bytes_ = std::move(params);
-  // Readers point into bytes that have an owner, and copy the rest. The caller has vouched.
+  // Readers point into bytes that have an owner, and copy the rest. The caller has vouched. A new
+  // owner also hides one from ReadFile, whose bytes a reader would be free to spoil.
   for (SharedBytes* view : {&model_bytes_, &param_bytes_}) {
-    if (view->owner == nullptr) view->owner = {view->bytes.data(), [](const void*) {}};
+    view->owner = {view->bytes.data(), [kept = view->owner](const void*) {}};
   }
 }
 

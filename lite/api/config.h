@@ -13,8 +13,8 @@
 
 #include "lite/core/dims.h"
 #include "lite/core/limits.h"
-#include "lite/core/mapped_file.h"
 #include "lite/core/place.h"
+#include "lite/platform/file.h"
 
 namespace lite {
 
@@ -41,6 +41,9 @@ class Config {
   void set_graph(const Graph& graph);
   // Paddle's combined weights, where they do not lie beside the program under a usual name.
   void set_param_file(std::string path) { param_file_ = std::move(path); }
+  // Maps the model's files instead of reading them, so that processes share the weights that stay
+  // unpacked. The files must then be neither written to nor cut short while the model lives.
+  void set_map_files(bool map) { map_files_ = map; }
 
   // The places to take kernels from, best first. Host always follows. By default, all there are.
   void set_valid_places(std::vector<Place> places) { valid_places_ = std::move(places); }
@@ -78,6 +81,7 @@ class Config {
 
   const std::string& model_file() const { return model_file_; }
   const std::string& param_file() const { return param_file_; }
+  bool map_files() const { return map_files_; }
   const SharedBytes& model_bytes() const { return model_bytes_; }
   const SharedBytes& param_bytes() const { return param_bytes_; }
   const Graph* graph() const { return graph_.get(); }
@@ -101,6 +105,7 @@ class Config {
 
   std::string model_file_;
   std::string param_file_;
+  bool map_files_ = false;
   SharedBytes model_bytes_;
   SharedBytes param_bytes_;
   std::shared_ptr<const Graph> graph_;

@@ -6,6 +6,7 @@
 #include "lite/api/predictor.h"
 #include "lite/core/registry.h"
 #include "lite/formats/format.h"
+#include "lite/formats/placeholder.h"
 #include "lite/graph/graph.h"
 #include "lite/graph/optimize.h"
 #include "lite/runtime/interrupt.h"
@@ -40,13 +41,17 @@ Graph Load(const Config& config) {
       LITE_THROW(kLimit, "the model in memory has ", bytes,
                  " bytes, above the limit max_file_bytes of ", source.limits.max_file_bytes);
     }
+    RefusePlaceholder(source.model.text(), "");
+    RefusePlaceholder(source.params.text(), "");
   } else {
-    source = OpenModel(path, config.limits());
+    source = OpenModel(path, config.limits(), config.map_files());
   }
   source.param_path = config.param_file();
   try {
     const ModelFormat format = FormatOf(source);
-    return Finish(format.load(source), config, format.optimized, deadline);
+    Graph graph = format.load(source);
+    source = {};  // From here on, a weight's pages go when a pass or a kernel has replaced it.
+    return Finish(std::move(graph), config, format.optimized, deadline);
   } catch (const Error& error) {
     throw error.In(path.empty() ? "the model in memory" : path);
   }

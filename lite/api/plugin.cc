@@ -6,9 +6,9 @@
 
 #include "lite/api/guard.h"
 #include "lite/core/error.h"
-#include "lite/core/mapped_file.h"
 #include "lite/core/registry.h"
 #include "lite/core/version.h"
+#include "lite/platform/file.h"
 
 namespace lite {
 namespace {
@@ -16,8 +16,8 @@ namespace {
 // oarlock_add_plugin puts "oarlock-plugin-version=X.Y.Z" into the library. It is read from the
 // file, because dlopen would already run registrations that were compiled for other structures.
 void CheckVersionStamp(const std::string& path) {
-  const SharedBytes file = MapFile(path);
-  const std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
+  const SharedBytes file = ReadFile(path);
+  const std::string_view text = file.text();
   const std::string_view label = "oarlock-plugin-version=";
   for (size_t at = text.find(label); at != std::string_view::npos; at = text.find(label, at + 1)) {
     std::string_view version = text.substr(at + label.size(), 32);

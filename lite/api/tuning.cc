@@ -7,8 +7,9 @@
 
 #include "lite/core/cpu.h"
 #include "lite/core/logging.h"
-#include "lite/core/mapped_file.h"
 #include "lite/core/registry.h"
+#include "lite/formats/fnv.h"
+#include "lite/platform/file.h"
 
 namespace lite {
 namespace {
@@ -23,10 +24,8 @@ std::string CpuLine() {
 // Covers the nodes, their settings and their weights' shapes. The weights' values do not bear on
 // speed, so a retrained model keeps its tuning.
 std::string ModelLine(const Graph& graph) {
-  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a.
-  const auto mix = [&](const std::string& text) {
-    for (const char c : text) hash = (hash ^ static_cast<uint8_t>(c)) * 0x100000001b3;
-  };
+  std::string all;
+  const auto mix = [&](const std::string& text) { all += text; };
   for (const ValueId input : graph.inputs()) mix(StrCat(graph.value(input).dims.value_or(DDim())));
   for (const Node& node : graph.nodes()) {
     mix(StrCat(node.op, " ", node.name));
@@ -35,13 +34,14 @@ std::string ModelLine(const Graph& graph) {
       if (const Tensor* weights = graph.constant(input)) mix(ToString(*weights));
     }
   }
-  return StrCat("model ", hash);
+  return StrCat("model ", Fnv1a(all));
 }
 
 std::string_view TakeLine(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find('\n'));
-  text.remove_prefix(std::min(line.size() + 1, text.size()));
-  return line.substr(0, line.find_last_not_of(" \t\r") + 1);
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(text.starts_with("\r\n") ? 2 : std::min<size_t>(1, text.size()));
+  return line.substr(0, line.find_last_not_of(" \t") + 1);
 }
 
 bool HasKernel(const Node& node, std::string_view name) {
@@ -58,8 +58,9 @@ std::string SerializeTuning(const Graph& graph, const KernelChoices& choices) {
 }
 
 KernelChoices ReadTuning(const std::string& path, const Graph& graph) {
-  const SharedBytes file = MapFile(path);
-  std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
+  const SharedBytes file = ReadFile(path);
+  std::string_view text = file.text();
+  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);  // An editor's byte order mark.
   LITE_ENSURE(text.starts_with(kTuningMagic), path, " is not a file from `oarlock tune`");
   const auto ignore = [&](const char* what) {
     LogWarning(
@@ -67,8 +68,16 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph) {
     return KernelChoices();
   };
   if (TakeLine(text) != kTuningVersion) return ignore("version of Oarlock");
-  if (TakeLine(text) != CpuLine()) return ignore("CPU");
-  if (TakeLine(text) != ModelLine(graph)) return ignore("model");
+  const auto ensure_whole = [&](bool whole, int number) {
+    LITE_ENSURE(whole, path, " is damaged or cut short at line ", number,
+                "; run `oarlock tune` again");
+  };
+  const std::string_view cpu = TakeLine(text);
+  const std::string_view model = TakeLine(text);
+  ensure_whole(cpu.starts_with("cpu "), 2);
+  ensure_whole(model.starts_with("model "), 3);
+  if (cpu != CpuLine()) return ignore("CPU");
+  if (model != ModelLine(graph)) return ignore("model");
 
   KernelChoices choices;
   for (int number = 4;; ++number) {
@@ -77,8 +86,8 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph) {
     int node = -1;
     const auto [space, error] = std::from_chars(line.data(), line.data() + line.size(), node);
     const std::string_view rest = line.substr(space - line.data());
-    LITE_ENSURE(node >= 0 && std::cmp_less(node, graph.nodes().size()) && rest.starts_with(' '),
-                path, " is damaged or cut short at line ", number, "; run `oarlock tune` again");
+    ensure_whole(node >= 0 && std::cmp_less(node, graph.nodes().size()) && rest.starts_with(' '),
+                 number);
     const std::string_view kernel = rest.substr(1);
     if (HasKernel(graph.nodes()[node], kernel)) {
       choices[node] = kernel;

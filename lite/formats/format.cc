@@ -5,6 +5,9 @@
 #include <vector>
 
 #include "lite/core/names.h"
+#include "lite/formats/oar/header.h"
+#include "lite/formats/placeholder.h"
+#include "lite/platform/protected_files.h"
 
 namespace lite {
 namespace {
@@ -28,13 +31,24 @@ bool RegisterModelFormat(const ModelFormat& format) {
   return true;
 }
 
-ModelSource OpenModel(const std::string& path, const Limits& limits) {
+SharedBytes ModelSource::Open(const std::string& file) const {
+  SharedBytes bytes = map_files ? MapFile(file, limits) : ReadFile(file, limits);
+  RefusePlaceholder(bytes.text(), file);
+#ifndef OARLOCK_TAILOR_HEADER
+  // An application may replace a .oar file with a newer one, but nothing can restore its source.
+  if (!oar::HasMagic(bytes.text())) ProtectFile(file);
+#endif
+  return bytes;
+}
+
+ModelSource OpenModel(const std::string& path, const Limits& limits, bool map_files) {
   ModelSource source;
   source.path = path;
   source.limits = limits;
+  source.map_files = map_files;
   struct stat status{};
   source.is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
-  if (!source.is_folder) source.model = MapFile(path, limits);
+  if (!source.is_folder) source.model = source.Open(path);
   return source;
 }
 

@@ -22,6 +22,8 @@ class ProtoReader {
   // Moves to the next field, whether or not this one was read. False at the end.
   bool Next();
   uint32_t field() const { return field_; }
+  // Whether the field is a string, a message or a packed list.
+  bool has_bytes() const { return wire_type_ == 2; }
 
   int64_t Int() const;  // Also int32, uint64, bool and enum.
   float Float() const;

@@ -2,10 +2,12 @@
 
 #include <chrono>
 #include <limits>
+#include <memory>
 #include <system_error>
 #include <utility>
 
 #include "lite/core/error.h"
+#include "lite/platform/fork.h"
 #include "lite/runtime/denormals.h"
 
 namespace lite {
@@ -49,8 +51,13 @@ int64_t ThreadPool::Lane::TakeAll() {
   return static_cast<int64_t>((seen & kEndMask) - (seen >> 32));
 }
 
-ThreadPool::ThreadPool(int threads) : lanes_(threads) {
+ThreadPool::ThreadPool(int threads) : lanes_(threads) { Start(); }
+
+void ThreadPool::Start() {
+  const int threads = size();
   threads_.reserve(threads - 1);
+  generation_ = ForkGeneration();
+  state_.store(kIdle);
   try {
     for (int worker = 1; worker < threads; ++worker) {
       threads_.emplace_back([this, worker] { Serve(worker); });
@@ -65,7 +72,23 @@ ThreadPool::~ThreadPool() { Stop(); }
 
 void ThreadPool::Stop() {
   SetState(kStopping);
-  for (std::thread& thread : threads_) thread.join();
+  for (std::thread& thread : threads_) {
+    if (generation_ == ForkGeneration()) {
+      thread.join();
+    } else {
+      // The thread is the parent's. Its handle can be neither joined nor detached, only forgotten.
+      std::construct_at(&thread);
+    }
+  }
+  threads_.clear();
+}
+
+void ThreadPool::Wake() {
+  if (generation_ != ForkGeneration()) {
+    Stop();
+    Start();
+  }
+  SetState(kAwake);
 }
 
 void ThreadPool::SetState(State state) {

@@ -28,7 +28,7 @@ class ThreadPool final : public Workers {
   // While this lives, workers spin between jobs. Without one they sleep, and the caller does all.
   class Awake {
    public:
-    explicit Awake(ThreadPool& pool) : pool_(pool) { pool_.SetState(kAwake); }
+    explicit Awake(ThreadPool& pool) : pool_(pool) { pool_.Wake(); }
     Awake(const Awake&) = delete;
     Awake& operator=(const Awake&) = delete;
     ~Awake() { pool_.SetState(kIdle); }
@@ -52,12 +52,16 @@ class ThreadPool final : public Workers {
   };
 
   void SetState(State state);
+  void Start();
+  // In a forked child, which has none of the workers, it first starts new ones.
+  void Wake();
   void Stop();
   void Serve(int worker);
   void Drain(int worker);
 
   std::vector<Lane> lanes_;
   std::vector<std::thread> threads_;
+  uint32_t generation_ = 0;  // The ForkGeneration in which the threads were started.
   Interrupt interrupt_;
   alignas(kAlignment) std::atomic<State> state_{kIdle};
   alignas(kAlignment) std::atomic<int64_t> unfinished_{0};

@@ -56,6 +56,14 @@ TEST_F(Tuning, OverridesTheRuntimesChoice) {
   EXPECT_EQ(KernelWith(saved_), chosen_);
 }
 
+TEST_F(Tuning, ReadsAFileAsAnEditorSavesIt) {
+  for (const char* ending : {"\r\n", "\r", " \n"}) {
+    std::string text = "\xef\xbb\xbf";
+    for (const char c : saved_) text += c == '\n' ? ending : std::string(1, c);
+    EXPECT_EQ(KernelWith(text), chosen_);
+  }
+}
+
 TEST_F(Tuning, IgnoresAFileForAnotherModelCpuOrVersion) {
   EXPECT_EQ(KernelWith(saved_, 5), kUsual);
   EXPECT_EQ(KernelWith(Edited("cpu ", "cpu other ")), kUsual);
@@ -70,6 +78,7 @@ TEST_F(Tuning, RefusesADamagedFile) {
   EXPECT_TRUE(test::Throws([&] { KernelWith("words"); }, "not a file from `oarlock tune`"));
   EXPECT_TRUE(test::Throws([&] { KernelWith(Edited("end\n", "")); }, "cut short at line 5"));
   EXPECT_TRUE(test::Throws([&] { KernelWith(Edited("\n0 ", "\n7 ")); }, "line 4"));
+  EXPECT_TRUE(test::Throws([&] { KernelWith(Edited("\nmodel ", "\n")); }, "line 3"));
 }
 
 }  // namespace

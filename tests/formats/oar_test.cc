@@ -11,6 +11,7 @@
 
 #include "lite/core/op_registry.h"
 #include "lite/formats/format.h"
+#include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
 #include "lite/formats/oar/writer.h"
 
@@ -105,6 +106,12 @@ void EditHeader(Bytes& file, Edit edit) {
   std::memcpy(file.data(), &header, sizeof(header));
 }
 
+void MendChecksum(Bytes& file) {
+  EditHeader(file, [&](oar::Header& header) {
+    header.checksum = oar::Checksum(header, std::span(file).subspan(sizeof(header)));
+  });
+}
+
 TEST(Oar, KeepsInputsOutputsAndConstants) {
   const Bytes file = SerializeOar(Sample());
   const Graph graph = Load(file);
@@ -179,6 +186,17 @@ TEST(Oar, NoticesAChangedByteInTheGraph) {
   EXPECT_THAT([&] { Load(file); }, ThrowsMessage<Error>(HasSubstr("checksum")));
 }
 
+TEST(Oar, NoticesEveryFlippedBit) {
+  Bytes file = SerializeOar(Sample());
+  for (size_t bit = 0; bit < 8 * file.size(); ++bit) {
+    // Each bit of the header, and one of each other byte.
+    if (bit >= 8 * sizeof(oar::Header) && bit % 8 != bit / 8 % 8) continue;
+    file[bit / 8] ^= std::byte{1} << bit % 8;
+    EXPECT_THROW(Load(file), Error) << bit;
+    file[bit / 8] ^= std::byte{1} << bit % 8;
+  }
+}
+
 TEST(Oar, ChangedGraphWithAMatchingChecksumLoadsOrIsRefused) {
   const Bytes original = SerializeOar(Sample());
   int refused = 0;
@@ -186,10 +204,7 @@ TEST(Oar, ChangedGraphWithAMatchingChecksumLoadsOrIsRefused) {
     for (const int flip : {0x04, 0xff}) {
       Bytes file = original;
       file[at] ^= static_cast<std::byte>(flip);
-      EditHeader(file, [&](oar::Header& header) {
-        header.graph_checksum =
-            oar::Checksum(std::span(file).subspan(sizeof(header), header.graph_bytes));
-      });
+      MendChecksum(file);
       try {
         SerializeOar(Load(file));  // Reads every weight.
       } catch (const Error&) {
@@ -220,10 +235,7 @@ TEST(Oar, RefusesACycle) {
   const auto found = std::ranges::search(file, std::as_bytes(std::span(list)));
   ASSERT_FALSE(found.empty());
   found[sizeof(int32_t)] = std::byte{2};  // The output of neg.
-  EditHeader(file, [&](oar::Header& header) {
-    header.graph_checksum =
-        oar::Checksum(std::span(file).subspan(sizeof(header), header.graph_bytes));
-  });
+  MendChecksum(file);
   EXPECT_THAT([&] { Load(file); }, ThrowsMessage<Error>(HasSubstr("cyclic")));
 }
 
@@ -255,7 +267,7 @@ TEST_F(OarFile, IsUntouchedByAWriteThatFailsHalfway) {
 
   const SharedBytes file = MapFile(path);
   EXPECT_EQ(Bytes(file.bytes.begin(), file.bytes.end()), SerializeOar(Nested(0)));
-  EXPECT_FALSE(fs::exists(path + ".partial0"));
+  EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
 }
 
 TEST_F(OarFile, IsNotWrittenOverAFolderOrIntoAMissingOne) {

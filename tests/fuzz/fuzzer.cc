@@ -14,6 +14,7 @@
 
 #include "lite/api/predictor.h"
 #include "lite/api/tuning.h"
+#include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
 #include "lite/formats/onnx/tensor_proto.h"
 #include "lite/formats/proto_reader.h"
@@ -121,8 +122,7 @@ void MendOarHeader(std::span<uint8_t> file, Dice& dice) {
   std::memcpy(&header, file.data(), sizeof(header));
   if (header.magic != oar::kMagic || oar::WeightsStart(header) > file.size()) return;
   header.weight_bytes = file.size() - oar::WeightsStart(header);
-  header.graph_checksum =
-      oar::Checksum(std::as_bytes(file.subspan(sizeof(header), header.graph_bytes)));
+  header.checksum = oar::Checksum(header, std::as_bytes(file.subspan(sizeof(header))));
   std::memcpy(file.data(), &header, sizeof(header));
 }
 

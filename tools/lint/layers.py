@@ -10,11 +10,12 @@ from pathlib import Path
 TREE = ("lite/", "operators/", "backends/", "kernels/", "tools/", "tests/")
 # What each part may include beside itself.
 MAY_INCLUDE = {
-    "lite/core/": (),
+    "lite/platform/": ("lite/core/error.h", "lite/core/limits.h"),
+    "lite/core/": ("lite/platform/",),
     "lite/graph/": ("lite/core/",),
-    "lite/runtime/": ("lite/core/", "lite/graph/"),
-    "lite/formats/": ("lite/core/", "lite/graph/"),
-    "lite/api/": ("lite/core/", "lite/graph/", "lite/runtime/", "lite/formats/"),
+    "lite/runtime/": ("lite/platform/", "lite/core/", "lite/graph/"),
+    "lite/formats/": ("lite/platform/", "lite/core/", "lite/graph/"),
+    "lite/api/": ("lite/platform/", "lite/core/", "lite/graph/", "lite/runtime/", "lite/formats/"),
     "lite/check/": ("lite/",),
     "operators/": ("lite/core/",),
     "backends/": ("lite/core/",),

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/files.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/shared_flags.h"

@@ -6,8 +6,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "lite/core/mapped_file.h"
 #include "lite/core/visit_type.h"
+#include "tools/oarlock/files.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/npy.h"
 #include "tools/oarlock/picture.h"
@@ -154,9 +154,8 @@ void Feed(Predictor& predictor, size_t index, const Tensor& tensor, const LoD& l
 }  // namespace
 
 Tensor ReadTensor(const std::string& path, const TensorInfo& input) {
-  const SharedBytes mapped = MapFile(path);
-  const std::string_view file(reinterpret_cast<const char*>(mapped.bytes.data()),
-                              mapped.bytes.size());
+  const SharedBytes content = ReadSource(path);
+  const std::string_view file = content.text();
   try {
     if (IsNpy(file)) return ParseNpy(file);
     if (IsPicture(file)) return ParsePicture(file, input);

@@ -7,6 +7,7 @@
 #include "lite/api/plugin.h"
 #include "lite/core/cpu.h"
 #include "lite/core/registry.h"
+#include "lite/platform/protected_files.h"
 #include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 
@@ -18,6 +19,7 @@ DEFINE_string(disable_kernels, "", "Passes over kernels whose names hold these t
 DEFINE_string(tuning, "", "A file of kernel choices from `oarlock tune`.");
 DEFINE_string(shape_range, "", "Bounds shapes: NAME:MIN/OPT/MAX, with inputs joined by ';'.");
 DEFINE_string(param_file, "", "A Paddle model's weights, if they lie under an unusual name.");
+DEFINE_bool(map_files, false, "Maps the model's files instead of reading them.");
 DEFINE_bool(optimize, true, "Folds and fuses nodes.");
 DEFINE_int64(max_file_bytes, lite::Limits().max_file_bytes, "Limits each file of the model.");
 DEFINE_int64(max_memory_bytes, lite::Limits().max_memory_bytes, "Limits the memory of a run.");
@@ -32,6 +34,7 @@ Config MakeConfig(const std::string& model) {
   Config config;
   config.set_model_file(model);
   config.set_param_file(FLAGS_param_file);
+  config.set_map_files(FLAGS_map_files);
   config.set_threads(FLAGS_threads);
   config.set_isa(FLAGS_isa);
   config.set_tuning_file(FLAGS_tuning);
@@ -39,6 +42,10 @@ Config MakeConfig(const std::string& model) {
   config.set_limits({FLAGS_max_file_bytes, FLAGS_max_memory_bytes, FLAGS_max_nodes,
                      FLAGS_max_nesting, FLAGS_max_rank});
   for (const std::string& path : Split(FLAGS_plugin, ',')) config.add_plugin(path);
+  // The library protects the files that it imports, and leaves these to its caller.
+  for (const std::string& path : config.plugins()) ProtectFile(path);
+  ProtectFile(model);
+  ProtectFile(FLAGS_tuning);
   for (const std::string& text : Split(FLAGS_disable_kernels, ',')) {
     LITE_ENSURE(!text.empty(), "--disable_kernels has an empty item");
     config.disable_kernels(text);

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lite/api/image.h"
+#include "tools/oarlock/orientation.h"
 #include "tools/oarlock/text.h"
 
 DEFINE_string(resize, "",
@@ -26,24 +27,12 @@ namespace {
 
 constexpr int64_t kMaxPixels = int64_t{1} << 28;
 
-struct Size {
-  int64_t height = -1;
-  int64_t width = -1;
-};
-
-// Rows of interleaved 8-bit channels.
-struct Picture {
-  Size size;
-  int channels = 0;
-  std::vector<uint8_t> pixels;
-};
-
 // Where a model's input keeps the picture's axes. Sizes that are not fixed are -1.
 struct PictureAxes {
   int rank = 4;
   bool channels_last = false;
   int channels = 3;
-  Size size;
+  PictureSize size;
 };
 
 PictureAxes AxesOf(const TensorInfo& input) {
@@ -63,7 +52,7 @@ PictureAxes AxesOf(const TensorInfo& input) {
              "\" has shape ", dims);
 }
 
-void CheckSize(const Size& size) {
+void CheckSize(const PictureSize& size) {
   LITE_ENSURE(size.height > 0 && size.width > 0 && size.height <= kMaxPixels / size.width,
               "a picture must have between 1 and ", kMaxPixels, " pixels, not ", size.height, "x",
               size.width);
@@ -86,7 +75,7 @@ Picture Decode(std::string_view file, int channels) {
   return {{height, width}, channels, {pixels.get(), pixels.get() + width * height * channels}};
 }
 
-Picture Resize(const Picture& from, const Size& size) {
+Picture Resize(const Picture& from, const PictureSize& size) {
   if (size.height == from.size.height && size.width == from.size.width) return from;
   CheckSize(size);
   Picture to{size, from.channels, std::vector<uint8_t>(size.height * size.width * from.channels)};
@@ -99,7 +88,7 @@ Picture Resize(const Picture& from, const Size& size) {
   return to;
 }
 
-Picture CropMiddle(const Picture& from, const Size& size) {
+Picture CropMiddle(const Picture& from, const PictureSize& size) {
   LITE_ENSURE(size.height <= from.size.height && size.width <= from.size.width, "the picture is ",
               from.size.height, "x", from.size.width, " after resizing, too small to crop to ",
               size.height, "x", size.width, "; raise --resize");
@@ -123,22 +112,22 @@ std::vector<int64_t> ParsePictureSize(std::string text, std::string_view flag) {
 }
 
 // `fixed`, with its free sides from `other`.
-Size Complete(const Size& fixed, const Size& other) {
+PictureSize Complete(const PictureSize& fixed, const PictureSize& other) {
   return {fixed.height >= 0 ? fixed.height : other.height,
           fixed.width >= 0 ? fixed.width : other.width};
 }
 
-Picture Fit(const Picture& picture, const Size& model) {
+Picture Fit(const Picture& picture, const PictureSize& model) {
   const std::vector<int64_t> resize = ParsePictureSize(FLAGS_resize, "--resize");
   const std::vector<int64_t> crop = ParsePictureSize(FLAGS_crop, "--crop");
-  Size size = crop.empty() ? Complete(model, picture.size) : picture.size;
+  PictureSize size = crop.empty() ? Complete(model, picture.size) : picture.size;
   if (resize.size() == 2) size = {resize[0], resize[1]};
   if (resize.size() == 1) {
     const int64_t side = std::min(picture.size.height, picture.size.width);
     size = {picture.size.height * resize[0] / side, picture.size.width * resize[0] / side};
   }
   return CropMiddle(Resize(picture, size),
-                    crop.empty() ? Complete(model, size) : Size{crop.front(), crop.back()});
+                    crop.empty() ? Complete(model, size) : PictureSize{crop.front(), crop.back()});
 }
 
 std::vector<float> PerChannel(const std::string& text, std::string_view flag, int channels) {
@@ -195,7 +184,7 @@ bool IsPicture(std::string_view file) {
 
 Tensor ParsePicture(std::string_view file, const TensorInfo& input) {
   const PictureAxes axes = AxesOf(input);
-  Picture picture = Fit(Decode(file, axes.channels), axes.size);
+  Picture picture = Fit(TurnUpright(Decode(file, axes.channels), ReadOrientation(file)), axes.size);
   for (size_t i = 0; FLAGS_bgr && axes.channels >= 3 && i < picture.pixels.size();
        i += axes.channels) {
     std::swap(picture.pixels[i], picture.pixels[i + 2]);

@@ -13,7 +13,8 @@ DDim UsualDims(const TensorInfo& input);
 
 bool IsPicture(std::string_view file);
 
-// Decodes, resizes, crops and normalises as the flags and the input's declared shape say.
+// Decodes, turns upright, resizes, crops and normalises as the flags and the input's declared shape
+// say.
 Tensor ParsePicture(std::string_view file, const TensorInfo& input);
 
 }  // namespace lite::cli

@@ -6,11 +6,13 @@
 #include <chrono>
 #include <cmath>
 #include <filesystem>
+#include <nlohmann/json.hpp>
 #include <numeric>
 #include <utility>
 
-#include "lite/core/mapped_file.h"
+#include "lite/platform/protected_files.h"
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/files.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/npy.h"
@@ -36,12 +38,22 @@ constexpr double kMaxTimeoutSeconds = 1e9;
 
 void (*host_comparison)(Predictor&, const Config&) = nullptr;
 
+bool IsUtf8Text(const std::string& text) {
+  try {
+    return !nlohmann::json(text).dump().empty() && text.find('\0') == std::string::npos;
+  } catch (const nlohmann::json::type_error&) {
+    return false;
+  }
+}
+
 std::vector<std::string> ReadLabels(const std::string& path) {
-  const SharedBytes file = MapFile(path);
-  std::string_view text(reinterpret_cast<const char*>(file.bytes.data()), file.bytes.size());
-  LITE_ENSURE(text.find('\0') == std::string_view::npos, path, " is not UTF-8 text");
+  const SharedBytes file = ReadSource(path);
+  std::string_view text = file.text();
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   std::vector<std::string> labels = Split(text, '\n');
+  const auto bad = std::ranges::find_if_not(labels, IsUtf8Text);
+  LITE_ENSURE(bad == labels.end(), path, " is not UTF-8 text at line ", bad - labels.begin() + 1,
+              "; it may be in Latin-1, UTF-16 or another encoding, so save it as UTF-8");
   for (std::string& label : labels) label.erase(label.find_last_not_of(" \t\r") + 1);
   while (!labels.empty() && labels.back().empty()) labels.pop_back();
   return labels;
@@ -57,12 +69,10 @@ void PrintSummary(const std::string& name, const Tensor& output) {
 }
 
 // Ranks along the last axis that is longer than 1, so that [N, classes, 1, 1] works too.
-std::string TopScores(const Tensor& scores, int64_t top) {
+std::string TopScores(const Tensor& scores, int64_t top, const std::vector<std::string>& labels) {
   int64_t classes = 1;
   for (const int64_t size : scores.dims()) classes = size == 1 ? classes : size;
-  std::vector<std::string> labels;
   if (!FLAGS_labels.empty()) {
-    labels = ReadLabels(FLAGS_labels);
     LITE_ENSURE(std::cmp_equal(labels.size(), classes), FLAGS_labels, " has ", labels.size(),
                 " lines ending in LF or CRLF, but the output, ", scores, ", has ", classes,
                 " classes; it must have one line for each, and no other");
@@ -91,6 +101,10 @@ void WriteOutputs(const Predictor& predictor, const std::string& folder) {
   std::filesystem::create_directories(folder, error);
   if (error) LITE_THROW(kIo, "cannot make folder ", folder, ": ", error.message());
   for (size_t i = 0; i < predictor.outputs().size(); ++i) {
+    CheckNotProtected(StrCat(folder, "/output_", i, ".npy"));
+    CheckNotProtected(StrCat(folder, "/output_", i, ".lod.json"));
+  }
+  for (size_t i = 0; i < predictor.outputs().size(); ++i) {
     const Tensor& output = *predictor.GetOutput(i);
     const std::string stem = StrCat(folder, "/output_", i);
     WriteFile(stem + ".npy", SerializeNpy(output));
@@ -114,6 +128,7 @@ void RunModel(const Arguments& arguments) {
   const auto timeout =
       std::chrono::ceil<std::chrono::nanoseconds>(std::chrono::duration<double>(FLAGS_timeout));
   config.set_load_timeout(timeout);
+  const auto labels = FLAGS_labels.empty() ? std::vector<std::string>() : ReadLabels(FLAGS_labels);
   Predictor predictor(config);
   predictor.set_timeout(timeout);
   FeedFiles(predictor, std::span(arguments).subspan(1));
@@ -125,7 +140,7 @@ void RunModel(const Arguments& arguments) {
 
   if (!FLAGS_output_dir.empty()) WriteOutputs(predictor, FLAGS_output_dir);
   const int64_t top = FLAGS_top == 0 && !FLAGS_labels.empty() ? 5 : FLAGS_top;
-  if (top > 0) return Print(TopScores(*predictor.GetOutput(0), top));
+  if (top > 0) return Print(TopScores(*predictor.GetOutput(0), top, labels));
   for (size_t i = 0; i < predictor.outputs().size(); ++i) {
     PrintSummary(predictor.outputs()[i].name, *predictor.GetOutput(i));
   }

@@ -5,10 +5,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
-#include <span>
 #include <utility>
-
-#include "lite/formats/atomic_file.h"
 
 namespace lite::cli {
 namespace {
@@ -65,12 +62,6 @@ std::string Fixed(double value, int decimals) {
 void PrintText(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stdout); }
 
 void Note(const std::string& text) { std::fprintf(stderr, "oarlock: %s\n", text.c_str()); }
-
-void WriteFile(const std::string& path, std::string_view bytes) {
-  AtomicFile file(path);
-  file.Write(std::as_bytes(std::span(bytes)));
-  file.Commit();
-}
 
 void Table::Add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
 

@@ -28,9 +28,6 @@ void Print(const Parts&... parts) {
 // A remark on standard error.
 void Note(const std::string& text);
 
-// Whole or not at all.
-void WriteFile(const std::string& path, std::string_view bytes);
-
 // Columns padded to one width. The first `numeric_columns` stand to the right.
 class Table {
  public:

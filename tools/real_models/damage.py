@@ -18,6 +18,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+import xxhash
+
 ROOT = Path(__file__).resolve().parents[2]
 CPU_SECONDS = 10
 ADDRESS_SPACE = 4 * 10**9
@@ -80,9 +82,7 @@ class Model:
 def with_checksum(data: bytearray) -> bytearray:
     """Puts a .oar file's checksum right, so that the damage reaches the reader behind it."""
     *fields, _ = OAR_HEADER.unpack_from(data)
-    checksum = 0xCBF29CE484222325
-    for byte in data[OAR_HEADER.size :][: min(fields[2], 1 << 20)]:
-        checksum = (checksum ^ byte) * 0x100000001B3 % 2**64
+    checksum = xxhash.xxh64_intdigest(bytes(data[OAR_HEADER.size :]), seed=fields[2])
     OAR_HEADER.pack_into(data, 0, *fields, checksum)
     return data
 

@@ -18,7 +18,7 @@ import numpy as np
 import oarlock
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageOps
 from tokenizers import Tokenizer
 
 Feeds = dict[str, NDArray[Any]]
@@ -39,7 +39,8 @@ LICENCE = Path(__file__).parents[2] / "LICENSE"
 
 def crops(names: list[str], count: int, rng: np.random.Generator) -> Iterator[Feeds]:
     photographs = [
-        Image.open(str(files("skimage") / "data" / name)).convert("RGB") for name in names
+        ImageOps.exif_transpose(Image.open(str(files("skimage") / "data" / name))).convert("RGB")
+        for name in names
     ]
     for index in range(count):
         photograph = photographs[index % len(photographs)]

@@ -19,6 +19,7 @@
 #include "lite/api/predictor.h"
 #include "lite/core/cpu.h"
 #include "lite/core/version.h"
+#include "lite/platform/fork.h"
 #include "lite/runtime/report.h"
 
 namespace lite::python {
@@ -119,6 +120,12 @@ class Session {
 
   template <class Work>
   auto Exclusively(const Work& work) {
+    LITE_ENSURE(users_ == 0 || generation_ == ForkGeneration(),
+                "another thread was using this session when the process forked, so the child "
+                "cannot; make a new session");
+    generation_ = ForkGeneration();
+    ++users_;
+    const std::unique_ptr<int, void (*)(int*)> leave(&users_, [](int* users) { --*users; });
     const nb::gil_scoped_release release;
     const std::scoped_lock lock(mutex_);
     return work(*predictor_);
@@ -169,6 +176,9 @@ class Session {
  private:
   std::shared_ptr<Predictor> predictor_;
   std::mutex mutex_;
+  // The threads that hold or await the mutex, and in which process. The GIL guards both.
+  int users_ = 0;
+  uint32_t generation_ = 0;
 };
 
 const char* ClassName(ErrorCode code) {
@@ -228,6 +238,7 @@ void BindConfig(const nb::module_& module) {
       .def("set_load_timeout",
            [](Config& c, double seconds) { c.set_load_timeout(Duration(seconds)); })
       .def("set_threads", &Config::set_threads)
+      .def("set_map_files", &Config::set_map_files)
       .def("set_isa", &Config::set_isa)
       .def("disable_kernels", &Config::disable_kernels)
       .def("set_optimize", &Config::set_optimize)

@@ -2,18 +2,17 @@
 
 #include <array>
 #include <bit>
-#include <cstddef>
 #include <cstdint>
-#include <span>
+#include <string_view>
 
 // A .oar file is this header, a FlatBuffer that holds the graph (see schema.fbs), and the weights.
 namespace lite::oar {
 
-static_assert(std::endian::native == std::endian::little, "weights are mapped as they are stored");
+static_assert(std::endian::native == std::endian::little, "weights are used as they are stored");
 
 inline constexpr std::array<char, 8> kMagic = {'\x89', 'O', 'A', 'R', '\r', '\n', '\x1a', '\n'};
 // The version that is written. Every earlier one is read too.
-inline constexpr uint32_t kVersion = 1;
+inline constexpr uint32_t kVersion = 2;
 // Of the weights section and of each tensor in it.
 inline constexpr uint64_t kWeightAlignment = 64;
 
@@ -22,7 +21,7 @@ struct Header {
   uint32_t version = kVersion;
   uint32_t graph_bytes = 0;
   uint64_t weight_bytes = 0;
-  uint64_t graph_checksum = 0;
+  uint64_t checksum = 0;  // See checksum.h.
 };
 static_assert(sizeof(Header) == 32);
 
@@ -34,11 +33,8 @@ constexpr uint64_t WeightsStart(const Header& header) {
   return AlignWeights(uint64_t{sizeof(Header)} + header.graph_bytes);
 }
 
-// 64-bit FNV-1a.
-inline uint64_t Checksum(std::span<const std::byte> bytes) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const std::byte byte : bytes) hash = (hash ^ static_cast<uint64_t>(byte)) * 0x100000001b3;
-  return hash;
+constexpr bool HasMagic(std::string_view file) {
+  return file.starts_with(std::string_view(kMagic.data(), kMagic.size()));
 }
 
 }  // namespace lite::oar

@@ -9,6 +9,7 @@
 
 #include "lite/core/buffer.h"
 #include "lite/formats/format.h"
+#include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
 #include "lite/formats/oar/narrow_weights.h"
 #include "lite/formats/oar/schema_generated.h"
@@ -203,12 +204,7 @@ class Decoder {
   int64_t nodes_ = 0;
 };
 
-bool HasMagic(std::span<const std::byte> file) {
-  return file.size() >= kMagic.size() &&
-         std::memcmp(file.data(), kMagic.data(), kMagic.size()) == 0;
-}
-
-Header ReadHeader(std::span<const std::byte> file) {
+Header ReadHeader(std::string_view file) {
   Header header;
   LITE_ENSURE(HasMagic(file), "this is not a .oar file; `oarlock opt` writes one");
   LITE_ENSURE(file.size() >= sizeof(header), kDamaged, "it ends inside its header");
@@ -230,11 +226,18 @@ SharedBytes Aligned(const SharedBytes& file) {
   return {{static_cast<const std::byte*>(copy.get()), file.bytes.size()}, copy};
 }
 
+// Brings a graph as a file of `version` stores it to what the runtime takes. Nothing else in the
+// reader depends on the version, but for the checksum. Versions 1 and 2 store the same graph.
+void Migrate(Graph& graph, [[maybe_unused]] uint32_t version, const Limits& limits) {
+  WidenWeights(graph, limits);
+}
+
 Graph LoadOar(const ModelSource& source) {
-  const Header header = ReadHeader(source.model.bytes);
+  const Header header = ReadHeader(source.model.text());
   const SharedBytes file = Aligned(source.model);
-  const auto section = file.bytes.subspan(sizeof(header), header.graph_bytes);
-  LITE_ENSURE(Checksum(section) == header.graph_checksum, kDamaged, "its checksum is wrong");
+  const auto body = file.bytes.subspan(sizeof(header));
+  LITE_ENSURE(Checksum(header, body) == header.checksum, kDamaged, "its checksum is wrong");
+  const auto section = body.first(header.graph_bytes);
 
   // A subgraph lies three tables below its parent. A table takes at least 8 bytes with its offset.
   constexpr uint32_t kMaxTableDepth = 1024;
@@ -243,12 +246,12 @@ Graph LoadOar(const ModelSource& source) {
                                  kMaxTableDepth, section.size() / 8);
   LITE_ENSURE(fb::VerifyGraphBuffer(verifier), kDamaged, "its graph is malformed");
   Graph graph = Decoder(file, header, source.limits).ReadGraph(fb::GetGraph(section.data()), 0);
-  WidenWeights(graph, source.limits);
+  Migrate(graph, header.version, source.limits);
   return graph;
 }
 
 int RecognizeOar(const ModelSource& source) {
-  if (HasMagic(source.model.bytes)) return 3;
+  if (HasMagic(source.model.text())) return 3;
   return !source.is_folder && source.path.ends_with(".oar") ? 2 : 0;
 }
 

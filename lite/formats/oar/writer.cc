@@ -3,17 +3,16 @@
 #include <array>
 #include <span>
 
-#include "lite/core/function_ref.h"
-#include "lite/formats/atomic_file.h"
+#include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
 #include "lite/formats/oar/schema_generated.h"
+#include "lite/platform/atomic_file.h"
 
 namespace lite {
 namespace oar {
 namespace {
 
 using flatbuffers::Offset;
-using ByteSink = FunctionRef<void(std::span<const std::byte>)>;
 
 // Numbers the values of a graph that are still in use, since passes leave dead ones behind.
 class Renumbering {
@@ -45,20 +44,23 @@ class Encoder {
   }
 
   void Emit(ByteSink sink) const {
+    Header header{.graph_bytes = builder_.GetSize(), .weight_bytes = weight_bytes_};
+    header.checksum = ChecksumOfPieces(header, [&](ByteSink hash) { EmitBody(hash); });
+    sink(std::as_bytes(std::span(&header, 1)));
+    EmitBody(sink);
+  }
+
+ private:
+  void EmitBody(ByteSink sink) const {
     static constexpr std::array<std::byte, kWeightAlignment> kZeros{};
-    uint64_t position = 0;
+    uint64_t position = sizeof(Header);
     const auto put = [&](std::span<const std::byte> bytes) {
       sink(bytes);
       position += bytes.size();
     };
     const auto pad = [&] { put(std::span(kZeros).first(AlignWeights(position) - position)); };
 
-    const auto section = std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize()));
-    const Header header{.graph_bytes = builder_.GetSize(),
-                        .weight_bytes = weight_bytes_,
-                        .graph_checksum = Checksum(section)};
-    put(std::as_bytes(std::span(&header, 1)));
-    put(section);
+    put(std::as_bytes(std::span(builder_.GetBufferPointer(), builder_.GetSize())));
     pad();
     for (const std::span<const std::byte> weights : weights_) {
       put(weights);
@@ -66,7 +68,6 @@ class Encoder {
     }
   }
 
- private:
   template <class T>
   Offset<flatbuffers::Vector<T>> AddList(const std::vector<T>& list) {
     return list.empty() ? 0 : builder_.CreateVector(list);

@@ -13,6 +13,7 @@ namespace lite {
 std::vector<std::byte> SerializeOar(const Graph& graph);
 
 // Writes the same bytes to a file, whole or not at all: after a failure, `path` is as it was.
+// It refuses to replace an ONNX or Paddle file, or its weights, that this process has loaded.
 void SaveOar(const Graph& graph, const std::string& path);
 
 }  // namespace lite

@@ -2,10 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cerrno>
 #include <charconv>
-#include <climits>
-#include <cstdlib>
 #include <cstring>
 #include <optional>
 #include <utility>
@@ -13,6 +10,7 @@
 
 #include "lite/formats/onnx/mapping.h"
 #include "lite/formats/proto_reader.h"
+#include "lite/platform/paths.h"
 
 namespace lite::onnx {
 namespace {
@@ -36,6 +34,8 @@ enum TensorField : uint32_t {
 constexpr size_t kSmallestShared = 4096;
 // Bytes copied before their pages are dropped, so that a large tensor is never resident twice.
 constexpr size_t kCopyChunk = 1 << 20;
+// The field's tag and length before raw data of that size, which it can be moved over.
+constexpr size_t kRawDataPrefix = 3;
 
 struct ExternalData {
   void ReadEntry(ProtoReader entry) {
@@ -76,15 +76,15 @@ struct TensorFields {
         case kSegment:
           LITE_THROW(kUnsupported, "tensors in segments are not supported");
         case kFloatData:
-          reader.AppendTo(floats);
+          AppendNumbers(reader, floats);
           break;
         case kDoubleData:
-          reader.AppendTo(doubles);
+          AppendNumbers(reader, doubles);
           break;
         case kInt32Data:
         case kInt64Data:
         case kUInt64Data:
-          reader.AppendTo(integers);
+          AppendNumbers(reader, integers);
           break;
         case kRawData:
           raw = reader.Bytes();
@@ -101,32 +101,32 @@ struct TensorFields {
     }
   }
 
+  template <class T>
+  void AppendNumbers(const ProtoReader& reader, std::vector<T>& values) {
+    reader.AppendTo(values);
+    if (reader.has_bytes()) numbers = reader.Bytes();
+  }
+
   std::vector<int64_t> dims;
   int64_t data_type = 0;
   std::vector<float> floats;
   std::vector<double> doubles;
-  std::vector<int64_t> integers;  // Also the bits of float16.
+  std::vector<int64_t> integers;       // Also the bits of float16.
+  std::span<const std::byte> numbers;  // The packed field that those came from.
   std::span<const std::byte> raw;
   bool is_external = false;
   ExternalData external;
 };
 
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
-}
-
-std::string RealPath(const std::string& path) {
-  std::array<char, PATH_MAX> resolved{};
-  if (realpath(path.c_str(), resolved.data()) == nullptr) {
-    LITE_THROW(kIo, "cannot open \"", path, "\": ", std::string_view(std::strerror(errno)));
-  }
-  return resolved.data();
-}
-
-bool IsInside(const std::string& real_path, const std::string& folder) {
-  const std::string real_folder = RealPath(folder);
-  return real_path.starts_with(real_folder == "/" ? real_folder : real_folder + "/");
+// A link in the model's folder may lead to the folders that the model's own link passes through,
+// since download caches keep a model and its data alike as links to blobs. Hugging Face's has them
+// in CACHE/REPOSITORY/blobs, where the large ones are links again, into CACHE/blobs.
+bool BelongsToModel(const std::string& real_path, const std::string& model) {
+  return std::ranges::any_of(LinkChain(model), [&](const std::string& link) {
+    const std::string folder = FolderOf(link);
+    return IsInside(real_path, folder) || (link != model && RealPath(folder).ends_with("/blobs") &&
+                                           IsInside(real_path, folder + "../../blobs"));
+  });
 }
 
 }  // namespace
@@ -161,6 +161,13 @@ Tensor ReadTensorProto(std::span<const std::byte> message, std::string* name) {
 }
 
 Tensor TensorReader::Read(std::span<const std::byte> message) {
+  if (message.size() < kSmallestShared) return Decode(message);
+  auto found = decoded_.find(message.data());
+  if (found == decoded_.end()) found = decoded_.emplace(message.data(), Decode(message)).first;
+  return found->second;
+}
+
+Tensor TensorReader::Decode(std::span<const std::byte> message) {
   const TensorFields fields(message);
   Tensor tensor;
   tensor.set_precision(ToPrecision(fields.data_type));
@@ -168,19 +175,15 @@ Tensor TensorReader::Read(std::span<const std::byte> message) {
   const size_t element = SizeOf(tensor.precision());
 
   if (fields.is_external) {
-    const SharedBytes& file = ExternalFile(fields.external.location);
-    const uint64_t offset = fields.external.offset;
-    const uint64_t length = fields.external.length.value_or(tensor.bytes());
-    LITE_ENSURE(offset <= file.bytes.size() && length <= file.bytes.size() - offset, length,
-                " bytes at offset ", offset, " are past the end of \"", fields.external.location,
-                "\", which has ", file.bytes.size());
-    ShareOrCopy(file, file.bytes.subspan(offset, length), tensor);
+    ReadExternal(fields.external.location, fields.external.offset,
+                 fields.external.length.value_or(tensor.bytes()), tensor);
   } else if (!fields.raw.empty()) {
-    ShareOrCopy(source_.model, fields.raw, tensor);
+    const size_t spare = fields.raw.size() >= kSmallestShared ? kRawDataPrefix : 0;
+    ShareOrCopy(source_.model, AlignPart(source_.model, fields.raw, element, spare), tensor, true);
   } else if (tensor.precision() == PRECISION(kFloat)) {
-    ShareOrCopy({}, std::as_bytes(std::span(fields.floats)), tensor);
+    ShareOrCopy({}, std::as_bytes(std::span(fields.floats)), tensor, false);
   } else if (tensor.precision() == PRECISION(kFP64)) {
-    ShareOrCopy({}, std::as_bytes(std::span(fields.doubles)), tensor);
+    ShareOrCopy({}, std::as_bytes(std::span(fields.doubles)), tensor, false);
   } else {
     LITE_ENSURE(std::ssize(fields.integers) == tensor.numel(), tensor, " needs ", tensor.numel(),
                 " values, but has ", fields.integers.size());
@@ -190,12 +193,29 @@ Tensor TensorReader::Read(std::span<const std::byte> message) {
       out = std::copy_n(reinterpret_cast<const std::byte*>(&value), element, out);
     }
   }
-  if (fields.raw.empty()) HoldPart(source_.model, message);
+  DiscardPart(source_.model, fields.numbers);
   return tensor;
 }
 
-void TensorReader::ShareOrCopy(const SharedBytes& file, std::span<const std::byte> data,
-                               Tensor& tensor) {
+void TensorReader::ReadExternal(std::string_view location, uint64_t offset, uint64_t length,
+                                Tensor& tensor) {
+  ExternalFile& file = OpenExternal(location);
+  if (offset < file.discarded_until) {  // The tensors overlap, or are out of order.
+    file = {file.path, source_.Open(file.path), 0, false};
+  }
+  const std::span<const std::byte> bytes = file.content.bytes;
+  LITE_ENSURE(offset <= bytes.size() && length <= bytes.size() - offset, length,
+              " bytes at offset ", offset, " are past the end of \"", location, "\", which has ",
+              bytes.size());
+  const bool discard = file.may_discard && length >= kSmallestShared;
+  if (!ShareOrCopy(file.content, bytes.subspan(offset, length), tensor, discard) && discard) {
+    file.discarded_until = offset + length;
+  }
+}
+
+// Returns whether it could share.
+bool TensorReader::ShareOrCopy(const SharedBytes& file, std::span<const std::byte> data,
+                               Tensor& tensor, bool discard_copied) {
   LITE_ENSURE(std::cmp_equal(data.size(), tensor.bytes()), tensor, " needs ", tensor.bytes(),
               " bytes, but has ", data.size());
   if (tensor.precision() == PRECISION(kBool)) {  // A bool other than 0 or 1 is undefined in C++.
@@ -204,14 +224,16 @@ void TensorReader::ShareOrCopy(const SharedBytes& file, std::span<const std::byt
   } else if (file.owner != nullptr && data.size() >= kSmallestShared &&
              reinterpret_cast<uintptr_t>(data.data()) % SizeOf(tensor.precision()) == 0) {
     tensor.ShareExternalMemory(data.data(), data.size(), HoldPart(file, data));
+    return true;
   } else {
     std::byte* out = Allocate(tensor);
     for (size_t done = 0; done < data.size(); done += kCopyChunk) {
       const auto chunk = data.subspan(done, std::min(kCopyChunk, data.size() - done));
-      const std::shared_ptr<const void> pages = HoldPart(file, chunk);
       std::memcpy(out + done, chunk.data(), chunk.size());
+      if (discard_copied) DiscardPart(file, chunk);
     }
   }
+  return false;
 }
 
 // The file's size does not bound this: many tensors may name the same external bytes.
@@ -224,7 +246,7 @@ std::byte* TensorReader::Allocate(Tensor& tensor) {
   return static_cast<std::byte*>(tensor.mutable_raw_data());
 }
 
-const SharedBytes& TensorReader::ExternalFile(std::string_view location) {
+TensorReader::ExternalFile& TensorReader::OpenExternal(std::string_view location) {
   if (const auto found = external_files_.find(location); found != external_files_.end()) {
     return found->second;
   }
@@ -236,11 +258,9 @@ const SharedBytes& TensorReader::ExternalFile(std::string_view location) {
   ensure_inside(!location.empty() && !location.starts_with('/') &&
                 location.find('\0') == std::string_view::npos &&
                 StrCat("/", location, "/").find("/../") == std::string::npos);
-  // Download caches link the model and its data alike into one folder of blobs.
   const std::string path = RealPath(StrCat(FolderOf(source_.path), location));
-  ensure_inside(IsInside(path, FolderOf(source_.path)) ||
-                IsInside(path, FolderOf(RealPath(source_.path))));
-  return external_files_[location] = MapFile(path, source_.limits);
+  ensure_inside(BelongsToModel(path, source_.path));
+  return external_files_[location] = {path, source_.Open(path)};
 }
 
 }  // namespace lite::onnx

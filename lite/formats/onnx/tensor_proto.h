@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "lite/core/mapped_file.h"
 #include "lite/core/tensor.h"
 #include "lite/formats/format.h"
+#include "lite/platform/file.h"
 
 namespace lite::onnx {
 
@@ -17,7 +17,8 @@ namespace lite::onnx {
 // own. `name`, if given, receives the tensor's name.
 Tensor ReadTensorProto(std::span<const std::byte> message, std::string* name = nullptr);
 
-// Decodes the tensors of one model. Large ones stay in their mapped file where they are aligned.
+// Decodes the tensors of one model. Large ones stay where they are in their file's bytes, and the
+// pages of those that must be copied are discarded, so that no weight is in memory twice.
 class TensorReader {
  public:
   explicit TensorReader(const ModelSource& source) : source_(source) {}
@@ -25,12 +26,24 @@ class TensorReader {
   Tensor Read(std::span<const std::byte> message);
 
  private:
-  const SharedBytes& ExternalFile(std::string_view location);
-  void ShareOrCopy(const SharedBytes& file, std::span<const std::byte> data, Tensor& tensor);
+  struct ExternalFile {
+    std::string path;
+    SharedBytes content;
+    uint64_t discarded_until = 0;  // No byte from here on has been discarded.
+    bool may_discard = true;
+  };
+
+  Tensor Decode(std::span<const std::byte> message);
+  void ReadExternal(std::string_view location, uint64_t offset, uint64_t length, Tensor& tensor);
+  ExternalFile& OpenExternal(std::string_view location);
+  bool ShareOrCopy(const SharedBytes& file, std::span<const std::byte> data, Tensor& tensor,
+                   bool discard_copied);
   std::byte* Allocate(Tensor& tensor);
 
   const ModelSource& source_;
-  std::map<std::string_view, SharedBytes> external_files_;
+  std::map<std::string_view, ExternalFile> external_files_;  // By location.
+  // Decoding spoils a large message, and one in a function is read for each call.
+  std::map<const std::byte*, Tensor> decoded_;
   int64_t allocated_ = 0;
 };
 

@@ -12,10 +12,6 @@
 namespace lite::paddle {
 namespace {
 
-std::string_view AsText(std::span<const std::byte> bytes) {
-  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
-}
-
 // Empty, or with a slash at the end.
 std::string FolderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
 
@@ -92,7 +88,7 @@ void RefuseLookalikes(std::string_view path, std::string_view bytes) {
 
 Weights FindWeights(const Program& program, const ModelSource& source, const std::string& path) {
   if (!source.param_path.empty()) {
-    return ReadCombinedWeights(program, MapFile(source.param_path, source.limits));
+    return ReadCombinedWeights(program, source.Open(source.param_path));
   }
   if (!source.params.bytes.empty()) return ReadCombinedWeights(program, source.params);
   Strings names;
@@ -106,18 +102,18 @@ Weights FindWeights(const Program& program, const ModelSource& source, const std
   const std::string folder = FolderOf(path);
   const std::string usual = WithoutExtension(path) + ".pdiparams";
   for (const std::string& file : {usual, folder + "__params__", folder + "params"}) {
-    if (IsFile(file)) return ReadCombinedWeights(program, MapFile(file, source.limits));
+    if (IsFile(file)) return ReadCombinedWeights(program, source.Open(file));
   }
   if (std::ranges::none_of(names, [&](const std::string& name) { return IsFile(folder + name); })) {
     LITE_THROW(kIo, "the program's ", names.size(), " weights are missing; put them in \"", usual,
                "\", or each in a file of its own name, such as \"", folder, names[0], "\"");
   }
-  return ReadSeparateWeights(program, folder, source.limits);
+  return ReadSeparateWeights(program, folder, source);
 }
 
 int RecognizePaddle(const ModelSource& source) {
   if (source.is_folder) return ProgramsIn(source.path).empty() ? 0 : 2;
-  const std::string_view bytes = AsText(source.model.bytes);
+  const std::string_view bytes = source.model.text();
   if (LooksLikeProgramDesc(bytes)) return 3;
   for (const char* ending : {".pdmodel", "__model__", ".json", ".nb", ".pdparams"}) {
     if (source.path.ends_with(ending)) return 2;
@@ -134,9 +130,9 @@ Graph LoadPaddle(const ModelSource& source) {
     LITE_ENSURE(programs.size() == 1, "the folder holds ", programs.size(), " Paddle programs, ",
                 programs, "; give the file of one");
     path += (path.ends_with('/') ? "" : "/") + programs[0];
-    file = MapFile(path, source.limits);
+    file = source.Open(path);
   }
-  const std::string_view bytes = AsText(file.bytes);
+  const std::string_view bytes = file.text();
   RefuseLookalikes(path, bytes);
   const bool json =
       LooksLikeJson(bytes) || (path.ends_with(".json") && !LooksLikeProgramDesc(bytes));

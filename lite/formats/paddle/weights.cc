@@ -71,9 +71,23 @@ class RecordReader {
     LITE_ENSURE(stored.precision != PRECISION(kBool) ||
                     std::ranges::all_of(bytes, [](std::byte b) { return b <= std::byte{1}; }),
                 "a bool is neither 0 nor 1");
-    // Records are not padded, so few are aligned. The file's pages go as soon as they are copied.
-    const auto pages = HoldPart(file_, bytes);
-    return Tensor::FromBytes(stored.precision, dims, bytes);
+    return ShareOrCopy(bytes, layout);
+  }
+
+  // Records are not padded, so most must be moved a few bytes, over the end of their own header.
+  Tensor ShareOrCopy(std::span<const std::byte> bytes, Tensor tensor) const {
+    constexpr size_t kSmallestInPlace = 4096;
+    const size_t element = SizeOf(tensor.precision());
+    if (file_.owner != nullptr && bytes.size() >= kSmallestInPlace) {
+      bytes = AlignPart(file_, bytes, element, element);
+      if (reinterpret_cast<uintptr_t>(bytes.data()) % element == 0) {
+        tensor.ShareExternalMemory(bytes.data(), bytes.size(), HoldPart(file_, bytes));
+        return tensor;
+      }
+    }
+    tensor = Tensor::FromBytes(tensor.precision(), tensor.dims(), bytes);
+    DiscardPart(file_, bytes);
+    return tensor;
   }
 
   const SharedBytes& file_;
@@ -93,7 +107,7 @@ Weights ReadCombinedWeights(const Program& program, const SharedBytes& file) {
 }
 
 Weights ReadSeparateWeights(const Program& program, const std::string& folder,
-                            const Limits& limits) {
+                            const ModelSource& source) {
   Weights weights;
   for (const auto& [name, variable] : program.variables) {
     if (!variable.is_weight) continue;
@@ -102,7 +116,7 @@ Weights ReadSeparateWeights(const Program& program, const std::string& folder,
     LITE_ENSURE(!escapes, "weight \"", name, "\" names a file outside the model's folder");
     SharedBytes file;
     try {
-      file = MapFile(folder + name, limits);
+      file = source.Open(folder + name);
     } catch (const Error& error) {
       throw error.In(StrCat("weight \"", name, "\" is missing"));
     }

@@ -7,7 +7,9 @@
 #include "lite/api/predictor.h"
 #include "lite/core/registry.h"
 #include "lite/formats/oar/writer.h"
+#include "lite/platform/protected_files.h"
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/files.h"
 #include "tools/oarlock/full/quantize.h"
 #include "tools/oarlock/full/tailoring.h"
 #include "tools/oarlock/model_flags.h"
@@ -55,16 +57,23 @@ void Opt(const Arguments& arguments) {
               "--quantize and --calibration=DIR go together");
   LITE_ENSURE(FLAGS_weights.empty() || FLAGS_weights == "float16" || FLAGS_weights == "int8",
               "--weights is \"", FLAGS_weights, "\", but must be float16 or int8");
+  std::string path = FLAGS_optimize_out;
+  if (!path.empty()) {
+    if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
+    CheckWritable(path);
+  }
   Graph graph = FLAGS_quantize ? LoadQuantized(config, FLAGS_calibration) : LoadGraph(config);
   if (FLAGS_print_model_ops) PrintModelOps(graph);
+  // Only now are all the sources known.
+  if (!path.empty()) CheckWritable(path);
   if (!FLAGS_tailoring_out.empty()) {
     std::string text;
     for (const std::string& line : ListRegistrations(graph, config)) text += line + "\n";
     WriteFile(FLAGS_tailoring_out, text);
   }
-  if (!FLAGS_optimize_out.empty()) {
-    std::string path = FLAGS_optimize_out;
-    if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
+  if (!path.empty()) {
+    LITE_ENSURE(!IsSameFile(path, FLAGS_tailoring_out),
+                "--optimize_out and --tailoring_out name the same file");
     if (!FLAGS_weights.empty()) NarrowWeights(graph, ParsePrecision(FLAGS_weights));
     SaveOar(graph, path);
     Print("wrote ", path, ": ", graph.nodes().size(), " nodes\n");
@@ -76,9 +85,10 @@ void Opt(const Arguments& arguments) {
     .name = "opt",
     .usage = "MODEL --optimize_out=F.oar",
     .summary = "Writes the optimised model in the deployment format.",
-    .flags = "optimize_out model_dir model_file param_file valid_targets print_model_ops "
-             "tailoring_out plugin quantize calibration weights threads resize crop mean std "
-             "pixel_max bgr max_file_bytes max_memory_bytes max_nodes max_nesting max_rank",
+    .flags =
+        "optimize_out model_dir model_file param_file valid_targets print_model_ops "
+        "tailoring_out plugin quantize calibration weights threads resize crop mean std "
+        "pixel_max bgr map_files max_file_bytes max_memory_bytes max_nodes max_nesting max_rank",
     .run = &Opt,
 });
 

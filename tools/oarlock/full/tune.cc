@@ -7,6 +7,7 @@
 
 #include "lite/api/tuning.h"
 #include "tools/oarlock/command.h"
+#include "tools/oarlock/files.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/shared_flags.h"
@@ -160,6 +161,7 @@ void Tune(const Arguments& arguments) {
   LITE_ENSURE(FLAGS_repeats >= 1, "--repeats must be at least 1");
   const Config config = MakeConfig(arguments[0]);
   Tuner tuner(config, std::span(arguments).subspan(1));
+  CheckWritable(FLAGS_tuning_out);
   WriteFile(FLAGS_tuning_out, SerializeTuning(tuner.graph(), tuner.Choose()));
 }
 

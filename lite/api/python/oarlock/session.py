@@ -156,6 +156,7 @@ class InferenceSession:
         *,
         threads: int | None = None,
         params: FilePath | Buffer | None = None,
+        map_files: bool = False,
         valid_targets: Iterable[str] = (),
         isa: str = "",
         disabled_kernels: Iterable[str] = (),
@@ -176,6 +177,7 @@ class InferenceSession:
             provider_options: Ignored too.
             threads: By default one for each core that the process may use, up to 8.
             params: Paddle's combined weights, where they do not lie beside the program.
+            map_files: Maps the files instead of reading them. They must then stay as they are.
             valid_targets: Where to take kernels from, best first, such as ["x86", "host"].
             isa: The newest instruction set to use, such as "sse2".
             disabled_kernels: Kernels whose full name holds one of these texts are passed over.
@@ -194,6 +196,7 @@ class InferenceSession:
             threads = (sess_options and sess_options.intra_op_num_threads) or cores
         config.set_threads(threads)
         config.set_valid_targets(_listed(valid_targets))
+        config.set_map_files(map_files)
         config.set_isa(isa)
         config.set_optimize(optimize)
         for text in _listed(disabled_kernels):

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace lite {
+
+// The bytes that this process can have before Linux ends it: the machine's memory, or the limit of
+// its control group if that is less. It is looked up once.
+int64_t UsableMemory();
+
+// The least memory limit of the process's control group and of those above it, in version 1 or 2.
+// INT64_MAX if there is none. `root` is the folder that holds /proc and /sys.
+int64_t ControlGroupMemory(const std::string& root = "");
+
+}  // namespace lite
