@@ -37,7 +37,7 @@ class PatternChain {
         &PatternChain::Product,     &PatternChain::Product,    &PatternChain::Product,
         &PatternChain::Shortcut,    &PatternChain::Attend,     &PatternChain::Move,
         &PatternChain::Step,        &PatternChain::Step,       &PatternChain::Block,
-        &PatternChain::Quantized};
+        &PatternChain::Quantized,   &PatternChain::FromBytes};
     chain_ = {Input(dims_)};
     for (int patterns = Between(2, 6); patterns > 0; --patterns) {
       chain_.push_back((this->*kPatterns[random_() % kPatterns.size()])(chain_.back()));
@@ -77,6 +77,12 @@ class PatternChain {
   Tensor Filled(const DDim& dims, Draw draw) {
     Tensor tensor(PRECISION(kFloat), dims);
     std::ranges::generate(tensor.mutable_values<float>(), draw);
+    return tensor;
+  }
+
+  Tensor Bytes(const DDim& dims) {
+    Tensor tensor(PRECISION(kInt8), dims);
+    std::ranges::generate(tensor.mutable_values<int8_t>(), [&] { return Between(-127, 127); });
     return tensor;
   }
 
@@ -271,7 +277,8 @@ class PatternChain {
       return Op("matmul", {x, OneIn(2) ? Flipped(y) : y});
     }
     if (OneIn(6)) return Flipped(Op("matmul", {Weights(square), Flipped(x)}));
-    const std::vector inputs = {x, Weights(square)};
+    std::vector inputs = {x, Weights(square)};
+    if (OneIn(4)) inputs.insert(inputs.end(), {kNoValue, Weights({dims_.back()})});
     return Op("matmul", inputs, {{"transpose_y", OneIn(3)}});
   }
 
@@ -370,12 +377,40 @@ class PatternChain {
     if (OneIn(4)) return Rounded(OneIn(2) ? Op("add", {x, Rounded(Earlier())}) : Move(x));
     const bool is_conv = dims_.size() == 4;
     const DDim dims = is_conv ? DDim{dims_[1], dims_[1], 1, 1} : DDim{dims_.back(), dims_.back()};
-    Tensor steps(PRECISION(kInt8), dims);
-    std::ranges::generate(steps.mutable_values<int8_t>(), [&] { return Between(-127, 127); });
+    const Tensor steps = Bytes(dims);
     const ValueId y =
         Op(is_conv ? "conv" : "matmul", {x, Op("dequantize", {g_.AddConstant(steps), C(0.01F)})});
     if (OneIn(2)) return y;
     return Rounded(OneIn(2) ? Op("add", {y, x}) : Activate(y));
+  }
+
+  // A new value from 8-bit inputs, to go on with or to add.
+  ValueId FromBytes(ValueId x) {
+    const ValueId y = OneIn(2) ? IntegerSums() : OneIn(2) ? TableRows() : ScaledBytes();
+    return OneIn(2) ? y : EitherWay("add", x, y);
+  }
+
+  ValueId IntegerSums() {
+    const auto widened = [&](ValueId v) { return Op("dequantize", {v}, {{"type", "int32"}}); };
+    const ValueId sums =
+        Op("matmul", {widened(g_.AddInput(Bytes(dims_), dims_)),
+                      widened(g_.AddConstant(Bytes({dims_.back(), dims_.back()})))});
+    const ValueId y = Op("cast", {sums}, {{"to", "float32"}});
+    if (OneIn(2)) return Step(Op("div", {y, C(7)}));
+    return Op("mul", {y, Op("mul", {g_.AddInput(Tensor::Scalar(Uniform()), {}), C(0.01F)})});
+  }
+
+  ValueId TableRows() {
+    Tensor rows(PRECISION(kInt64), dims_.Slice(0, dims_.size() - 1));
+    std::ranges::generate(rows.mutable_values<int64_t>(), [&] { return Between(0, 4); });
+    const ValueId table = Op("dequantize", {g_.AddConstant(Bytes({5, dims_.back()})), C(0.01F)});
+    return Op("gather", {table, g_.AddInput(rows, rows.dims())});
+  }
+
+  ValueId ScaledBytes() {
+    ValueId bytes = g_.AddInput(Bytes(dims_), dims_);
+    if (dims_.size() == 4) bytes = Op("pool", {bytes}, {{"kernel_shape", Ints{3, 3}}, {"pads", 1}});
+    return Op("mul", {Op("dequantize", {bytes}), C(Number())});
   }
 
   // Appends an `if` that computes the outputs of `nodes` in either branch.
@@ -388,11 +423,11 @@ class PatternChain {
     for (const Node& node : nodes) {
       std::vector<ValueId> inputs;
       for (const ValueId id : node.inputs) {
-        if (inner[id] == kNoValue) {
+        if (id != kNoValue && inner[id] == kNoValue) {
           inner[id] = branch->AddInput(StrCat("x", id));
           choice.inputs.push_back(id);
         }
-        inputs.push_back(inner[id]);
+        inputs.push_back(id == kNoValue ? id : inner[id]);
       }
       const ValueId id = node.outputs[0];
       inner[id] = branch->Add(node.op, inputs, node.attributes);
@@ -425,7 +460,7 @@ std::string Describe(const Graph& graph, const BoundedGraph* values = nullptr) {
     text += StrCat("%", node.outputs[0], " = ", node.op);
     for (const ValueId id : node.inputs) {
       text += StrCat(" %", id);
-      if (values == nullptr) continue;
+      if (values == nullptr || id == kNoValue) continue;
       const Tensor tensor = values->value(id);
       text += StrCat(tensor.dims(), "(");
       for (int64_t i = 0; i < std::min<int64_t>(tensor.numel(), 4); ++i) {

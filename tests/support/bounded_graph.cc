@@ -29,7 +29,9 @@ Tensor Evaluate(std::string_view name, const Attributes& attributes,
   Operator op(registry::GetOp(name), attributes);
   std::vector<const Tensor*> bound;
   bound.reserve(inputs.size());
-  for (const Tensor& input : inputs) bound.push_back(&input);
+  for (const Tensor& input : inputs) {
+    bound.push_back(input.precision() == PRECISION(kAny) ? nullptr : &input);
+  }
   Tensor out;
   op.Bind(bound, std::vector{&out});
   op.InferShape();
@@ -71,6 +73,7 @@ Tensor EvaluateOn(const Node& node, const Operands& operands, Function f) {
 
 template <class Predicate>
 bool AnyElement(const Bounded& x, Predicate holds) {
+  if (x.value.precision() == PRECISION(kAny)) return false;  // An input that is left out.
   const Tensor found = Map(x, holds);
   return std::ranges::count(found.values<double>(), 1.0) > 0;
 }
@@ -131,7 +134,8 @@ void BoundProduct(const Node& node, const Operands& operands, Bounded& y) {
   const std::span<double> error = y.error.mutable_values<double>();
   for (int64_t i = 0; i < terms.numel(); ++i) {
     error[i] = most.RealAt(i) * (1 + kRounding) - terms.RealAt(i);
-    if (is_open && !std::isfinite(y.value.RealAt(i))) error[i] = kFree;
+    // Beside an infinite term, a huge one may be scaled up to the opposite infinity.
+    if ((is_open || terms.RealAt(i) > 1e36) && !std::isfinite(y.value.RealAt(i))) error[i] = kFree;
   }
   const auto is_long = [](double v, double /*error*/) {
     return !(std::abs(v) < 256) || v != std::rint(v);
@@ -193,6 +197,8 @@ Bounded Bound(const Node& node, Operands operands) {
   y.error = Tensor(PRECISION(kFP64), y.value.dims());
   y.has_one_right_result = std::ranges::all_of(operands, &Bounded::has_one_right_result);
   if (node.op == "shape") return {y.value, y.error};
+  const auto is_float = [](const Bounded& x) { return x.value.precision() == PRECISION(kFloat); };
+  if (y.has_one_right_result && !is_float(y) && std::ranges::none_of(operands, is_float)) return y;
   if (y.has_one_right_result && IsStep(node, operands)) {
     if (node.op != "sub") return y;
     operands[0].error = Tensor(PRECISION(kFP64), operands[0].value.dims());
@@ -215,6 +221,9 @@ Bounded Bound(const Node& node, Operands operands) {
   } else if (node.op == "reduce_mean") {
     y.error = EvaluateOn(node, operands,
                          [](double v, double e) { return e + kRounding * FiniteSize(v); });
+  } else if (node.op == "equal") {
+    const Bounded gap = Bound({"sub", "", {}, {}, {}, {}}, operands);
+    y.error = Map(gap, [](double v, double e) { return e == kFree || std::abs(v) <= e; });
   } else if (node.op == "softmax") {
     BoundSoftmax(node, operands[0], y);
   } else if (node.op == "quantize") {  // An 8-bit operator may tip over to the next step.
@@ -222,7 +231,7 @@ Bounded Bound(const Node& node, Operands operands) {
     y.error =
         Map(operands[0], [&](double v, double e) { return std::isnan(v) ? kFree : 1 + e / step; });
   } else if (node.op == "dequantize") {
-    const double step = operands[1].value.RealAt(0);
+    const double step = operands.size() > 1 ? operands[1].value.RealAt(0) : 1;
     y.error = Map(operands[0], [&](double /*value*/, double e) { return e * step; });
   } else {
     BoundElementwise(node, operands, y);
@@ -262,7 +271,7 @@ ValueId BoundedGraph::AddConstant(const Tensor& values) {
 ValueId BoundedGraph::Add(std::string_view op, const std::vector<ValueId>& inputs,
                           const Attributes& attributes) {
   Operands operands;
-  for (const ValueId id : inputs) operands.push_back(values_[id]);
+  for (const ValueId id : inputs) operands.push_back(id == kNoValue ? Bounded() : values_[id]);
   const ValueId id = graph_.Add(op, inputs, attributes);
   values_.push_back(Bound(graph_.nodes().back(), operands));
   return id;

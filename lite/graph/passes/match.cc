@@ -181,7 +181,8 @@ std::optional<Activation> Chain(const Activation& first, const Activation& secon
   if (first.IsIdentity()) return second;
   if (second.IsIdentity()) return first;
   const bool is_bare = first.scale == 1 && first.shift == 0;
-  if (same_bits && !is_bare) return std::nullopt;
+  // The product of a leaky_relu would no longer be rounded on its own.
+  if (same_bits && (!is_bare || first.kind == Kind::kLeakyRelu)) return std::nullopt;
   if (second.kind == Kind::kNone) {
     const double scale = double{first.scale} * second.scale;
     const double shift = double{first.shift} * second.scale + second.shift;

@@ -168,7 +168,7 @@ bool DynamicScales(Editor& editor, const Node& node) {
   const Node* product = OpenProduct(editor, node.inputs[0]);
   const Node* scales = editor.Producer(node.inputs[1], "mul");
   if (product == nullptr || scales == nullptr || !FusedActivation(*product).IsIdentity() ||
-      !AlignsLastAxes(editor, node)) {
+      !AlignsLastAxes(editor, node) || editor.LastBitsMatter(node.outputs[0])) {
     return false;
   }
   std::vector<ValueId> inputs = ProductInputs(*product);
