@@ -10,11 +10,12 @@ set(header_folders lite operators backends kernels)
 if(OARLOCK_TAILOR_LIST)
   set(include_dir ${CMAKE_INSTALL_INCLUDEDIR})
   set(header_folders lite)
+  set(left_out PATTERN quantize EXCLUDE)
 endif()
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/Oarlock)
 
 install(DIRECTORY ${header_folders} DESTINATION ${include_dir}
-        FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE)
+        FILES_MATCHING PATTERN "*.h" PATTERN python EXCLUDE ${left_out})
 if(OARLOCK_CPU_IS_ARM AND NOT OARLOCK_TAILOR_LIST)
   install(FILES ${OARLOCK_SSE2NEON_DIR}/sse2neon.h DESTINATION ${include_dir})
 endif()

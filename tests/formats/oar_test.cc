@@ -160,6 +160,19 @@ TEST(Oar, UsesAlignedWeightsInPlace) {
   EXPECT_EQ((data - file.data()) % 64, 0);
 }
 
+TEST(Oar, KeepsNoNarrowWeightsOnceTheyAreWidened) {
+  Graph stored;
+  const ValueId halves = stored.AddConstant(Tensor(PRECISION(kFP16), {4}));
+  for (const char* name : {"a", "b"}) {
+    stored.AddOutput(name, stored.Add("cast", {halves}, {{"to", "float32"}}));
+  }
+  const Graph graph = Load(SerializeOar(stored));
+  EXPECT_TRUE(graph.nodes().empty());
+  for (const Value& value : graph.values()) {
+    EXPECT_TRUE(value.constant == nullptr || value.constant->precision() == PRECISION(kFloat));
+  }
+}
+
 TEST(Oar, LoadsFromAnOddAddress) {
   const Bytes file = SerializeOar(Sample());
   Bytes shifted = file;

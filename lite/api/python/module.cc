@@ -19,7 +19,11 @@
 #include "lite/api/predictor.h"
 #include "lite/core/cpu.h"
 #include "lite/core/version.h"
+#include "lite/formats/oar/writer.h"
+#include "lite/platform/atomic_file.h"
 #include "lite/platform/fork.h"
+#include "lite/platform/protected_files.h"
+#include "lite/quantize/quantize.h"
 #include "lite/runtime/report.h"
 
 namespace lite::python {
@@ -181,6 +185,42 @@ class Session {
   uint32_t generation_ = 0;
 };
 
+// `sample(index, inputs)` gives the arrays and the LoDs of one sample. It is Python's code, so
+// Ctrl-C is noticed between samples.
+CalibrationSamples SamplesFrom(size_t count, const nb::callable& sample) {
+  const auto feed = [&sample](size_t index, Predictor& predictor) {
+    const nb::gil_scoped_acquire acquire;
+    const nb::object given = sample(index, Describe(predictor.inputs()));
+    const auto arrays = nb::cast<std::vector<InputArray>>(given[0]);
+    const auto lods = nb::cast<std::vector<Offsets>>(given[1]);
+    for (size_t i = 0; i < arrays.size(); ++i) {
+      predictor.GetInput(i)->CopyFrom(Borrow(arrays[i], lods.at(i)));
+    }
+  };
+  return {.count = count, .feed = feed};
+}
+
+// With no samples, it only narrows the weights. Returns each layer's name and error.
+nb::list QuantizeToFile(const Config& config, size_t count, const nb::callable& sample,
+                        const std::string& weights, const nb::bytes& out) {
+  const std::string path = Path(out);
+  QuantizedModel model;
+  {
+    const nb::gil_scoped_release release;
+    if (IsSameFile(path, config.model_file())) {
+      LITE_THROW(kIo, "cannot write ", path, ": that would overwrite a source, the model");
+    }
+    const AtomicFile never_committed(path);  // Fails now, rather than after the long work.
+    model = count > 0 ? Quantize(config, SamplesFrom(count, sample))
+                      : QuantizedModel{LoadGraph(config), {}};
+    if (!weights.empty()) NarrowWeights(model.graph, ParsePrecision(weights));
+    SaveOar(model.graph, path);
+  }
+  nb::list errors;
+  for (const auto& [layer, error] : model.errors) errors.append(nb::make_tuple(Text(layer), error));
+  return errors;
+}
+
 const char* ClassName(ErrorCode code) {
   switch (code) {
     case ErrorCode::kInvalid:
@@ -278,6 +318,7 @@ void Bind(nb::module_& module) {
   nb::register_exception_translator(Translate);
   BindConfig(module);
   BindSession(module);
+  module.def("quantize", &QuantizeToFile);
   module.def("version", &Version);
   module.def("load_plugin", [](const nb::bytes& path) { LoadPlugin(Path(path)); });
   module.def("available_targets", [] {

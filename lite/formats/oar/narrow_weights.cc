@@ -1,5 +1,6 @@
 #include "lite/formats/oar/narrow_weights.h"
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -57,7 +58,18 @@ bool Widen(Graph& graph, const Node& node, int64_t& bytes_left) {
 
 void WidenWeights(Graph& graph, const Limits& limits) {
   int64_t bytes_left = limits.max_memory_bytes;
-  std::erase_if(graph.nodes(), [&](const Node& node) { return Widen(graph, node, bytes_left); });
+  // The narrow weights are dropped with their last reader, or they would stay in memory.
+  std::vector<int64_t> readers(graph.values().size());
+  const auto count = [&](ValueId id) {
+    if (IsValueOf(graph, id)) ++readers[id];
+  };
+  for (const Node& node : graph.nodes()) std::ranges::for_each(node.inputs, count);
+  for (const Graph::Output& output : graph.outputs()) count(output.value);
+  std::erase_if(graph.nodes(), [&](const Node& node) {
+    if (!Widen(graph, node, bytes_left)) return false;
+    if (--readers[node.inputs[0]] == 0) graph.value(node.inputs[0]).constant.reset();
+    return true;
+  });
 }
 
 }  // namespace lite::oar

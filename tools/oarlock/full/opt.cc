@@ -2,15 +2,17 @@
 
 #include <algorithm>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lite/api/predictor.h"
 #include "lite/core/registry.h"
 #include "lite/formats/oar/writer.h"
 #include "lite/platform/protected_files.h"
+#include "lite/quantize/quantize.h"
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/files.h"
-#include "tools/oarlock/full/quantize.h"
+#include "tools/oarlock/full/sample_folder.h"
 #include "tools/oarlock/full/tailoring.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/text.h"
@@ -49,6 +51,15 @@ void PrintModelOps(const Graph& graph) {
   Print(table);
 }
 
+Graph QuantizeAndReport(const Config& config) {
+  QuantizedModel model = Quantize(config, SamplesIn(FLAGS_calibration));
+  Table table(1);
+  table.Add({"error %", "layer"});
+  for (const auto& [layer, error] : model.errors) table.Add({Fixed(100 * error, 2), layer});
+  Print(table);
+  return std::move(model.graph);
+}
+
 void Opt(const Arguments& arguments) {
   const Config config = MakeConfig(ModelToOptimize(arguments));
   LITE_ENSURE(!FLAGS_optimize_out.empty() || FLAGS_print_model_ops || !FLAGS_tailoring_out.empty(),
@@ -62,7 +73,7 @@ void Opt(const Arguments& arguments) {
     if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
     CheckWritable(path);
   }
-  Graph graph = FLAGS_quantize ? LoadQuantized(config, FLAGS_calibration) : LoadGraph(config);
+  Graph graph = FLAGS_quantize ? QuantizeAndReport(config) : LoadGraph(config);
   if (FLAGS_print_model_ops) PrintModelOps(graph);
   // Only now are all the sources known.
   if (!path.empty()) CheckWritable(path);

@@ -10,6 +10,7 @@ from ._native import available_targets
 from ._native import version as _version
 from .errors import CancelledError, Error, FileError, InvalidError, LimitError, UnsupportedError
 from .lod import LoDTensor
+from .quantization import LayerError, quantize
 from .session import (
     InferenceSession,
     Limits,
@@ -27,6 +28,7 @@ __all__ = [
     "FileError",
     "InferenceSession",
     "InvalidError",
+    "LayerError",
     "LimitError",
     "Limits",
     "LoDTensor",
@@ -37,4 +39,5 @@ __all__ = [
     "available_targets",
     "get_available_providers",
     "load_plugin",
+    "quantize",
 ]

@@ -1,4 +1,4 @@
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from numpy.typing import NDArray
@@ -45,6 +45,14 @@ class Session:
     def workspace_bytes(self) -> int: ...
     def output_range(self, index: int, /) -> tuple[list[int], list[int], list[int]]: ...
 
+def quantize(
+    config: Config,
+    count: int,
+    sample: Callable[[int, list[_Description]], tuple[Any, Any]],
+    weights: str,
+    out: bytes,
+    /,
+) -> list[tuple[str, float]]: ...
 def version() -> str: ...
 def load_plugin(path: bytes, /) -> None: ...
 def available_targets() -> list[str]: ...

@@ -122,6 +122,15 @@ def _set_model(
             config.set_param_file(_encode(params))
 
 
+def _set_limits(config: _native.Config, limits: Limits | None) -> None:
+    pairs = zip(astuple(limits or Limits()), config.limits(), strict=True)
+    config.set_limits(*(default if given is None else int(given) for given, default in pairs))
+
+
+def _default_threads() -> int:
+    return min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_THREADS)
+
+
 def _as_input(value: ArrayLike, declared: NodeArg) -> NDArray[Any]:
     """Copies only what is not contiguous, aligned and in this machine's byte order."""
     try:
@@ -142,6 +151,20 @@ def _as_input(value: ArrayLike, declared: NodeArg) -> NDArray[Any]:
     if array.flags.c_contiguous and array.flags.aligned and array.dtype.isnative:
         return array
     return np.array(array, array.dtype.newbyteorder("="), order="C")
+
+
+def _arrays_and_lods(
+    feed: Mapping[str, ArrayLike], inputs: Sequence[NodeArg]
+) -> tuple[list[NDArray[Any]], list[Sequence[Sequence[int]]]]:
+    """A feed in the order of the model's inputs, as the native module takes it."""
+    names = [arg.name for arg in inputs]
+    if feed.keys() != set(names):
+        raise InvalidError(f"the model's inputs are {names}, but it was given {list(feed)}")
+    values = [feed[name] for name in names]
+    return (
+        list(map(_as_input, values, inputs)),
+        [value.lod if isinstance(value, LoDTensor) else () for value in values],
+    )
 
 
 class InferenceSession:
@@ -192,8 +215,7 @@ class InferenceSession:
         config = _native.Config()
         _set_model(config, path_or_bytes, params)
         if threads is None:
-            cores = min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_THREADS)
-            threads = (sess_options and sess_options.intra_op_num_threads) or cores
+            threads = (sess_options and sess_options.intra_op_num_threads) or _default_threads()
         config.set_threads(threads)
         config.set_valid_targets(_listed(valid_targets))
         config.set_map_files(map_files)
@@ -209,11 +231,7 @@ class InferenceSession:
             config.set_tuning_file(_encode(tuning_file))
         if seed is not None:
             config.set_seed(seed)
-        if limits is not None:
-            pairs = zip(astuple(limits), config.limits(), strict=True)
-            config.set_limits(
-                *(default if given is None else int(given) for given, default in pairs)
-            )
+        _set_limits(config, limits)
         config.set_load_timeout(_seconds("load_timeout", load_timeout))
         for plugin in _listed(plugins):
             load_plugin(plugin)
@@ -221,7 +239,6 @@ class InferenceSession:
         self._session = _native.Session(config)
         self._inputs = [_node_arg(*info) for info in self._session.inputs()]
         self._outputs = [_node_arg(*info) for info in self._session.outputs()]
-        self._input_names = {arg.name for arg in self._inputs}
         self._output_indices = {arg.name: index for index, arg in enumerate(self._outputs)}
 
     def get_inputs(self) -> list[NodeArg]:
@@ -249,16 +266,9 @@ class InferenceSession:
         if not hasattr(input_feed, "keys"):
             example = ", ".join(f"{arg.name!r}: array" for arg in self._inputs)
             raise TypeError(f"the inputs go in a dict: run(None, {{{example}}})")
-        if input_feed.keys() != self._input_names:
-            raise InvalidError(
-                f"the model's inputs are {[arg.name for arg in self._inputs]}, "
-                f"but it was given {list(input_feed)}"
-            )
-        values = [input_feed[arg.name] for arg in self._inputs]
         names = _listed(output_names or ())
         results = self._session.run(
-            list(map(_as_input, values, self._inputs)),
-            [value.lod if isinstance(value, LoDTensor) else () for value in values],
+            *_arrays_and_lods(input_feed, self._inputs),
             list(map(self._output_index, names) if names else range(len(self._outputs))),
             _seconds("timeout", timeout),
         )

@@ -1,37 +1,25 @@
 // The graph only gets quantize and dequantize nodes here. The passes then fuse them, as they do
 // those of an imported model.
 
-#include "tools/oarlock/full/quantize.h"
+#include "lite/quantize/quantize.h"
 
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <new>
 #include <utility>
 
 #include "lite/graph/eight_bit.h"
 #include "lite/graph/optimize.h"
 #include "lite/graph/passes/match.h"
-#include "tools/oarlock/full/calibration.h"
-#include "tools/oarlock/inputs.h"
-#include "tools/oarlock/text.h"
+#include "lite/quantize/calibration.h"
+#include "lite/quantize/weights.h"
 
-namespace lite::cli {
+namespace lite {
+namespace quantizer {
 namespace {
 
 using passes::IsOneOf;
-
-// Smaller tables and weights would save little.
-constexpr int64_t kLeastStored = 1024;
-
-// Null unless the value is a float32 constant with elements, all finite.
-const Tensor* FiniteFloats(const Graph& graph, ValueId id) {
-  const Tensor* tensor = graph.constant(id);
-  return tensor != nullptr && tensor->precision() == PRECISION(kFloat) && tensor->numel() > 0 &&
-                 std::ranges::all_of(tensor->values<float>(),
-                                     [](float x) { return std::isfinite(x); })
-             ? tensor
-             : nullptr;
-}
 
 bool HasInt8Form(const Graph& graph, const Node& node) {
   const Tensor* w = IsOneOf(node.op, {"conv", "conv_transpose", "matmul"})
@@ -39,58 +27,6 @@ bool HasInt8Form(const Graph& graph, const Node& node) {
                         : nullptr;
   return w != nullptr && graph.constant(node.inputs[0]) == nullptr &&
          (node.op != "matmul" || (w->rank() == 2 && node.attributes.GetInt("transpose_x", 0) == 0));
-}
-
-struct Int8Weights {
-  Tensor steps;
-  Tensor scales;
-};
-
-// Neighbouring inputs are alike, so the rounding errors of a window's taps mostly act through their
-// sum. This brings it within half a step, by rounding those nearest to a tie the other way.
-void BalanceRounding(const float* weights, float scale, std::span<int8_t> steps) {
-  const auto excess = [&](size_t i) { return static_cast<float>(steps[i]) - weights[i] / scale; };
-  float total = 0;
-  for (size_t i = 0; i < steps.size(); ++i) total += excess(i);
-  const int sign = total < 0 ? -1 : 1;
-  for (int64_t turns = std::lrint(std::abs(total)); turns > 0; --turns) {
-    const auto gain = [&](size_t i) {
-      return steps[i] == -127 * sign ? -1 : static_cast<float>(sign) * excess(i);
-    };
-    size_t best = 0;
-    for (size_t i = 1; i < steps.size(); ++i) best = gain(i) > gain(best) ? i : best;
-    if (gain(best) > 0) steps[best] = static_cast<int8_t>(steps[best] - sign);
-  }
-}
-
-// With one scale for each index of `axis`, or for -1 one for all.
-Int8Weights ToInt8(const Tensor& weights, int axis, bool is_conv = false) {
-  const int64_t channels = axis < 0 ? 1 : weights.dims()[axis];
-  const int64_t inner = weights.dims().count(axis + 1);
-  Int8Weights result = {Tensor(PRECISION(kInt8), weights.dims()),
-                        Tensor(PRECISION(kFloat), {channels})};
-  const auto* w = weights.data<float>();
-  const std::span<float> scales = result.scales.mutable_values<float>();
-  for (int64_t i = 0; i < weights.numel(); ++i) {
-    float& scale = scales[i / inner % channels];
-    scale = std::max({scale, std::abs(w[i]) / 127, 1e-30F});
-  }
-  auto* steps = result.steps.mutable_data<int8_t>();
-  for (int64_t i = 0; i < weights.numel(); ++i) {
-    steps[i] = static_cast<int8_t>(std::lrint(w[i] / scales[i / inner % channels]));
-  }
-  const int64_t taps = is_conv ? weights.dims().count(2) : 1;
-  for (int64_t i = 0; taps > 1 && i < weights.numel(); i += taps) {
-    BalanceRounding(w + i, scales[i / inner], {steps + i, static_cast<size_t>(taps)});
-  }
-  return result;
-}
-
-ValueId AddDequantized(Graph& graph, const Int8Weights& weights, int axis,
-                       const std::string& name) {
-  return graph.Add("dequantize",
-                   {graph.AddConstant(weights.steps), graph.AddConstant(weights.scales)},
-                   {{"axis", std::max(axis, 0)}}, name + "/weights");
 }
 
 // A residual's add and activation become nodes again, which the passes fuse where 8 bits allow it.
@@ -264,15 +200,14 @@ class Quantizer {
   std::map<ValueId, ValueId> rounded_;
 };
 
-// Prints how far the output of each 8-bit product is from float, errors of earlier layers included.
-void ReportErrors(const Graph& original, const Quantizer& quantizer, const Samples& samples,
-                  const Config& config) {
-  std::vector<std::string> names;
+std::vector<LayerError> MeasureErrors(const Graph& original, const Quantizer& quantizer,
+                                      const CalibrationSamples& samples, const Config& config) {
+  std::vector<LayerError> errors;
   std::vector<ValueId> exact;
   std::vector<ValueId> rounded;
   for (const Node& node : original.nodes()) {
     if (!HasInt8Form(original, node)) continue;
-    names.push_back(ToString(node));
+    errors.push_back({ToString(node)});
     exact.push_back(node.outputs[0]);
     rounded.push_back(quantizer.AsRead(node.outputs[0]));
   }
@@ -280,9 +215,11 @@ void ReportErrors(const Graph& original, const Quantizer& quantizer, const Sampl
   const std::shared_ptr<Predictor> candidate = Watch(quantizer.graph(), rounded, config);
   std::vector<double> signal(exact.size());
   std::vector<double> noise(exact.size());
-  for (size_t sample = 0; sample < samples.size(); ++sample) {
-    samples.Run(sample, *reference, "comparing with float");
-    CopyInputs(*reference, *candidate);
+  for (size_t sample = 0; sample < samples.count; ++sample) {
+    RunSample(samples, sample, *reference, "comparing with float");
+    for (size_t i = 0; i < reference->inputs().size(); ++i) {
+      *candidate->GetInput(i) = *reference->GetInput(i);
+    }
     candidate->Run();
     for (size_t i = 0; i < exact.size(); ++i) {
       const std::span<const float> a = reference->GetOutput(i)->values<float>();
@@ -293,35 +230,13 @@ void ReportErrors(const Graph& original, const Quantizer& quantizer, const Sampl
       }
     }
   }
-  Table table(1);
-  table.Add({"error %", "layer"});
-  for (size_t i = 0; i < exact.size(); ++i) {
-    table.Add({Fixed(signal[i] > 0 ? 100 * std::sqrt(noise[i] / signal[i]) : 0, 2), names[i]});
+  for (size_t i = 0; i < errors.size(); ++i) {
+    errors[i].error = signal[i] > 0 ? std::sqrt(noise[i] / signal[i]) : 0;
   }
-  Print(table);
+  return errors;
 }
 
-// kNoValue if they are better left as they are.
-ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType type) {
-  const Tensor* weights = FiniteFloats(graph, id);
-  if (weights == nullptr || weights->numel() < kLeastStored || weights->rank() < 2) return kNoValue;
-  if (type == PRECISION(kInt8)) {
-    const int axis = FilterAxis(node.op, node.attributes, weights->rank());
-    return AddDequantized(graph, ToInt8(*weights, axis, node.op == "conv"), axis, node.name);
-  }
-  const std::span<const float> values = weights->values<float>();
-  if (std::ranges::any_of(values, [](float x) { return std::abs(x) > 65504; })) return kNoValue;
-  Tensor halves(PRECISION(kFP16), weights->dims());
-  std::ranges::transform(values, halves.mutable_data<Float16>(),
-                         [](float x) { return Float16(x); });
-  return graph.Add("cast", {graph.AddConstant(halves)}, {{"to", "float32"}},
-                   node.name + "/weights");
-}
-
-}  // namespace
-
-Graph LoadQuantized(const Config& config, const std::string& calibration) {
-  const Samples samples(calibration);
+QuantizedModel QuantizeModel(const Config& config, const CalibrationSamples& samples) {
   Config as_imported = config;
   as_imported.set_optimize(false);
   Graph graph = LoadGraph(as_imported);
@@ -332,29 +247,21 @@ Graph LoadQuantized(const Config& config, const std::string& calibration) {
   LITE_ENSURE(!values.empty(), "the model has no float32 convolution or matrix product with ",
               "constant weights, so there is nothing to quantise");
   const Quantizer quantizer(graph, values, Calibrate(graph, values, samples, config));
-  ReportErrors(graph, quantizer, samples, config);
-  Graph result = quantizer.graph();
-  Optimize(result, config.limits());
-  return result;
+  QuantizedModel model = {quantizer.graph(), MeasureErrors(graph, quantizer, samples, config)};
+  Optimize(model.graph, config.limits());
+  return model;
 }
 
-void NarrowWeights(Graph& graph, PrecisionType type) {
-  std::map<ValueId, ValueId> narrowed;
-  for (Node& node : std::exchange(graph.nodes(), {})) {
-    const bool is_table = IsOneOf(node.op, {"gather", "lookup_table"});
-    const bool has_weights = is_table || IsOneOf(node.op, {"conv", "conv_transpose", "matmul"}) ||
-                             node.op.starts_with("rnn_") || IsOneOf(node.op, {"gru", "lstm"});
-    for (ValueId& id : node.inputs) {
-      if (has_weights && !narrowed.contains(id)) {
-        if (const ValueId other = AddNarrowed(graph, node, id, type); other != kNoValue) {
-          narrowed[id] = other;
-        }
-      }
-      if (narrowed.contains(id)) id = narrowed[id];
-    }
-    graph.AddNode(std::move(node));
+}  // namespace
+}  // namespace quantizer
+
+QuantizedModel Quantize(const Config& config, const CalibrationSamples& samples) {
+  LITE_ENSURE(samples.count > 0 && samples.feed, "quantising needs at least one sample input");
+  try {
+    return quantizer::QuantizeModel(config, samples);
+  } catch (const std::bad_alloc&) {
+    LITE_THROW(kLimit, "out of memory");
   }
-  graph = Editor(std::move(graph), {}).Finish();  // Drops the float weights.
 }
 
-}  // namespace lite::cli
+}  // namespace lite

@@ -1,29 +1,12 @@
-#include "tools/oarlock/full/calibration.h"
+#include "lite/quantize/calibration.h"
 
 #include <algorithm>
 #include <cmath>
-#include <filesystem>
 #include <limits>
 #include <numeric>
 
-#include "tools/oarlock/inputs.h"
-#include "tools/oarlock/text.h"
-
-namespace lite::cli {
+namespace lite::quantizer {
 namespace {
-
-namespace fs = std::filesystem;
-
-std::vector<std::string> ListFolder(const std::string& folder) {
-  std::error_code error;
-  std::vector<std::string> paths;
-  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
-    if (!entry.path().filename().string().starts_with('.')) paths.push_back(entry.path());
-  }
-  if (error) LITE_THROW(kIo, "cannot list ", folder, ": ", error.message());
-  std::ranges::sort(paths);
-  return paths;
-}
 
 // The mean at each index of one axis.
 class AxisMeans {
@@ -139,32 +122,22 @@ class Observer {
   AxisMeans columns_;
 };
 
-}  // namespace
-
-Samples::Samples(const std::string& folder) {
-  for (const std::string& path : ListFolder(folder)) {
-    files_.push_back(fs::is_directory(path) ? ListFolder(path) : std::vector{path});
-  }
-  LITE_ENSURE(!files_.empty(), "the calibration folder ", folder,
-              " is empty; put sample inputs in it");
+std::string NameOfSample(const CalibrationSamples& samples, size_t index) {
+  return StrCat("calibration sample ", index + 1,
+                samples.name ? StrCat(" (", samples.name(index), ")") : "");
 }
 
-void Samples::Run(size_t index, Predictor& predictor, std::string_view task) const {
-  const Strings names = predictor.GetInputNames();
-  std::vector<std::string> files = files_[index];
-  for (std::string& file : files) {
-    const std::string stem = fs::path(file).stem();
-    if (std::ranges::count(names, stem) != 0) file = StrCat(stem, "=", file);
-  }
+}  // namespace
+
+void RunSample(const CalibrationSamples& samples, size_t index, Predictor& predictor,
+               std::string_view task) {
   try {
-    FeedFiles(predictor, files);
+    samples.feed(index, predictor);
     predictor.Run();
   } catch (const Error& error) {
-    throw error.In(StrCat("calibration sample ", index + 1, " (", Join(files_[index], ", "), ")"));
+    throw error.In(NameOfSample(samples, index));
   }
-  if ((index + 1) * 4 / size() != index * 4 / size()) {
-    Note(StrCat(task, ": ", index + 1, " of ", size(), " samples"));
-  }
+  if (samples.progress) samples.progress(task, index + 1);
 }
 
 std::shared_ptr<Predictor> Watch(Graph graph, const std::vector<ValueId>& values, Config config) {
@@ -175,17 +148,21 @@ std::shared_ptr<Predictor> Watch(Graph graph, const std::vector<ValueId>& values
 }
 
 std::vector<Statistics> Calibrate(const Graph& graph, const std::vector<ValueId>& values,
-                                  const Samples& samples, const Config& config) {
+                                  const CalibrationSamples& samples, const Config& config) {
   const std::shared_ptr<Predictor> predictor = Watch(graph, values, config);
   std::vector<Observer> observers(values.size());
-  for (size_t sample = 0; sample < samples.size(); ++sample) {
-    samples.Run(sample, *predictor, "finding ranges");
+  for (size_t sample = 0; sample < samples.count; ++sample) {
+    RunSample(samples, sample, *predictor, "finding ranges");
     for (size_t i = 0; i < values.size(); ++i) {
-      observers[i].Bound(*predictor->GetOutput(i), graph.value(values[i]).name);
+      try {
+        observers[i].Bound(*predictor->GetOutput(i), graph.value(values[i]).name);
+      } catch (const Error& error) {
+        throw error.In(NameOfSample(samples, sample));
+      }
     }
   }
-  for (size_t sample = 0; sample < samples.size(); ++sample) {
-    samples.Run(sample, *predictor, "counting values");
+  for (size_t sample = 0; sample < samples.count; ++sample) {
+    RunSample(samples, sample, *predictor, "counting values");
     for (size_t i = 0; i < values.size(); ++i) observers[i].Count(*predictor->GetOutput(i));
   }
   std::vector<Statistics> statistics;
@@ -194,4 +171,4 @@ std::vector<Statistics> Calibrate(const Graph& graph, const std::vector<ValueId>
   return statistics;
 }
 
-}  // namespace lite::cli
+}  // namespace lite::quantizer

@@ -2,29 +2,20 @@
 
 // Watching a graph's values over sample inputs.
 
-#include <cstdint>
-#include <string>
+#include <cstddef>
+#include <memory>
 #include <string_view>
 #include <vector>
 
 #include "lite/api/predictor.h"
 #include "lite/graph/graph.h"
+#include "lite/quantize/quantize.h"
 
-namespace lite::cli {
+namespace lite::quantizer {
 
-class Samples {
- public:
-  // Each file of the folder is a sample; or each subfolder is, with a file for each input, named
-  // after it or in its order. None is an error.
-  explicit Samples(const std::string& folder);
-
-  size_t size() const { return files_.size(); }
-  // Runs one sample, and shows on standard error how far `task` has got.
-  void Run(size_t index, Predictor& predictor, std::string_view task) const;
-
- private:
-  std::vector<std::vector<std::string>> files_;
-};
+// Feeds and runs one sample. An error names it.
+void RunSample(const CalibrationSamples& samples, size_t index, Predictor& predictor,
+               std::string_view task);
 
 // A predictor whose outputs are `values`.
 std::shared_ptr<Predictor> Watch(Graph graph, const std::vector<ValueId>& values, Config config);
@@ -39,6 +30,6 @@ struct Statistics {
 };
 
 std::vector<Statistics> Calibrate(const Graph& graph, const std::vector<ValueId>& values,
-                                  const Samples& samples, const Config& config);
+                                  const CalibrationSamples& samples, const Config& config);
 
-}  // namespace lite::cli
+}  // namespace lite::quantizer

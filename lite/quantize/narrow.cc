@@ -1,0 +1,60 @@
+// Weights that are narrow in the file only, and run in float32.
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "lite/graph/eight_bit.h"
+#include "lite/graph/passes/match.h"
+#include "lite/quantize/quantize.h"
+#include "lite/quantize/weights.h"
+
+namespace lite {
+namespace quantizer {
+namespace {
+
+// kNoValue if they are better left as they are.
+ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType type) {
+  const Tensor* weights = FiniteFloats(graph, id);
+  if (weights == nullptr || weights->numel() < kLeastStored || weights->rank() < 2) return kNoValue;
+  if (type == PRECISION(kInt8)) {
+    const int axis = FilterAxis(node.op, node.attributes, weights->rank());
+    return AddDequantized(graph, ToInt8(*weights, axis, node.op == "conv"), axis, node.name);
+  }
+  const std::span<const float> values = weights->values<float>();
+  if (std::ranges::any_of(values, [](float x) { return std::abs(x) > 65504; })) return kNoValue;
+  Tensor halves(PRECISION(kFP16), weights->dims());
+  std::ranges::transform(values, halves.mutable_data<Float16>(),
+                         [](float x) { return Float16(x); });
+  return graph.Add("cast", {graph.AddConstant(halves)}, {{"to", "float32"}},
+                   node.name + "/weights");
+}
+
+}  // namespace
+}  // namespace quantizer
+
+void NarrowWeights(Graph& graph, PrecisionType type) {
+  LITE_ENSURE(type == PRECISION(kInt8) || type == PRECISION(kFP16),
+              "weights can be stored as float16 or int8, not as ", type);
+  using passes::IsOneOf;
+  std::map<ValueId, ValueId> narrowed;
+  for (Node& node : std::exchange(graph.nodes(), {})) {
+    const bool is_table = IsOneOf(node.op, {"gather", "lookup_table"});
+    const bool has_weights = is_table || IsOneOf(node.op, {"conv", "conv_transpose", "matmul"}) ||
+                             node.op.starts_with("rnn_") || IsOneOf(node.op, {"gru", "lstm"});
+    for (ValueId& id : node.inputs) {
+      if (has_weights && !narrowed.contains(id)) {
+        if (const ValueId other = quantizer::AddNarrowed(graph, node, id, type);
+            other != kNoValue) {
+          narrowed[id] = other;
+        }
+      }
+      if (narrowed.contains(id)) id = narrowed[id];
+    }
+    graph.AddNode(std::move(node));
+  }
+  graph = Editor(std::move(graph), {}).Finish();  // Drops the float weights.
+}
+
+}  // namespace lite

@@ -1,0 +1,29 @@
+#pragma once
+
+// Rounding float32 weights to int8.
+
+#include <cstdint>
+#include <string>
+
+#include "lite/graph/graph.h"
+
+namespace lite::quantizer {
+
+// Smaller tables and weights would save little.
+inline constexpr int64_t kLeastStored = 1024;
+
+// Null unless the value is a float32 constant with elements, all finite.
+const Tensor* FiniteFloats(const Graph& graph, ValueId id);
+
+struct Int8Weights {
+  Tensor steps;
+  Tensor scales;
+};
+
+// With one scale for each index of `axis`, or for -1 one for all.
+Int8Weights ToInt8(const Tensor& weights, int axis, bool is_conv = false);
+
+// Adds the weights under a dequantize node, and returns its result.
+ValueId AddDequantized(Graph& graph, const Int8Weights& weights, int axis, const std::string& name);
+
+}  // namespace lite::quantizer
