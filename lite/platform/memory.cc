@@ -1,5 +1,6 @@
 #include "lite/platform/memory.h"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -39,6 +40,25 @@ int64_t LeastLimit(std::string_view groups, std::string_view controllers, const 
 }
 
 }  // namespace
+
+std::shared_ptr<void> AllocatePages(size_t bytes) {
+  // Recent Linux puts a mapping on a huge page's boundary if its size is a multiple of one.
+  constexpr size_t kHugePage = size_t{2} << 20;
+  const auto round_up = [&](size_t unit) { return (bytes + unit - 1) / unit * unit; };
+  bytes = round_up(sysconf(_SC_PAGESIZE));
+  const size_t mapped = bytes > kHugePage ? round_up(kHugePage) : bytes;
+  void* data = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) return nullptr;
+  if (mapped > bytes) munmap(static_cast<std::byte*>(data) + bytes, mapped - bytes);
+  madvise(data, bytes, MADV_HUGEPAGE);
+#ifdef MADV_POPULATE_WRITE
+  // One call costs far less than a fault for each small page. A larger block is mostly huge pages,
+  // and may not be used in full.
+  constexpr size_t kLargestPopulated = size_t{16} << 20;
+  if (bytes <= kLargestPopulated) madvise(data, bytes, MADV_POPULATE_WRITE);
+#endif
+  return {data, [bytes](void* block) { munmap(block, bytes); }};
+}
 
 int64_t ControlGroupMemory(const std::string& root) {
   const std::string groups = StrCat("\n", ReadSystemFile(root + "/proc/self/cgroup"));

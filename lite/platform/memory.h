@@ -1,9 +1,14 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 
 namespace lite {
+
+// Pages straight from the system, which go back to it when they are dropped. Null if it has none.
+std::shared_ptr<void> AllocatePages(size_t bytes);
 
 // The bytes that this process can have before Linux ends it: the machine's memory, or the limit of
 // its control group if that is less. It is looked up once.
