@@ -48,6 +48,8 @@ if(TARGET oarlock)
   set_tests_properties(rotated_photograph_test PROPERTIES PASS_REGULAR_EXPRESSION "^7 ")
 endif()
 
+target_sources(paddle_cases_test PRIVATE tools/oarlock/npy.cc tools/oarlock/text.cc)
+
 # The programs that start threads, which are all that the tsan preset has to build and run.
 add_custom_target(threaded_tests DEPENDS threads_test random_graph_test kernels_test)
 set_tests_properties(threads_test random_graph_test PROPERTIES LABELS threaded)

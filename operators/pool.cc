@@ -43,6 +43,7 @@ void PoolParam::Describe(Fields& f) {
   f.Attr("count_include_pad", count_include_pad);
   f.Attr("column_major_indices", column_major_indices);
   f.Attr("p", p);
+  f.Attr("paddle_edges", paddle_edges);
 }
 
 void PoolParam::InferShape() {
@@ -56,7 +57,7 @@ void PoolParam::InferShape() {
   const DDim sizes = global ? DDim::Filled(input.size(), 1) : DDim(stated);
   uneven = false;
   window = global || adaptive ? TilingWindow(input, sizes, uneven)
-                              : attrs.Resolve(input, sizes, ceil_mode, may_overhang);
+                              : attrs.Resolve(input, sizes, ceil_mode, may_overhang, paddle_edges);
 
   DDim dims = X->dims().Slice(0, 2);
   dims.Append(window.output);
@@ -81,8 +82,14 @@ WindowSpan PoolParam::SpanOf(size_t axis, int64_t o) const {
   };
   // The other axes of an empty input may be of any length, and must not be walked.
   const int64_t count = X->numel() > 0 ? taps_before(size) - taps_before(0) : 0;
-  return {count > 0 ? window.At(axis, o, taps_before(0)) : 0, count,
-          count_include_pad ? taps_before(size + window.pad_end[axis]) : count};
+  const int64_t end = size + (paddle_edges ? window.pad_begin : window.pad_end)[axis];
+  int64_t divisor = std::max<int64_t>(count_include_pad ? taps_before(end) : count, 1);
+  // Paddle divides by the distance between the window's clipped ends. That is 0 for a window that
+  // just touches what counts, and negative for one further out, whose average is then 0.
+  const bool touches =
+      count_include_pad ? start == end : start == size || start + window.Extent(axis) == 0;
+  if (paddle_edges && touches) divisor = 0;
+  return {count > 0 ? window.At(axis, o, taps_before(0)) : 0, count, divisor};
 }
 
 double PoolParam::Flops() const {

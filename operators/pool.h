@@ -25,6 +25,10 @@ struct PoolParam {
   bool ceil_mode = false;
   // As in Paddle, an axis that is short of the window by less than a stride still gives one output.
   bool may_overhang = false;
+  // Treats the far edge as Paddle does. ceil_mode keeps a last window that starts past the input.
+  // count_include_pad counts only as much end padding as there is at the beginning. An average
+  // whose divisor comes to 0 is NaN.
+  bool paddle_edges = false;
   bool count_include_pad = false;
   bool column_major_indices = false;  // Of the spatial axes: ONNX's storage_order.
   float p = 2;

@@ -33,6 +33,17 @@ void SetSize(ResizeParam::Axis& axis, int64_t output) {
   axis.exact = true;
 }
 
+double PaddleSource(const ResizeParam::Axis& a, ResizeParam::Transform transform, double x) {
+  using enum ResizeParam::Transform;
+  const auto input = static_cast<double>(a.input);
+  const auto output = static_cast<double>(a.output);
+  auto step = static_cast<float>(a.exact ? input / output : 1 / a.scale);
+  if (transform == kAlignCorners)
+    step = static_cast<float>((input - 1) / std::max(output - 1, 1.0));
+  if (transform == kAlignCorners || transform == kAsymmetric) return static_cast<float>(step * x);
+  return transform == kPytorchHalfPixel && a.output == 1 ? -0.5 : step * (x + 0.5) - 0.5;
+}
+
 }  // namespace
 
 void ResizeParam::Describe(Fields& f) {
@@ -51,6 +62,7 @@ void ResizeParam::Describe(Fields& f) {
   f.Attr("exclude_outside", exclude_outside);
   f.Attr("antialias", antialias);
   f.Attr("scale_from_sizes", scale_from_sizes);
+  f.Attr("paddle_sampling", paddle_sampling);
 }
 
 void ResizeParam::InferShape() {
@@ -81,10 +93,12 @@ void ResizeParam::InferShape() {
       const bool smallest = keep_aspect_ratio_policy == Aspect::kNotLarger;
       if (i == 0 || (axis.scale < common_scale) == smallest) common_scale = axis.scale;
     } else {
-      // In float, like ONNX's own shape inference: 10 * 0.7 is 7.
-      const auto scale = static_cast<float>(Scales->RealAt(i));
+      const double scale = Scales->RealAt(i);
       LITE_ENSURE(scale > 0, "scale ", scale, " must be positive");
-      if (scale != 1) SetScale(axis, scale, static_cast<float>(axis.input) * scale);
+      // The product has the type of Scales, as in ONNX's own shape inference: 10 * 0.7F is 7.
+      const double length = static_cast<double>(axis.input) * scale;
+      const bool wide = Scales->precision() == PRECISION(kFP64);
+      if (scale != 1) SetScale(axis, scale, wide ? length : static_cast<float>(length));
       if (scale_from_sizes) SetSize(axis, axis.output);
     }
   }
@@ -95,6 +109,9 @@ void ResizeParam::InferShape() {
   DDim dims;
   for (int a = 0; a < rank; ++a) dims.push_back(plan[a].output);
   Out->Resize(dims);
+  if (paddle_sampling && dims == X->dims()) {
+    for (int a = 0; a < rank; ++a) SetSize(plan[a], dims[a]);
+  }
   LITE_ENSURE(X->numel() > 0 || Out->numel() == 0, "cannot resize an empty input to ", dims);
 }
 
@@ -109,6 +126,7 @@ double ResizeParam::Source(int axis, int64_t position) const {
   const auto input = static_cast<double>(a.input);
   const auto output = static_cast<double>(a.output);
   if (Keeps(axis)) return x;
+  if (paddle_sampling) return PaddleSource(a, coordinate_transformation_mode, x);
   // A scale such as 0.6 is a little off as a float. Dividing in float lands on the whole numbers
   // and ties that it was meant to give.
   const auto unscale = [&](double value) -> double {
@@ -122,11 +140,8 @@ double ResizeParam::Source(int axis, int64_t position) const {
       return (input - unscale(output)) / 2 + unscale(x + 0.5) - 0.5;
     case Transform::kPytorchHalfPixel:
       return a.output > 1 ? unscale(x + 0.5) - 0.5 : 0;
-    case Transform::kAlignCorners: {
-      // ONNX's conformance cases shrink to the length before it is rounded down.
-      const double length = !a.exact && a.scale < 1 ? a.scale * input : output;
-      return a.output > 1 ? x * (input - 1) / (length - 1) : 0;
-    }
+    case Transform::kAlignCorners:
+      return a.output > 1 ? x * (input - 1) / (output - 1) : 0;
     case Transform::kAsymmetric:
       return unscale(x);
     case Transform::kTfHalfPixelForNn:

@@ -65,6 +65,10 @@ struct ResizeParam {
   bool exclude_outside = false;
   bool antialias = false;
   bool scale_from_sizes = false;  // Scales only sets the size; sampling uses output / input.
+  // Samples as Paddle does. Positions are multiples of a step, and both are rounded to float. A
+  // resize that changes no size is a copy, whatever its scales. pytorch_half_pixel samples an axis
+  // of one output at -0.5.
+  bool paddle_sampling = false;
 
   std::array<Axis, kMaxRank> plan;  // Set by shape inference.
 };

@@ -10,6 +10,7 @@ namespace {
 
 constexpr std::string_view kGridModes[] = {"nearest", "linear", "cubic"};
 constexpr std::string_view kGridPaddings[] = {"zeros", "border", "reflection"};
+constexpr std::string_view kGridRoundings[] = {"half_to_even", "half_away", "half_away_within"};
 
 DDim ImageDims(int64_t batch, int64_t channels, const DDim& spatial) {
   DDim dims{batch, channels};
@@ -26,6 +27,7 @@ void GridSampleParam::Describe(Fields& f) {
   f.Attr("mode", mode, kGridModes);
   f.Attr("padding_mode", padding_mode, kGridPaddings);
   f.Attr("align_corners", align_corners);
+  f.Attr("nearest_mode", nearest_mode, kGridRoundings);
 }
 
 void GridSampleParam::InferShape() {

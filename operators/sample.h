@@ -14,6 +14,12 @@ namespace lite::operators {
 struct GridSampleParam {
   enum class Mode : uint8_t { kNearest, kLinear, kCubic };
   enum class Padding : uint8_t { kZeros, kBorder, kReflection };
+  // Which pixel the mode kNearest takes.
+  enum class Rounding : uint8_t {
+    kHalfToEven,
+    kHalfAway,        // From zero.
+    kHalfAwayWithin,  // Likewise, but a point beyond the centres of the outer pixels is padding.
+  };
 
   void Describe(Fields& f);
   void InferShape();
@@ -23,6 +29,7 @@ struct GridSampleParam {
   Tensor* Out = nullptr;
   Mode mode = Mode::kLinear;
   Padding padding_mode = Padding::kZeros;
+  Rounding nearest_mode = Rounding::kHalfToEven;
   bool align_corners = false;
 };
 

@@ -9,6 +9,7 @@ void SoftmaxParam::Describe(Fields& f) {
   f.Output("Out", Out);
   f.Attr("axis", axis);
   f.Attr("flatten", flatten);
+  f.Attr("clipped", clipped);
 }
 
 void SoftmaxParam::InferShape() {

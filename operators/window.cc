@@ -9,8 +9,8 @@ namespace {
 
 using AutoPad = WindowAttrs::AutoPad;
 
-constexpr std::array<std::string_view, 5> kAutoPadNames = {"explicit", "valid", "same_upper",
-                                                           "same_lower", "same_kernel"};
+constexpr std::array<std::string_view, 6> kAutoPadNames = {
+    "explicit", "valid", "same_upper", "same_lower", "same_kernel", "same_as_conv"};
 
 // Keeps every product of two window numbers inside 64 bits.
 constexpr int64_t kMaxWindowNumber = (int64_t{1} << 31) - 1;
@@ -63,6 +63,13 @@ void SplitPadding(Window& window, size_t axis, int64_t total, bool larger_first)
 
 bool KeepsSize(AutoPad mode) { return mode == AutoPad::kSameUpper || mode == AutoPad::kSameLower; }
 
+// Pads so that a convolution gives one output for each stride of `size`, rounded up.
+void PadToSame(Window& window, size_t axis, int64_t size, bool larger_first) {
+  const int64_t stride = window.stride[axis];
+  const int64_t total = (CeilDiv(size, stride) - 1) * stride + window.Extent(axis) - size;
+  SplitPadding(window, axis, std::max<int64_t>(total, 0), larger_first);
+}
+
 }  // namespace
 
 void WindowAttrs::Describe(Fields& f) {
@@ -74,30 +81,31 @@ void WindowAttrs::Describe(Fields& f) {
 }
 
 Window WindowAttrs::Resolve(const DDim& input, const DDim& kernel, bool ceil_mode,
-                            bool may_overhang) const {
+                            bool may_overhang, bool always_rounds_up) const {
   Window window = StatedWindow(*this, kernel);
   window.input = input;
   for (size_t axis = 0; axis < input.size(); ++axis) {
     const int64_t stride = window.stride[axis];
     const int64_t extent = window.Extent(axis);
-    if (KeepsSize(auto_pad)) {
-      const int64_t total = (CeilDiv(input[axis], stride) - 1) * stride + extent - input[axis];
-      SplitPadding(window, axis, std::max<int64_t>(total, 0), auto_pad == AutoPad::kSameLower);
-      window.output.push_back(CeilDiv(input[axis], stride));
-      continue;
+    if (KeepsSize(auto_pad) || auto_pad == AutoPad::kSameAsConv) {
+      PadToSame(window, axis, input[axis], auto_pad == AutoPad::kSameLower);
+      if (!ceil_mode || !always_rounds_up) {
+        window.output.push_back(CeilDiv(input[axis], stride));
+        continue;
+      }
     }
     if (auto_pad == AutoPad::kSameKernel) SplitPadding(window, axis, extent - 1, true);
 
     const int64_t padded = input[axis] + window.pad_begin[axis] + window.pad_end[axis];
     // ONNX's formula for VALID gives the same size with and without ceil_mode.
-    const bool round_up = ceil_mode && auto_pad != AutoPad::kValid;
+    const bool round_up = ceil_mode && (always_rounds_up || auto_pad != AutoPad::kValid);
     const int64_t room = padded - extent + (round_up ? stride - 1 : 0);
     LITE_ENSURE(room >= 0 || (may_overhang && room > -stride && input[axis] > 0),
                 "the window spans ", extent, " (size ", kernel, ", dilations ", window.dilation,
                 "), but spatial axis ", axis, " has only ", padded, " with its padding");
     int64_t output = room / stride + 1;
     // Rounding up must not make a window that starts in the end padding.
-    if (round_up && window.At(axis, output - 1, 0) >= input[axis]) --output;
+    if (round_up && !always_rounds_up && window.At(axis, output - 1, 0) >= input[axis]) --output;
     window.output.push_back(output);
   }
   return window;
@@ -130,6 +138,8 @@ Window WindowAttrs::ResolveTransposed(const DDim& input, const DDim& kernel,
       SplitPadding(window, axis, full - CheckedMul(input[axis], stride), larger_first);
     } else if (auto_pad == AutoPad::kSameKernel) {
       SplitPadding(window, axis, window.Extent(axis) - 1, true);
+    } else if (auto_pad == AutoPad::kSameAsConv) {
+      PadToSame(window, axis, input[axis], false);
     }
     const int64_t size = CheckedAdd(full, -window.pad_begin[axis] - window.pad_end[axis]);
     LITE_ENSURE(size >= 1, "pads ", window.pad_begin, " and ", window.pad_end,

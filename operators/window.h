@@ -17,13 +17,16 @@ struct WindowAttrs {
     kSameUpper,
     kSameLower,
     kSameKernel,  // TVM's SAME: the dilated kernel less 1 at any stride, the larger half first.
+    // Paddle's transposed SAME: the pads that kSameUpper gives a convolution of the same input.
+    kSameAsConv,
   };
 
   void Describe(Fields& f);
 
-  // The window over an input of these spatial sizes.
+  // The window over an input of these spatial sizes. See PoolParam for the flags; with
+  // `always_rounds_up`, ceil_mode holds under every auto_pad and never drops the last window.
   Window Resolve(const DDim& input, const DDim& kernel, bool ceil_mode = false,
-                 bool may_overhang = false) const;
+                 bool may_overhang = false, bool always_rounds_up = false) const;
 
   // The window of the convolution whose gradient a transposed convolution is: its `output` is
   // `input`, and its `input` the transposed convolution's output. Pads may come out negative.

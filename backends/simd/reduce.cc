@@ -279,7 +279,18 @@ static Vec LogOfSum(Vec sum, Vec without_peak) {
   return Log(IfLess(sum, limit, rounded, sum)) + IfLess(sum, limit, lost, Splat(0));
 }
 
-void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) {
+// out = max(in - peak, least) * factor + shift
+[[gnu::noinline, gnu::flatten]] static void FinishSoftmaxRow(const float* in, int64_t width,
+                                                             float peak, float least, float factor,
+                                                             float shift, float* out) {
+  const auto finish = [&](Vec x) {
+    return Fma(Max(Splat(least), x - Splat(peak)), Splat(factor), Splat(shift));
+  };
+  Map(width, out, finish, in);
+}
+
+void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, float lowest, Rows out) {
+  const float least_exp = ExpBounded(Splat(lowest)).v[0];
   constexpr int64_t kMostRows = 64;
   const int64_t block = std::clamp<int64_t>(2048 / width, 1, kMostRows);
   for (int64_t first = 0; first < rows; first += block) {
@@ -290,24 +301,28 @@ void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) 
       // Rows that do not fill a vector are taken side by side.
       float columns[2][kLanes * kMostRows];
       Transpose(x, {columns[0], kMostRows}, count, width);
-      SoftmaxColumns({columns[0], kMostRows}, width, count, log, {columns[1], kMostRows});
+      SoftmaxColumns({columns[0], kMostRows}, width, count, log, lowest, {columns[1], kMostRows});
       Transpose({columns[1], kMostRows}, y, width, count);
       continue;
     }
     float peaks[kMostRows];
     float sums[kMostRows];
     ExpRows(x, count, width, y, peaks, sums);
-    if (!log) DivideRows({y.data, y.pitch}, count, width, sums, y);
-    for (int64_t row = 0; log && row < count; ++row) {
-      const float log_sum = LogOfRowSum(y[row], width, sums[row]);
-      StandardizeRow(x[row], width, {peaks[row], 1}, 1.0F, -log_sum, y[row]);
+    for (int64_t row = 0; row < count; ++row) {
+      if (log) {
+        const float log_sum = LogOfRowSum(y[row], width, sums[row]);
+        FinishSoftmaxRow(x[row], width, peaks[row], lowest, 1, -log_sum, y[row]);
+      } else {
+        FinishSoftmaxRow(y[row], width, 0, least_exp, 1 / sums[row], 0, y[row]);
+      }
     }
   }
 }
 
 // Each pass covers a strip of columns, whose peaks and sums stay in the first-level cache.
 [[gnu::flatten]] void SoftmaxColumns(ConstRows in, int64_t rows, int64_t width, bool log,
-                                     Rows out) {
+                                     float lowest, Rows out) {
+  const auto shifted = [least = Splat(lowest)](Vec a, Vec peak) { return Max(least, a - peak); };
   constexpr int64_t kStrip = 256;
   float peaks[kStrip];
   float sums[kStrip];
@@ -317,7 +332,9 @@ void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) 
     const Rows y = out.From(0, first);
     ReduceColumns(Reduction::kMax, x, rows, count, peaks);
     for (int64_t row = 0; row < rows; ++row) {
-      Map(count, y[row], [](Vec a, Vec peak) { return ExpBounded(a - peak); }, x[row], peaks);
+      Map(
+          count, y[row], [&](Vec a, Vec peak) { return ExpBounded(shifted(a, peak)); }, x[row],
+          peaks);
     }
     ReduceColumns(Reduction::kSum, {y.data, y.pitch}, rows, count, sums);
     if (log) {
@@ -331,8 +348,8 @@ void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out) 
     for (int64_t row = 0; row < rows; ++row) {
       if (log) {
         Map(
-            count, y[row], [](Vec a, Vec peak, Vec b) { return a - peak - b; }, x[row], peaks,
-            sums);
+            count, y[row], [&](Vec a, Vec peak, Vec b) { return shifted(a, peak) - b; }, x[row],
+            peaks, sums);
       } else {
         Map(count, y[row], [](Vec e, Vec inverse) { return e * inverse; }, y[row], sums);
       }

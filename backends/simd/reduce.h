@@ -41,9 +41,10 @@ void ExpRows(ConstRows in, int64_t rows, int64_t width, Rows out, float* peaks, 
 // out[r] = in[r] / divisors[r]. `out` may be `in`.
 void DivideRows(ConstRows in, int64_t rows, int64_t width, const float* divisors, Rows out);
 
-// Softmax or its logarithm, of each row or of each column. `out` is not `in`.
-void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, Rows out);
-void SoftmaxColumns(ConstRows in, int64_t rows, int64_t width, bool log, Rows out);
+// Softmax or its logarithm, of each row or of each column. `out` is not `in`. A value less the
+// peak counts as at least `lowest`, which must be too low to change a sum.
+void SoftmaxRows(ConstRows in, int64_t rows, int64_t width, bool log, float lowest, Rows out);
+void SoftmaxColumns(ConstRows in, int64_t rows, int64_t width, bool log, float lowest, Rows out);
 
 // Where a row, or each column, first holds the wanted value or NaN. There must be such a place.
 int64_t FindInRow(const float* in, int64_t width, float wanted);

@@ -61,7 +61,7 @@ void PoolOne(const PoolParam& p, int64_t position, const DDim& at) {
       chosen = plane + (p.column_major_indices ? column_major : row_major);
     }
   }
-  if (p.kind == PoolParam::Kind::kAverage) result /= std::max(box.divisor, 1.0);
+  if (p.kind == PoolParam::Kind::kAverage) result /= box.divisor;
   if (p.kind == PoolParam::Kind::kLp) result = std::pow(result, 1.0 / p.p);
   p.Out->mutable_data<T>()[position] = Narrow<T>(result);
   if (p.Indices != nullptr) p.Indices->mutable_data<int64_t>()[position] = chosen;

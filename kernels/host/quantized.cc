@@ -178,7 +178,7 @@ class QuantizedPoolCompute : public QuantizedKernel {
         most = std::max(most, static_cast<double>(step) * scale);
       });
       const bool is_max = p.kind == operators::PoolParam::Kind::kMax;
-      return is_max ? most : static_cast<double>(sum) * scale / divisor;
+      return is_max ? most : static_cast<double>(sum) * scale / std::max(divisor, 1.0);
     });
   }
 };

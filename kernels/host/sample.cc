@@ -19,16 +19,22 @@ class SamplePoint {
  public:
   using Mode = GridSampleParam::Mode;
   using Padding = GridSampleParam::Padding;
+  using Rounding = GridSampleParam::Rounding;
 
-  SamplePoint(const DDim& plane, Mode mode, Padding padding, bool align_corners)
-      : plane_(plane), mode_(mode), padding_(padding), margin_(align_corners ? 0 : 0.5) {}
+  SamplePoint(const DDim& plane, Mode mode, Padding padding, bool align_corners,
+              Rounding rounding = Rounding::kHalfToEven)
+      : plane_(plane),
+        mode_(mode),
+        padding_(padding),
+        rounding_(rounding),
+        margin_(align_corners ? 0 : 0.5) {}
 
   // `x` counts pixels.
   void MoveTo(int axis, double x) {
     const int64_t size = plane_[axis];
     // Cubic sampling pads its taps but leaves the point where it is.
     if (mode_ != Mode::kCubic) x = Pad(x, size);
-    if (mode_ == Mode::kNearest) x = std::nearbyint(x);
+    if (mode_ == Mode::kNearest) x = Round(x, size);
     const int count = mode_ == Mode::kNearest ? 1 : mode_ == Mode::kLinear ? 2 : 4;
     const double first = std::floor(x) - (mode_ == Mode::kCubic ? 1 : 0);
     Taps& taps = taps_[axis];
@@ -61,6 +67,12 @@ class SamplePoint {
     std::array<double, 4> weight;
   };
 
+  double Round(double x, int64_t size) const {
+    if (rounding_ == Rounding::kHalfToEven) return std::nearbyint(x);
+    const bool beyond = x < 0 || x > static_cast<double>(size - 1);
+    return beyond && rounding_ == Rounding::kHalfAwayWithin ? -1 : std::round(x);
+  }
+
   double Pad(double x, int64_t size) const {
     if (padding_ == Padding::kZeros) return x;
     const auto last = static_cast<double>(size - 1);
@@ -73,9 +85,21 @@ class SamplePoint {
   DDim plane_;
   Mode mode_;
   Padding padding_;
+  Rounding rounding_;
   double margin_;  // How far the image reaches past the centres of its outer pixels.
   std::array<Taps, kMaxRank> taps_{};
 };
+
+// Where a coordinate from -1 to 1 lies along an axis of `size` pixels.
+double PixelAt(const GridSampleParam& p, double coordinate, int64_t size) {
+  const double half_span = static_cast<double>(p.align_corners ? size - 1 : size) / 2;
+  const double margin = p.align_corners ? 0 : 0.5;
+  if (p.mode != GridSampleParam::Mode::kNearest || p.Grid->precision() == PRECISION(kFP64)) {
+    return (coordinate + 1) * half_span - margin;
+  }
+  // Other engines round each step to float, and that decides which coordinates land on a tie.
+  return static_cast<float>(static_cast<float>(coordinate + 1) * half_span) - margin;
+}
 
 class GridSampleCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
  public:
@@ -88,16 +112,10 @@ class GridSampleCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const int64_t pixels = p.Out->dims().count(2);
     workers().ForRanges(
         p.X->dims()[0] * pixels, channels * 8, [&](int64_t begin, int64_t end, int) {
-          SamplePoint point(plane, p.mode, p.padding_mode, p.align_corners);
+          SamplePoint point(plane, p.mode, p.padding_mode, p.align_corners, p.nearest_mode);
           for (int64_t i = begin; i < end; ++i) {
             for (int axis = 0; axis < plane.rank(); ++axis) {
-              const double unit = (grid[(i + 1) * plane.rank() - 1 - axis] + 1) / 2;
-              const auto size = static_cast<double>(plane[axis]);
-              const double position = p.align_corners ? unit * (size - 1) : unit * size - 0.5;
-              // In float, a coordinate such as 0.2 lands on the tie that it was meant to.
-              point.MoveTo(axis, p.mode == GridSampleParam::Mode::kNearest
-                                     ? static_cast<float>(position)
-                                     : position);
+              point.MoveTo(axis, PixelAt(p, grid[(i + 1) * plane.rank() - 1 - axis], plane[axis]));
             }
             const int64_t first = i / pixels * channels;
             for (int64_t c = first; c < first + channels; ++c)

@@ -1,5 +1,6 @@
 #include "operators/softmax.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "kernels/host/numbers.h"
@@ -29,12 +30,13 @@ class SoftmaxCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       double rest = std::isfinite(max) ? 0 : NAN;
       for (int64_t i = begin; i < end; i += step) rest += i != top ? std::exp(x[i] - max) : 0;
       for (int64_t i = begin; i < end; i += step) {
+        const double shifted = std::max<double>(x[i] - max, p.lowest());
         switch (p.kind) {
           case SoftmaxParam::Kind::kSoftmax:
-            out.Set(i, std::exp(x[i] - max) / (1 + rest));
+            out.Set(i, std::exp(shifted) / (1 + rest));
             break;
           case SoftmaxParam::Kind::kLogSoftmax:
-            out.Set(i, x[i] - max - std::log1p(rest));
+            out.Set(i, shifted - std::log1p(rest));
             break;
           case SoftmaxParam::Kind::kHardmax:
             out.Set(i, i == top ? 1 : 0);

@@ -43,7 +43,7 @@ class PoolKernel : public SimdKernel<kLayout> {
       tables.factors[axis] = factor;
       for (int64_t o = 0; o < shape_.window.output[axis]; ++o, ++span, ++factor) {
         *span = axis < added_axes ? WindowSpan{0, 1, 1} : param().SpanOf(axis - added_axes, o);
-        *factor = 1 / static_cast<float>(std::max<int64_t>(span->divisor, 1));
+        *factor = 1 / static_cast<float>(span->divisor);
       }
     }
     return tables;

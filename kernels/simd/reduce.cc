@@ -152,13 +152,13 @@ void RunSoftmax(const SoftmaxParam& p, const AxisSplit& split, Workers& workers)
   const Rows out{p.Out->mutable_data<float>(), pitch};
   if (split.inner == 1) {
     workers.ForRanges(split.outer, split.size * 4, [&](int64_t begin, int64_t end, int) {
-      SoftmaxRows(in.From(begin), end - begin, split.size, log, out.From(begin));
+      SoftmaxRows(in.From(begin), end - begin, split.size, log, p.lowest(), out.From(begin));
     });
     return;
   }
   ForColumnStrips(split, workers, 4, [&](int64_t outer, int64_t first, int64_t count) {
     const int64_t row = outer * split.size;
-    SoftmaxColumns(in.From(row, first), split.size, count, log, out.From(row, first));
+    SoftmaxColumns(in.From(row, first), split.size, count, log, p.lowest(), out.From(row, first));
   });
 }
 

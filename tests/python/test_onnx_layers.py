@@ -153,7 +153,8 @@ def test_normalisations():
 def test_resize_by_scales_and_by_sizes(mode):
     transforms = ["half_pixel", "pytorch_half_pixel", "asymmetric", "align_corners"]
     for d in map(Draw, range(150)):
-        x = d.reals(d.int(1, 2), d.int(1, 12), d.pick(4, 8, 12), d.pick(4, 8, 12))
+        sides = (4, 8, 12) if mode == "nearest" else (4, 8, 9, 11)
+        x = d.reals(d.int(1, 2), d.int(1, 12), d.pick(*sides), d.pick(*sides))
         scales = np.array([1, 1, *(d.pick(0.25, 0.5, 0.75, 1.3, 2, 3) for _ in "hw")], np.float32)
         # Odd sizes give no ties, which ONNX Runtime would break by its rounding errors.
         sizes = np.array([*x.shape[:2], 2 * d.int(0, 9) + 1, 2 * d.int(0, 9) + 1])

@@ -45,13 +45,17 @@ def check_case(folder):
                 compare(pair[0], unpack(*pair[1]), f"run {run}, output {index}, {settings}")
 
 
+def paddle_python(version):
+    python = HERE.parents[1] / f"build/paddle{version}/bin/python"
+    if not python.exists():
+        pytest.skip("needs `tools/setup.sh paddle`")
+    return python
+
+
 @pytest.fixture
 def check_script(tmp_path, subtests):
     def check(version, script, *arguments):
-        python = HERE.parents[1] / f"build/paddle{version}/bin/python"
-        if not python.exists():
-            pytest.skip("needs `tools/setup.sh paddle`")
-        command = [python, HERE / "paddle_oracle" / script, tmp_path, *arguments]
+        command = [paddle_python(version), HERE / "paddle_oracle" / script, tmp_path, *arguments]
         done = subprocess.run(command, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
         cases = sorted(tmp_path.iterdir())

@@ -59,6 +59,7 @@ REGISTER_LITE_CASES(softmax, "softmax log_softmax hardmax") {
   c.Input(dims).Range(-bound, bound).Extremes(c.op() == "softmax" && c.Chance(0.1));
   c.Attr("axis", c.layout() == DATALAYOUT(kNHWC) ? 1 : c.Axis(dims.rank()));
   c.Attr("flatten", c.Chance(0.2));
+  c.Attr("clipped", c.Chance(0.3));
 }
 
 REGISTER_LITE_CASES(layer_norm, "layer_norm rms_norm") {

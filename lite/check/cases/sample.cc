@@ -27,6 +27,7 @@ REGISTER_LITE_CASES(resize, "resize") {
   c.Attr("nearest_mode",
          c.Pick({"floor", "ceil", "round_prefer_floor", "round_prefer_ceil", "legacy"}));
   c.Attr("antialias", c.Chance(0.1));
+  c.Attr("paddle_sampling", c.Chance(0.2));
 }
 
 REGISTER_LITE_CASES(grid_sample, "grid_sample") {

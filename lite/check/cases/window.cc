@@ -84,7 +84,7 @@ WindowCase AnyWindow(Case& c, int64_t rank) {
 }
 
 void DrawAutoPad(Case& c, WindowCase& window) {
-  window.auto_pad = c.Pick({"valid", "same_upper", "same_lower", "same_kernel"});
+  window.auto_pad = c.Pick({"valid", "same_upper", "same_lower", "same_kernel", "same_as_conv"});
 }
 
 // Sizes that cross the edges of tiles in one axis or in all.
@@ -296,6 +296,7 @@ REGISTER_LITE_CASES(pool, "pool quantized_pool") {
     c.Attr("kernel_shape", window.kernel);
     c.Attr("ceil_mode", c.Chance(0.3));
     c.Attr("count_include_pad", c.Chance(0.4));
+    c.Attr("paddle_edges", c.Chance(0.3));
     input = window.InputFor(c, input);
   }
   input = Joined({DrawBatch(c), DrawChannels(c)}, input);

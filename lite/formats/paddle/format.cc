@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <algorithm>
+#include <fstream>
 #include <memory>
 
 #include "lite/formats/format.h"
@@ -48,10 +49,18 @@ bool IsWeightsName(std::string_view path) {
   return path.ends_with(".pdiparams") || path.ends_with("__params__");
 }
 
+bool BeginsLikePir(const std::string& path) {
+  constexpr std::string_view kBeginning = R"({"base_code")";
+  std::string text(kBeginning.size(), ' ');
+  std::ifstream(path).read(text.data(), std::ssize(text));
+  return text == kBeginning;
+}
+
 // The names of the programs in a folder or, if it has none, of what will get a better message than
 // that.
 Strings ProgramsIn(const std::string& folder) {
   Strings programs;
+  Strings weightless;
   Strings mistakes;
   const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), &closedir);
   while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
@@ -64,6 +73,8 @@ Strings ProgramsIn(const std::string& folder) {
       const bool usual = name == "inference.json" || name == "model.json";
       if (!IsFile(stem + ".pdmodel") && (usual || IsFile(stem + ".pdiparams"))) {
         programs.push_back(name);
+      } else if (BeginsLikePir(stem + ".json")) {
+        weightless.push_back(name);
       }
     } else if (name.ends_with(".pdmodel") || name == "__model__" || name == "model") {
       programs.push_back(name);
@@ -71,6 +82,7 @@ Strings ProgramsIn(const std::string& folder) {
       mistakes.assign(1, name);
     }
   }
+  if (programs.empty()) programs = weightless;
   std::ranges::sort(programs);
   return programs.empty() ? mistakes : programs;
 }

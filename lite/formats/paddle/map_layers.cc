@@ -1,6 +1,7 @@
 // Convolution, pooling, normalisation, resampling and matrix products.
 
 #include <algorithm>
+#include <limits>
 #include <numeric>
 #include <string>
 #include <utility>
@@ -86,6 +87,50 @@ ValueId JoinTrailingAxes(Op& op, std::string_view slot, int64_t kept) {
   return op.Add("merge_axes", {x}, {{"start", kept}});
 }
 
+// Whether, for some size of the input, a pooling window could hold nothing but padding.
+bool MayMissTheInput(const Attributes& window) {
+  const Ints kernel = window.GetInts("kernel_shape");
+  const Ints strides = window.GetInts("strides");
+  const Ints pads = window.GetInts("pads");
+  const bool rounds_up = window.GetInt("ceil_mode", 0) != 0;
+  for (size_t axis = 0; axis < std::min(kernel.size(), strides.size()); ++axis) {
+    int64_t reach = 0;
+    for (size_t i = axis; i < pads.size(); i += kernel.size()) reach = std::max(reach, pads[i]);
+    if (rounds_up ? CheckedAdd(reach, strides[axis]) > kernel[axis] : reach >= kernel[axis]) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// batch_norm by the mean and variance of the batch itself.
+ValueId NormalizeByBatch(Op& op, ValueId x, ValueId scale, ValueId bias,
+                         const Attributes& epsilon) {
+  Ints axes = AxesAfterChannels(std::max(op.DeclaredRank("X") - 2, 0));
+  axes.insert(axes.begin(), 0);
+  const ValueId mean = op.Add("reduce_mean", {x}, {{"axes", axes}});
+  const ValueId deviation = op.Add("sub", {x, mean});
+  const ValueId variance = op.Add("reduce_mean", {op.Add("mul", {deviation, deviation})},
+                                  {{"axes", axes}, {"keep_dims", false}});
+  const ValueId normalized =
+      op.Add("batch_norm", {x, scale, bias, op.Reshape(mean, {-1}), variance}, epsilon);
+  // Paddle passes on a batch that has one value for each channel.
+  const ValueId single = op.Add("equal", {op.Add("size", {x}), op.Add("size", {mean})});
+  return op.Add("where", {single, x, normalized});
+}
+
+// Paddle 3 holds the factors in float64, where 10 * 0.7F is less than 7.
+ValueId ResizeFactors(Op& op, size_t count) {
+  const PrecisionType precision = op.WrittenSince(3) ? PRECISION(kFP64) : PRECISION(kFloat);
+  const auto length = static_cast<int64_t>(count);
+  if (!op.IsKnown("Scale")) {
+    return op.Add("expand", {op.Cast(op.Input("Scale"), precision), op.Constant({length})});
+  }
+  std::vector<double> factors = op.RealList("Scale scale");
+  factors.resize(count, op.Real("Scale scale", 0));
+  return op.graph().AddConstant(Converted(Tensor::From({length}, factors), precision, {length}));
+}
+
 void EnsureInference(bool inference) {
   LITE_ENSURE(inference,
               "is_test is false, so this is a training graph; export the model in eval mode");
@@ -105,7 +150,7 @@ REGISTER_PADDLE_OP(conv_transpose, "conv2d_transpose depthwise_conv2d_transpose 
                    "Input Filter output_size > Output") {
   ChannelOrder order(op, "Input");
   Attributes attributes = WindowOf(op);
-  LITE_SUPPORTS(attributes.Find("auto_pad") == nullptr, "SAME padding is not supported here");
+  if (attributes.Find("auto_pad") != nullptr) attributes.Set("auto_pad", "same_as_conv");
   attributes.Set("group", op.Int("groups", 1));
   Ints extra = op.IntList("output_padding");
   const bool sized = !op.IsKnown("output_size") || !op.IntList("output_size").empty();
@@ -133,6 +178,7 @@ REGISTER_PADDLE_OP(pool, "pool2d pool3d max_pool2d_with_index max_pool3d_with_in
   const bool adaptive = op.Flag("adaptive");
   attributes.Set("ceil_mode", op.Flag("ceil_mode"));
   attributes.Set("may_overhang", true);
+  attributes.Set("paddle_edges", true);
   attributes.Set("count_include_pad", !op.Flag("exclusive", true));
   attributes.Set("kernel_shape", kernel);
   if (op.Flag("global_pooling") || (adaptive && kernel == Ints(kernel.size(), 1))) {
@@ -141,19 +187,28 @@ REGISTER_PADDLE_OP(pool, "pool2d pool3d max_pool2d_with_index max_pool3d_with_in
     attributes = {{"adaptive", true}, {"kernel_shape", kernel}};
   }
   attributes.Set("kind", type == "max" ? "max" : "average");
-  order.Return(op.Add("pool", {order.Input()}, attributes));
+  ValueId out = op.Add("pool", {order.Input()}, attributes);
+  if (type == "max" && MayMissTheInput(attributes)) {  // Paddle's maximum of nothing is finite.
+    out = op.Add("max",
+                 {out, op.Scalar(std::numeric_limits<float>::lowest(), op.DeclaredPrecision("X"))});
+  }
+  order.Return(out);
 }
 
 REGISTER_PADDLE_OP(batch_norm, "batch_norm sync_batch_norm", "X Mean Variance Scale Bias > Y") {
-  op.Ignore("momentum MomentumTensor trainable_statistics");
+  op.Ignore("momentum MomentumTensor");
   const bool global_statistics = op.Flag("use_global_stats");
+  const bool by_batch = op.Flag("trainable_statistics") && !global_statistics;
   EnsureInference(op.Flag("is_test", true) || global_statistics);
   ChannelOrder order(op);
+  const ValueId x = order.Input();
   const ValueId mean = op.Input("Mean");
-  order.Return(op.Add("batch_norm",
-                      {order.Input(), ChannelVector(op, "Scale", 1, mean, 0),
-                       ChannelVector(op, "Bias", 0, mean, 0), mean, op.Input("Variance")},
-                      {{"epsilon", op.Real("epsilon", 1e-5)}}));
+  const ValueId variance = op.Input("Variance");
+  const ValueId scale = ChannelVector(op, "Scale", 1, mean, 0);
+  const ValueId bias = ChannelVector(op, "Bias", 0, mean, 0);
+  const Attributes epsilon = {{"epsilon", op.Real("epsilon", 1e-5)}};
+  order.Return(by_batch ? NormalizeByBatch(op, x, scale, bias, epsilon)
+                        : op.Add("batch_norm", {x, scale, bias, mean, variance}, epsilon));
 }
 
 REGISTER_PADDLE_OP(layer_norm, "layer_norm", "X Scale Bias > Y") {
@@ -221,18 +276,14 @@ REGISTER_PADDLE_OP(interp,
   ValueId sizes = kNoValue;
   if (op.Has("SizeTensor OutSize")) {
     sizes = op.IntTensor("SizeTensor OutSize");
-  } else if (!op.IsKnown("Scale")) {
-    const ValueId factors = op.Cast(op.Input("Scale"), PRECISION(kFloat));
-    scales = op.Add("expand", {factors, op.Constant({static_cast<int64_t>(count)})});
-  } else if (op.Real("Scale scale", 0) > 0) {
-    const std::vector<double> given = op.RealList("Scale scale");
-    Floats factors(given.begin(), given.end());
-    factors.resize(count, static_cast<float>(given[0]));
-    scales = op.graph().AddConstant(Tensor::From({std::ssize(factors)}, factors));
+  } else if (!op.IsKnown("Scale") || op.Real("Scale scale", 0) > 0) {
+    scales = ResizeFactors(op, count);
   } else {
     sizes = op.Constant(Ints(fixed.end() - static_cast<ptrdiff_t>(count), fixed.end()));
   }
-  const char* transform = centers ? "pytorch_half_pixel" : "asymmetric";
+  // An axis of one output is sampled at its start, but in Paddle 3 only among two axes.
+  const char* centered = op.WrittenSince(3) && count != 2 ? "half_pixel" : "pytorch_half_pixel";
+  const char* transform = centers ? centered : "asymmetric";
   const char* smooth = cubic ? "cubic" : "linear";
   order.Return(
       op.Add("resize", {order.Input(), kNoValue, scales, sizes},
@@ -240,13 +291,19 @@ REGISTER_PADDLE_OP(interp,
               {"coordinate_transformation_mode", corners ? "align_corners" : transform},
               {"nearest_mode", corners ? "round_prefer_ceil" : "floor"},
               {"axes", AxesAfterChannels(count)},
+              {"paddle_sampling", true},
               {"scale_from_sizes", corners || !(op.is_pir() || op.type().ends_with("_v2"))}}));
 }
 
 REGISTER_PADDLE_OP(grid_sample, "grid_sampler pd_op.grid_sample", "X Grid > Output") {
   const std::string mode = op.Text("mode", "bilinear");
+  const char* rounding = "half_to_even";
+  if (mode == "nearest" && !op.WrittenSince(3)) {
+    rounding = op.DeclaredRank("X") == 5 ? "half_away_within" : "half_away";
+  }
   op.Emit("grid_sample", {op.Input("X"), op.Input("Grid")},
           {{"mode", mode == "bilinear" ? "linear" : mode},
+           {"nearest_mode", rounding},
            {"padding_mode", op.Text("padding_mode", "zeros")},
            {"align_corners", op.Flag("align_corners", true)}});
 }

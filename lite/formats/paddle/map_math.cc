@@ -37,11 +37,26 @@ ValueId Softplus(Op& op, ValueId x, double threshold) {
   return op.Add("where", {op.Add("greater", {x, bound}), x, smooth});
 }
 
-// Whether `axis` only spells out NumPy's broadcasting. Passes can fuse that without knowing ranks.
-bool AlignsLastAxes(const Op& op, int64_t axis) {
+// Leaves out an `axis` that only spells out NumPy's broadcasting, which passes can fuse without
+// knowing ranks.
+Attributes Broadcasting(Op& op) {
+  const int64_t axis = op.Int("axis", -1);
   const std::optional<DDim> x = op.Declared("X").dims;
   const std::optional<DDim> y = op.Declared("Y").dims;
-  return axis == -1 || (x && y && axis > 0 && axis == x->rank() - y->rank());
+  if (axis == -1 || (x && y && axis > 0 && axis == x->rank() - y->rank())) return {};
+  return {{"axis", axis}};
+}
+
+ValueId Truth(Op& op, std::string_view slot) {
+  const ValueId x = op.Input(slot);
+  return op.DeclaredPrecision(slot) == PRECISION(kBool) ? x : op.Cast(x, PRECISION(kBool));
+}
+
+// A setting of relu6, swish or hard_swish. Paddle 2.6 no longer reads these, but a model from
+// before was trained with them.
+double RetiredSetting(Op& op, std::string_view name, double usual) {
+  const double given = op.Real(name, usual);
+  return op.WrittenSince(2, 6) ? usual : given;
 }
 
 ValueId Reduce(Op& op, std::string_view reduction, ValueId x) {
@@ -57,11 +72,10 @@ ValueId Reduce(Op& op, std::string_view reduction, ValueId x) {
 
 REGISTER_PADDLE_OP(unary,
                    "relu sigmoid tanh abs sign ceil floor reciprocal sqrt exp log erf sin cos tan "
-                   "asin acos atan sinh cosh asinh acosh atanh softsign silu logical_not "
+                   "asin acos atan sinh cosh asinh acosh atanh softsign silu "
                    "bitwise_not isnan_v2 isinf_v2 pd_op.isnan pd_op.isinf",
                    "X > Out") {
   op.Emit(Renamed(op.type(), {{"silu", "swish"},
-                              {"logical_not", "bit_not"},
                               {"bitwise_not", "bit_not"},
                               {"isnan_v2", "is_nan"},
                               {"isnan", "is_nan"},
@@ -69,6 +83,8 @@ REGISTER_PADDLE_OP(unary,
                               {"isinf", "is_inf"}}),
           {op.Input("X")});
 }
+
+REGISTER_PADDLE_OP(logical_not, "logical_not", "X > Out") { op.Emit("bit_not", {Truth(op, "X")}); }
 
 REGISTER_PADDLE_OP(square, "square", "X > Out") { op.Emit("mul", {op.Input("X"), op.Input("X")}); }
 
@@ -80,18 +96,21 @@ REGISTER_PADDLE_OP(logsigmoid, "logsigmoid", "X > Out") {
   op.Emit("neg", {op.Add("softplus", {op.Add("neg", {op.Input("X")})})});
 }
 
-// Paddle rounded halves away from zero until it gained `decimals`, and since then to even.
+// Paddle rounded halves away from zero until version 3, and since then to even.
 REGISTER_PADDLE_OP(round, "round", "X > Out") {
   LITE_SUPPORTS(op.Int("decimals", 0) == 0, "decimals must be 0");
   const ValueId x = op.Input("X");
-  if (op.is_pir()) return op.Emit("round", {x});
-  const ValueId half = op.Scalar(0.5, op.DeclaredPrecision("X"));
-  const ValueId size = op.Add("floor", {op.Add("add", {op.Add("abs", {x}), half})});
-  op.Emit("mul", {op.Add("sign", {x}), size});
+  const ValueId even = op.Add("round", {x});
+  if (op.WrittenSince(3)) return op.Return(even);
+  // Adding a half to anything but a tie could round, as it does for 0.49999997.
+  const ValueId half =
+      op.Add("mul", {op.Add("sign", {x}), op.Scalar(0.5, op.DeclaredPrecision("X"))});
+  const ValueId fell_short = op.Add("equal", {op.Add("sub", {x, even}), half});
+  op.Emit("where", {fell_short, op.Add("add", {x, half}), even});
 }
 
 REGISTER_PADDLE_OP(relu6, "relu6", "X > Out") {
-  op.Emit("clamp", {op.Input("X")}, {{"alpha", 0}, {"beta", op.Real("threshold", 6)}});
+  op.Emit("clamp", {op.Input("X")}, {{"alpha", 0}, {"beta", RetiredSetting(op, "threshold", 6)}});
 }
 
 REGISTER_PADDLE_OP(hardtanh, "brelu hardtanh", "X > Out") {
@@ -110,17 +129,17 @@ REGISTER_PADDLE_OP(hard_sigmoid, "hard_sigmoid hardsigmoid", "X > Out") {
 
 // x * clip(x + offset, 0, threshold) / scale
 REGISTER_PADDLE_OP(hard_swish, "hard_swish hardswish", "X > Out") {
-  const double threshold = op.Real("threshold", 6);
-  const double scale = op.Real("scale", 6);
+  const double threshold = RetiredSetting(op, "threshold", 6);
+  const double scale = RetiredSetting(op, "scale", 6);
   LITE_ENSURE(threshold > 0 && scale != 0, "threshold must be positive, and scale not zero");
   op.Emit("hard_swish", {op.Input("X")},
           {{"alpha", 1 / threshold},
-           {"beta", op.Real("offset", 3) / threshold},
+           {"beta", RetiredSetting(op, "offset", 3) / threshold},
            {"scale", threshold / scale}});
 }
 
 REGISTER_PADDLE_OP(swish, "swish", "X > Out") {
-  op.Emit("swish", {op.Input("X")}, {{"alpha", op.Real("beta", 1)}});
+  op.Emit("swish", {op.Input("X")}, {{"alpha", RetiredSetting(op, "beta", 1)}});
 }
 
 REGISTER_PADDLE_OP(gelu, "gelu", "X > Out") {
@@ -156,6 +175,12 @@ REGISTER_PADDLE_OP(mish, "mish", "X > Out") {
 
 REGISTER_PADDLE_OP(shrink, "hard_shrink hardshrink softshrink", "X > Out") {
   const double threshold = op.Real("threshold lambda", 0.5);
+  if (op.type() != "softshrink" && op.WrittenSince(3)) {  // It keeps the threshold itself.
+    const ValueId x = op.Input("X");
+    const PrecisionType precision = op.DeclaredPrecision("X");
+    const ValueId small = op.Add("less", {op.Add("abs", {x}), op.Scalar(threshold, precision)});
+    return op.Emit("where", {small, op.Scalar(0, precision), x});
+  }
   op.Emit("shrink", {op.Input("X")},
           {{"alpha", threshold}, {"beta", op.type() == "softshrink" ? threshold : 0}});
 }
@@ -219,7 +244,7 @@ REGISTER_PADDLE_OP(cast, "cast", "X > Out") {
 REGISTER_PADDLE_OP(binary,
                    "elementwise_add elementwise_sub elementwise_mul elementwise_div "
                    "elementwise_max elementwise_min elementwise_pow elementwise_mod "
-                   "elementwise_floordiv add subtract multiply divide maximum minimum remainder "
+                   "add subtract multiply divide maximum minimum remainder "
                    "equal not_equal less_than less_equal greater_than greater_equal logical_and "
                    "logical_or logical_xor bitwise_and bitwise_or bitwise_xor",
                    "X Y > Out") {
@@ -229,7 +254,6 @@ REGISTER_PADDLE_OP(binary,
                                 : std::string(Renamed(type, {{"subtract", "sub"},
                                                              {"multiply", "mul"},
                                                              {"divide", "div"},
-                                                             {"floordiv", "div"},  // It truncates.
                                                              {"maximum", "max"},
                                                              {"minimum", "min"},
                                                              {"remainder", "mod"},
@@ -237,23 +261,34 @@ REGISTER_PADDLE_OP(binary,
                                                              {"less_than", "less"},
                                                              {"greater_than", "greater"}}));
   const auto operand = [&](std::string_view slot) {
-    const bool truth =
-        type.starts_with("logical_") && op.DeclaredPrecision(slot) != PRECISION(kBool);
-    return truth ? op.Cast(op.Input(slot), PRECISION(kBool)) : op.Input(slot);
+    if (type.starts_with("logical_")) return Truth(op, slot);
+    const bool orders_flags = (type.starts_with("less") || type.starts_with("greater")) &&
+                              op.DeclaredPrecision(slot) == PRECISION(kBool);
+    return orders_flags ? op.Cast(op.Input(slot), PRECISION(kInt32)) : op.Input(slot);
   };
-  Attributes attributes;
-  const int64_t axis = op.Int("axis", -1);
-  if (!AlignsLastAxes(op, axis)) attributes.Set("axis", axis);
-  const ValueId result = op.Add(name, {operand("X"), operand("Y")}, attributes);
+  const ValueId result = op.Add(name, {operand("X"), operand("Y")}, Broadcasting(op));
   op.Return(type == "not_equal" ? op.Add("bit_not", {result}) : result);
 }
 
-REGISTER_PADDLE_OP(floor_divide, "pd_op.floor_divide", "X Y > Out") {
+// As in Python: the quotient towards zero, less 1 if what remains has the other sign than Y.
+REGISTER_PADDLE_OP(floor_divide, "elementwise_floordiv pd_op.floor_divide", "X Y > Out") {
+  const PrecisionType precision = op.DeclaredPrecision("X");
+  const Attributes axis = Broadcasting(op);
+  const auto apply = [&](std::string_view name, ValueId a, ValueId b) {
+    return op.Add(name, {a, b}, axis);
+  };
   const ValueId x = op.Input("X");
   const ValueId y = op.Input("Y");
-  const ValueId quotient = op.Add("div", {op.Add("sub", {x, op.Add("mod", {x, y})}), y});
-  const bool integers = (SetOf(op.DeclaredPrecision("X")) & kIntegerTypes) != 0;
-  op.Return(integers ? quotient : op.Add("round", {quotient}));
+  const ValueId zero = op.Scalar(0, precision);
+  const ValueId rest = apply("fmod", x, y);
+  const ValueId signs = apply("mul", op.Add("sign", {rest}), op.Add("sign", {y}));
+  const ValueId excess = op.Cast(op.Add("less", {signs, zero}), precision);
+  const ValueId plain = apply("div", x, y);
+  if ((SetOf(precision) & kIntegerTypes) != 0) return op.Emit("sub", {plain, excess});
+  // A real quotient may have been rounded up to a whole number, as 1 / 0.1F is.
+  const ValueId whole = op.Add("round", {apply("div", apply("sub", x, rest), y)});
+  const ValueId by_zero = apply("bit_and", op.Add("is_nan", {rest}), op.Add("equal", {y, zero}));
+  op.Emit("where", {by_zero, plain, op.Add("sub", {whole, excess})});
 }
 
 REGISTER_PADDLE_OP(add_n, "sum add_n", "X > Out") {
@@ -269,17 +304,17 @@ REGISTER_PADDLE_OP(where, "where", "Condition X Y > Out") {
 
 REGISTER_PADDLE_OP(softmax, "softmax log_softmax", "X > Out") {
   op.Ignore("data_format");
-  op.Emit(op.type(), {op.Input("X")}, {{"axis", op.Int("axis", -1)}});
+  op.Emit(op.type(), {op.Input("X")}, {{"axis", op.Int("axis", -1)}, {"clipped", true}});
 }
 
 REGISTER_PADDLE_OP(reduce,
                    "reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_amax "
                    "reduce_amin mean logsumexp pd_op.sum pd_op.max pd_op.min pd_op.prod "
-                   "pd_op.amax pd_op.amin",
+                   "pd_op.amax pd_op.amin mean_all",
                    "X axis > Out") {
-  const std::string_view type =
-      Renamed(Without("reduce_", op.type()),
-              {{"amax", "max"}, {"amin", "min"}, {"logsumexp", "log_sum_exp"}});
+  const std::string_view type = Renamed(
+      Without("reduce_", op.type()),
+      {{"amax", "max"}, {"amin", "min"}, {"mean_all", "mean"}, {"logsumexp", "log_sum_exp"}});
   const PrecisionType given = op.DeclaredPrecision("X");
   const bool widens = type == "sum" && (given == PRECISION(kBool) || given == PRECISION(kInt32));
   const PrecisionType wanted =

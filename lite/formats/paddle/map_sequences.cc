@@ -15,7 +15,7 @@ std::string CellActivation(Op& op, std::string_view name, std::string_view other
 
 // The fusion_ operators project their input themselves.
 ValueId CellInput(Op& op) {
-  op.Ignore("use_seq Shift_data");
+  op.Ignore("use_seq Shift_data scale_data shift_data scale_weights");
   if (!op.Has("WeightX")) return op.Input("Input");
   return op.Add("matmul", {op.Input("X"), op.Input("WeightX")});
 }

@@ -45,6 +45,35 @@ ValueId SizeAlong(Op& op, ValueId x, int64_t axis) {
   return op.Add("gather", {op.Add("shape", {x}), op.Constant({axis})});
 }
 
+// The ends with which the graph's slice does what Paddle's does where it steps backwards.
+ValueId BackwardEnds(Op& op, ValueId starts, ValueId ends, ValueId steps) {
+  const ValueId zero = op.Constant({0});
+  const ValueId backwards = op.Add("less", {steps, zero});
+  const auto replace = [&](ValueId condition, ValueId end, ValueId otherwise) {
+    return op.Add("where", {op.Add("bit_and", {backwards, condition}), end, otherwise});
+  };
+  const ValueId sizes =
+      op.Add("gather", {op.Add("shape", {op.Input("Input")}), op.IntTensor("axes")});
+  const ValueId first = op.Add("neg", {sizes});
+  // In Paddle 3, a start before the first element gives nothing.
+  if (op.WrittenSince(3)) return replace(op.Add("less", {starts, first}), zero, ends);
+  // Before that, only an end of -1 took in the first element.
+  return replace(op.Add("equal", {ends, op.Constant({-1})}), op.Constant({-kToTheEnd}),
+                 replace(op.Add("less", {ends, first}), zero, ends));
+}
+
+// x[i] is the slice from i to i + 1 without its axis. For i = -1, that end of 0 means the last.
+ValueId IndexEnds(Op& op, ValueId starts, ValueId ends) {
+  const Ints dropped = op.IntList("decrease_axis");
+  Ints last_starts;
+  for (const int64_t axis : DDim(op.IntList("axes"))) {
+    last_starts.push_back(std::ranges::count(dropped, axis) > 0 ? -1 : kToTheEnd);
+  }
+  const ValueId is_last = op.Add("bit_and", {op.Add("equal", {starts, op.Constant(last_starts)}),
+                                             op.Add("equal", {ends, op.Constant({0})})});
+  return op.Add("where", {is_last, op.Constant({kToTheEnd}), ends});
+}
+
 }  // namespace
 
 REGISTER_PADDLE_OP(assign, "assign share_data memcpy memcpy_d2h memcpy_h2d", "X > Out") {
@@ -111,7 +140,7 @@ REGISTER_PADDLE_OP(size, "size numel", "Input > Out") {
   op.ReturnReduced(op.Add("size", {op.Input("Input")}));
 }
 
-REGISTER_PADDLE_OP(reshape, "reshape reshape2", "X Shape > Out") {
+REGISTER_PADDLE_OP(reshape, "reshape reshape2 legacy_reshape", "X Shape > Out") {
   op.Emit("reshape", {op.Input("X"), op.IntTensor("ShapeTensor Shape shape")});
 }
 
@@ -177,15 +206,19 @@ REGISTER_PADDLE_OP(unstack, "unstack unbind", "X > Out") {
 
 REGISTER_PADDLE_OP(slice, "slice strided_slice", "Input starts ends strides > Out") {
   constexpr std::string_view kSteps = "StridesTensor StridesTensorList strides";
+  constexpr std::string_view kEnds = "EndsTensor EndsTensorList ends";
   op.Ignore("infer_flags");
   const ValueId steps = op.Has(kSteps) ? op.IntTensor(kSteps) : kNoValue;
-  ValueId ends = op.IntTensor("EndsTensor EndsTensorList ends");
-  if (steps != kNoValue && !op.is_pir()) {  // Going backwards, an end of -1 is before the start.
-    const ValueId open = op.Add("bit_and", {op.Add("less", {steps, op.Constant({0})}),
-                                            op.Add("equal", {ends, op.Constant({-1})})});
-    ends = op.Add("where", {open, op.Constant({-kToTheEnd}), ends});
-  }
   const ValueId starts = op.IntTensor("StartsTensor StartsTensorList starts");
+  ValueId ends = op.IntTensor(kEnds);
+  if (!op.IsKnown(kSteps) ||
+      std::ranges::any_of(op.IntList(kSteps), [](int64_t step) { return step < 0; })) {
+    ends = BackwardEnds(op, starts, ends, steps);
+  }
+  if (op.Has("decrease_axis") &&
+      (!op.IsKnown(kEnds) || std::ranges::count(op.IntList(kEnds), 0) > 0)) {
+    ends = IndexEnds(op, starts, ends);
+  }
   const ValueId part =
       op.Add("slice", {op.Input("Input"), starts, ends, op.IntTensor("axes"), steps});
   if (!op.Has("decrease_axis")) return op.Return(part);

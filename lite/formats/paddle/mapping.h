@@ -35,6 +35,10 @@ class Op {
   // Without the underscore that marks PIR's in-place operators.
   std::string_view type() const { return type_; }
   bool is_pir() const { return program_.is_pir; }
+  // Whether this release of Paddle or a later one wrote the program. PIR counts as the newest.
+  bool WrittenSince(int major, int minor = 0) const {
+    return is_pir() || program_.version >= (int64_t{major} * 1000 + minor) * 1000;
+  }
 
   bool Has(std::string_view names);
   void Ignore(std::string_view names) { Has(names); }

@@ -135,6 +135,13 @@ void ReadBlock(ProtoReader reader, const Limits& limits, Program& program) {
   }
 }
 
+int64_t ReadVersion(ProtoReader reader) {
+  while (reader.Next()) {
+    if (reader.field() == 1) return reader.Int();
+  }
+  return 0;
+}
+
 }  // namespace
 
 PrecisionType PrecisionOfCode(int64_t code) {
@@ -175,6 +182,7 @@ Program ReadProgramDesc(std::span<const std::byte> bytes, const Limits& limits) 
   for (ProtoReader reader(bytes); reader.Next();) {
     // Further blocks are the bodies of control flow, whose operators in this one are refused.
     if (reader.field() == 1 && blocks++ == 0) ReadBlock(reader.Message(), limits, program);
+    if (reader.field() == 4) program.version = ReadVersion(reader.Message());
   }
   LITE_ENSURE(blocks > 0, "this is not a Paddle program: it has no block");
   return program;

@@ -51,6 +51,8 @@ struct Program {
   };
 
   bool is_pir = false;
+  int64_t version =
+      0;  // Of the Paddle that wrote a protobuf program, if it says: 2.6.1 is 2006001.
   std::map<std::string, Variable> variables;  // In byte order, which is that of combined weights.
   std::vector<Operation> operations;          // They may assign a variable more than once.
   std::multimap<int64_t, Port> inputs;        // By column.

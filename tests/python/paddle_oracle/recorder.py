@@ -85,8 +85,10 @@ def record(name, build, *feeds):
 def record_model(name, program, *feeds):
     """Runs a saved model through Paddle Inference, with its passes off."""
     weights = program.with_suffix(".pdiparams")
-    files = (program, weights) if weights.exists() else (program.parent,)
-    config = paddle.inference.Config(*map(str, files))
+    if program.suffix:
+        config = paddle.inference.Config(str(program), str(weights) if weights.exists() else "")
+    else:
+        config = paddle.inference.Config(str(program.parent))
     config.disable_glog_info()
     config.disable_mkldnn() if IS_PIR else config.switch_ir_optim(False)
     predictor = paddle.inference.create_predictor(config)
