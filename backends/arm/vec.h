@@ -27,6 +27,7 @@ inline Vec operator-(Vec a, Vec b) { return {vsubq_f32(a.v, b.v)}; }
 inline Vec operator*(Vec a, Vec b) { return {vmulq_f32(a.v, b.v)}; }
 inline Vec Min(Vec a, Vec b) { return {vminq_f32(a.v, b.v)}; }
 inline Vec Max(Vec a, Vec b) { return {vmaxq_f32(a.v, b.v)}; }
+inline Vec MaxKeepingNan(Vec a, Vec b) { return Max(a, b); }
 inline Vec IfLess(Vec a, Vec b, Vec yes, Vec no) {
   return {vbslq_f32(vcltq_f32(a.v, b.v), yes.v, no.v)};
 }

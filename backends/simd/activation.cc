@@ -1,8 +1,11 @@
 #include "backends/simd/activation.h"
 
+#include <bit>
 #include <limits>
+#include <optional>
 
 #include "backends/simd/vec_math.h"
+#include "lite/core/denormals.h"
 
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
@@ -44,17 +47,30 @@ template <class Function>
   }
 }
 
+// By the bits, since a thread that flushes denormal numbers compares them as zeros.
+bool HasDenormalConstant(const Activation& act) {
+  const auto denormal = [](float x) { return (std::bit_cast<uint32_t>(x) << 1) - 1 < 0xffffff; };
+  return denormal(act.alpha) || denormal(act.beta) || denormal(act.scale) || denormal(act.shift);
+}
+
 }  // namespace
 
 TileActivation::TileActivation(const Activation& act) {
   const bool is_relu = act.kind == Activation::Kind::kRelu;
-  clamps = (is_relu || act.kind == Activation::Kind::kClip) && act.scale == 1 && act.shift == 0;
-  follows = !clamps && !act.IsIdentity();
+  const bool tiny = HasDenormalConstant(act);
+  clamps =
+      (is_relu || act.kind == Activation::Kind::kClip) && act.scale == 1 && act.shift == 0 && !tiny;
+  follows = tiny || (!clamps && !act.IsIdentity());
   low = is_relu ? 0 : act.alpha;
   high = is_relu ? std::numeric_limits<float>::infinity() : act.beta;
 }
 
 void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64_t width) {
+  // A product's flushing must not reach an activation that makes denormal numbers out of ordinary
+  // ones, such as the floor in log(max(x, 1e-40)). For the others a switch is not worth its time.
+  std::optional<DenormalScope> keep;
+  if (act.kind == Activation::Kind::kSigmoid || HasDenormalConstant(act))
+    keep.emplace(Denormals::kKeep);
   // In place, it finishes a block of some product, and the next block's output usually follows.
   const int64_t ahead = in.data == out.data ? rows * out.pitch : 0;
   if (in.pitch == width && out.pitch == width) {
@@ -62,8 +78,8 @@ void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64
     rows = 1;
   }
   // Adding -0 changes nothing, where adding 0 would turn -0 into 0.
-  const ActivationJob job{in,   out, rows, width, act.scale, act.shift == 0 ? -0.0F : act.shift,
-                          ahead};
+  const float shift = std::bit_cast<uint32_t>(act.shift) == 0 ? -0.0F : act.shift;
+  const ActivationJob job{in, out, rows, width, act.scale, shift, ahead};
   const Vec alpha = Splat(act.alpha);
   const Vec beta = Splat(act.beta);
   const auto gate = [=](Vec x) { return Clamp(Fma(x, alpha, beta), Splat(0), Splat(1)); };

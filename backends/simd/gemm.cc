@@ -6,6 +6,7 @@
 
 #include "backends/simd/activation.h"
 #include "backends/simd/gemm_tile.h"
+#include "backends/simd/long_sums.h"
 #include "backends/simd/transpose.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -91,6 +92,47 @@ struct RowSplit {
   uint32_t taller = 0;
 };
 
+// RowSplit::Run for a depth that is too long for one sum. The tiles take it a block at a time, and
+// add each block's sums to a few rows of totals.
+[[gnu::noinline]] void RunInBlocks(Strip& strip, std::span<const GemmRow> rows, int vectors) {
+  constexpr ptrdiff_t kRowsTogether = 24;
+  alignas(64) static constexpr float kZeros[kWidestPanel * kLanes] = {};
+  alignas(64) float totals[kRowsTogether * kWidestPanel * kLanes];
+  const ptrdiff_t width = vectors * kLanes;
+  const auto terms =
+      static_cast<ptrdiff_t>(TermsPerBlock((strip.taps_end - strip.taps) * strip.run, 512));
+  const ptrdiff_t taps_together = std::max<ptrdiff_t>(terms / strip.run, 1);
+  for (ptrdiff_t first = 0; first < std::ssize(rows); first += kRowsTogether) {
+    const ptrdiff_t count = std::min(kRowsTogether, std::ssize(rows) - first);
+    const RowSplit split(count, vectors);
+    GemmRow moved[kRowsTogether];
+    Strip block = strip;
+    block.last = width - kLanes;
+    block.out = {totals, width};
+    block.residual = {};
+    block.clamps = false;
+    for (; block.taps != strip.taps_end; block.taps = block.taps_end) {
+      block.taps_end = block.taps + std::min(taps_together, strip.taps_end - block.taps);
+      for (ptrdiff_t k = 0; k < strip.run; k += terms) {
+        for (ptrdiff_t i = 0; i < count; ++i) moved[i] = {rows[first + i].a + k, i};
+        block.run = std::min(terms, strip.run - k);
+        split.Run(block, moved);
+        block.panel += (block.taps_end - block.taps) * block.run * width;
+        block.bias = kZeros;
+        block.residual = {totals, width};
+      }
+    }
+    strip.prefetch = block.prefetch;
+    // A tile without taps, whose bias is a row's totals, finishes that row.
+    block = strip;
+    block.taps = block.taps_end;
+    for (ptrdiff_t i = 0; i < count; ++i) {
+      block.bias = totals + i * width;
+      kTileTable[(vectors - 1) * kMostTileRows](block, &rows[first + i], 1);
+    }
+  }
+}
+
 // One row of `panel`'s columns, as whole vectors.
 inline void SpreadOverVectors(const float* from, const Panel& panel, float* to) {
   if (panel.width < kLanes) return Store(to, LoadPartial(from, panel.width));
@@ -165,6 +207,20 @@ PackedMatrix Pack(const MatrixView& matrix, float* packed) {
   return {packed, matrix.depth, matrix.columns};
 }
 
+void CopyIntoDepth(const PackedMatrix& part, int64_t first, int64_t depth, float* packed) {
+  const PanelPlan panels(part.columns);
+  for (int64_t i = 0; i < panels.count; ++i) {
+    const Panel panel = panels[i];
+    const int64_t row_floats = panel.vectors * kLanes;
+    float* to = packed + panel.column * depth + first * row_floats;
+    if (part.data == nullptr) {
+      std::fill_n(to, part.depth * row_floats, 0.0F);
+    } else {
+      std::copy_n(part.data + panel.column * part.depth, part.depth * row_floats, to);
+    }
+  }
+}
+
 void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int64_t part,
               int64_t parts) {
   if (left.rows.empty() || b.columns == 0) return;
@@ -203,7 +259,11 @@ void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int
       strip.out = sink.out.From(0, panel.column);
       if (sink.residual.data != nullptr) strip.residual = sink.residual.From(0, panel.column);
       if (sink.bias != nullptr) SpreadOverVectors(sink.bias + panel.column, panel, bias);
-      split.Run(strip, rows.data());
+      if (std::ssize(left.taps) * left.run <= kLongestPlainSum) {
+        split.Run(strip, rows.data());
+      } else {
+        RunInBlocks(strip, rows, panel.vectors);
+      }
     }
     if (act.follows) {
       const int64_t column = panels[first].column;

@@ -40,6 +40,10 @@ struct MatrixView {
 // Writes PackedFloats(depth, columns) floats.
 PackedMatrix Pack(const MatrixView& matrix, float* packed);
 
+// Copies `part` into a packed matrix that is `depth` deep, from depth `first` on. A part without
+// data stands for zeros.
+void CopyIntoDepth(const PackedMatrix& part, int64_t first, int64_t depth, float* packed);
+
 // sink = a times b, for `rows` rows of b.depth floats.
 void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink,
           Workers& workers = Workers::Inline());

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "backends/simd/activation.h"
+#include "backends/simd/long_sums.h"
 #include "backends/simd/vec.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -28,6 +29,8 @@ template <int kRows>
   const ConstRows patch = job.patch.From(y);
   const Rows out = job.out.From(y);
   const int64_t width = job.width;
+  constexpr size_t kBlockTaps = kLongestPlainSum / 4;
+  const size_t first_taps = job.taps.size() % kBlockTaps;
   for (int64_t next = 0; next < width; next += kLanes) {
     const int64_t x = width < kLanes ? 0 : Overlapped(next, width);
     for (int64_t i = 0; i < job.ahead_lines; ++i) __builtin_prefetch(job.ahead + 16 * i, 0, 2);
@@ -35,10 +38,19 @@ template <int kRows>
     Vec sum[kRows];
     Unroll<kRows>([&](auto r) { sum[r] = Splat(job.bias); });
     const float* weight = job.weights;
-    for (const ptrdiff_t tap : job.taps) {
-      const Vec w = Splat(*weight++);
-      const float* at = patch.data + x + tap;
-      Unroll<kRows>([&](auto r) { sum[r] = Fma(Load(at + r * patch.pitch), w, sum[r]); });
+    const auto add = [&](std::span<const ptrdiff_t> taps, Vec(&to)[kRows]) {
+      for (const ptrdiff_t tap : taps) {
+        const Vec w = Splat(*weight++);
+        const float* at = patch.data + x + tap;
+        Unroll<kRows>([&](auto r) { to[r] = Fma(Load(at + r * patch.pitch), w, to[r]); });
+      }
+    };
+    add(job.taps.first(first_taps), sum);
+    for (size_t k = first_taps; k < job.taps.size(); k += kBlockTaps) {
+      Vec block[kRows];
+      Unroll<kRows>([&](auto r) { block[r] = Splat(0); });
+      add(job.taps.subspan(k, kBlockTaps), block);
+      Unroll<kRows>([&](auto r) { sum[r] = sum[r] + block[r]; });
     }
     if (width >= kLanes) {
       Unroll<kRows>([&](auto r) { Store(out[r] + x, sum[r]); });
@@ -90,6 +102,7 @@ void PlanarDepthwiseConv::RunBlocks(const ConvData& data, int64_t begin, int64_t
 
   const DDim& output = window.output;
   const Sink& sink = data.sink;
+  const TileActivation act(sink.act);
   for (int64_t i = begin; i < end; ++i) {
     const Block block = blocking_[i];
     const auto [depth, height, width] = block.count;
@@ -118,7 +131,7 @@ void PlanarDepthwiseConv::RunBlocks(const ConvData& data, int64_t begin, int64_t
       const float* residual = sink.residual[block.image] + first + y * out.pitch;
       Map(width, out[y], [](Vec sum, Vec x) { return sum + x; }, out[y], residual);
     }
-    if (!sink.act.IsIdentity()) Activate(sink.act, out, height, width);
+    if (act.clamps || act.follows) Activate(sink.act, out, height, width);
   }
 }
 

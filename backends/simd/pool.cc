@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "backends/simd/long_sums.h"
 #include "backends/simd/vec_math.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -38,7 +39,7 @@ void WithPoolReducers(const PoolShape& shape, const Visit& visit) {
   if (shape.kind == PoolKind::kMax) {
     const auto max = ReducerOf(
         -std::numeric_limits<float>::infinity(),
-        [](Vec most, Vec x) { return MaxSkippingNan(x, most); }, unchanged);
+        [](Vec most, Vec x) { return MaxKeepingNan(x, most); }, unchanged);
     visit(max, max, max);
   } else if (shape.kind == PoolKind::kAverage) {
     summing(plus, [](Vec sum, Vec factor) { return sum * factor; });
@@ -94,28 +95,52 @@ template <class Reducer>
   }
 }
 
+// Cuts a box into pieces that are short enough to sum, and few enough too.
+void ForEachPiece(const PixelBox& box, FunctionRef<void(const PixelBox&)> visit) {
+  const Triple& counts = box.counts;
+  const int64_t most = TermsPerBlock(counts[0] * counts[1] * counts[2], 64);
+  const int64_t height = std::max<int64_t>(most / std::max<int64_t>(counts[2], 1), 1);
+  const int64_t depth = std::max<int64_t>(height / std::max<int64_t>(counts[1], 1), 1);
+  for (int64_t z = 0; z < counts[0]; z += depth) {
+    for (int64_t y = 0; y < counts[1]; y += height) {
+      for (int64_t x = 0; x < counts[2]; x += most) {
+        visit({box.corner + z * box.steps[0] + y * box.steps[1] + x * box.steps[2],
+               {std::min(depth, counts[0] - z), std::min(height, counts[1] - y),
+                std::min(most, counts[2] - x)},
+               box.steps,
+               1});
+      }
+    }
+  }
+}
+
+// Folds a large box piece by piece, and leaves it unfinished in `sum`, which has room for two
+// pixels.
+template <class First, class Second>
+[[gnu::noinline]] void FoldPieces(const First& first, const Second& second, const PixelBox& box,
+                                  int64_t channels, float* sum) {
+  std::fill_n(sum, channels, second.identity);
+  ForEachPiece(box, [&](const PixelBox& piece) {
+    FoldChannels(first, piece, channels, sum + channels);
+    Map(channels, sum, second.add, sum, sum + channels);
+  });
+}
+
 // One window over each whole image. Threads fold stretches of pixels, in the order of memory and
 // where the operator before left them in cache, and the partial results are folded in turn.
 template <class First, class Second>
 void PoolWholeImages(const First& first, const Second& second, const PoolShape& shape, float factor,
                      ConstRows in, Rows out, float* scratch, Workers& workers) {
-  constexpr int64_t kStretch = 64;
   const int64_t pixels = shape.window.input.production();
   const int64_t channels = shape.channels;
   const Rows partial{scratch, PoolScratchFloats(channels, 1)};
   for (int64_t image = 0; image < shape.batch; ++image) {
     const int64_t parts = pixels * channels < 16384 ? 1 : workers.size();
     workers.For(parts, [&](int64_t part, int /*worker*/) {
-      float* sum = partial[part];
-      float* stretch = sum + channels;
-      std::fill_n(sum, channels, second.identity);
-      const int64_t end = pixels * (part + 1) / parts;
-      for (int64_t i = pixels * part / parts; i < end; i += kStretch) {
-        const int64_t count = std::min(kStretch, end - i);
-        FoldChannels(first, {in[image * pixels + i], {1, 1, count}, {0, 0, in.pitch}, 1}, channels,
-                     stretch);
-        Map(channels, sum, second.add, sum, stretch);
-      }
+      const int64_t begin = pixels * part / parts;
+      const int64_t count = pixels * (part + 1) / parts - begin;
+      FoldPieces(first, second, {in[image * pixels + begin], {1, 1, count}, {0, 0, in.pitch}, 1},
+                 channels, partial[part]);
     });
     FoldChannels(second, {scratch, {1, 1, parts}, {0, 0, partial.pitch}, factor}, channels,
                  out[image]);
@@ -132,35 +157,42 @@ Triple TapSteps(const Window& window, int64_t pitch) {
   return steps;
 }
 
-template <class Reducer>
-void PoolWindows(const Reducer& reducer, const PoolShape& shape, const PoolTables& tables,
-                 ConstRows in, Rows out, Workers& workers) {
+template <class Reducer, class First, class Second>
+void PoolWindows(const Reducer& reducer, const First& first, const Second& second,
+                 const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
+                 float* scratch, Workers& workers) {
   const Window& window = shape.window;
   const DDim& input = window.input;
   const DDim& output = window.output;
   const Triple steps = TapSteps(window, in.pitch);
   const int64_t cost = shape.channels * std::min<int64_t>(window.kernel.production(), 1024);
-  workers.ForRanges(shape.batch * output.production(), cost, [&](int64_t i, int64_t end, int) {
-    while (i < end) {
-      const int64_t row = i / output[2];
-      const int64_t oy = row % output[1];
-      const int64_t oz = row / output[1] % output[0];
-      const WindowSpan& z = tables.spans[0][oz];
-      const WindowSpan& y = tables.spans[1][oy];
-      const int64_t start =
-          ((row / output[1] / output[0] * input[0] + z.first) * input[1] + y.first) * input[2];
-      const float factor = tables.factors[0][oz] * tables.factors[1][oy];
-      for (int64_t ox = i % output[2]; ox < output[2] && i < end; ++ox, ++i) {
-        const WindowSpan& x = tables.spans[2][ox];
-        FoldChannels(reducer,
-                     {in[start + x.first],
-                      {z.count, y.count, x.count},
-                      steps,
-                      factor * tables.factors[2][ox]},
-                     shape.channels, out[i]);
-      }
-    }
-  });
+  workers.ForRanges(
+      shape.batch * output.production(), cost, [&](int64_t i, int64_t end, int worker) {
+        float* sum = scratch + worker * PoolScratchFloats(shape.channels, 1);
+        while (i < end) {
+          const int64_t row = i / output[2];
+          const int64_t oy = row % output[1];
+          const int64_t oz = row / output[1] % output[0];
+          const WindowSpan& z = tables.spans[0][oz];
+          const WindowSpan& y = tables.spans[1][oy];
+          const int64_t start =
+              ((row / output[1] / output[0] * input[0] + z.first) * input[1] + y.first) * input[2];
+          const float factor = tables.factors[0][oz] * tables.factors[1][oy];
+          for (int64_t ox = i % output[2]; ox < output[2] && i < end; ++ox, ++i) {
+            const WindowSpan& x = tables.spans[2][ox];
+            const PixelBox box{in[start + x.first],
+                               {z.count, y.count, x.count},
+                               steps,
+                               factor * tables.factors[2][ox]};
+            if (z.count * y.count * x.count <= kLongestPlainSum) {
+              FoldChannels(reducer, box, shape.channels, out[i]);
+            } else {
+              FoldPieces(first, second, box, shape.channels, sum);
+              FoldChannels(second, {sum, {1, 1, 1}, {}, box.factor}, shape.channels, out[i]);
+            }
+          }
+        }
+      });
 }
 
 // Rows that are folded down before any is folded across, so that their stores have landed.
@@ -255,7 +287,7 @@ void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, 
       const float factor = *tables.factors[0] * *tables.factors[1] * *tables.factors[2];
       PoolWholeImages(first, second, shape, factor, in, out, scratch, workers);
     } else {
-      PoolWindows(reducer, shape, tables, in, out, workers);
+      PoolWindows(reducer, first, second, shape, tables, in, out, scratch, workers);
     }
   });
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "backends/simd/long_sums.h"
 #include "backends/simd/transpose.h"
 #include "backends/simd/vec_math.h"
 
@@ -12,9 +13,16 @@ namespace lite::simd::inline LITE_ISA {
 namespace {
 
 constexpr float kMinusInfinity = -std::numeric_limits<float>::infinity();
-// A long sum is made of short ones, so that its error does not grow with its length.
-constexpr int64_t kTermsPerBlock = 256;
+constexpr int64_t kLeastBlockTerms = 256;
 constexpr float kLaneNumbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+
+// The floats of a row that are summed as one block, a lane at a time.
+constexpr int64_t BlockFloats(int64_t width) {
+  constexpr int64_t kLeast = kLeastBlockTerms * kLanes;
+  return width <= kLeastBlockTerms * kLeast
+             ? kLeast
+             : TermsPerBlock(width / kLanes, kLeastBlockTerms) * kLanes;
+}
 
 // All ones in the lanes that are.
 inline IntVec IsNan(Vec x) { return Bits(Abs(x)) > 0x7f800000; }
@@ -55,11 +63,11 @@ struct Reducer {
     if constexpr (kKind == Reduction::kMin) return -x;
     if constexpr (kKind == Reduction::kMagnitudes) return Abs(x);
     if constexpr (kKind == Reduction::kSquares) return (x - center) * (x - center);
-    return x;
+    return kSums ? x - center : x;
   }
   static Vec Join(Vec a, Vec b) {
     if constexpr (kSums) return a + b;
-    return FromBits(Bits(Max(a, b)) | IsNan(a));
+    return MaxKeepingNan(a, b);
   }
 };
 
@@ -88,7 +96,7 @@ template <class R>
   while (i + 4 * kLanes <= tail.start) {
     Vec a = identity;
     Vec b = identity;
-    const int64_t end = std::min(tail.start, i + kTermsPerBlock * kLanes);
+    const int64_t end = std::min(tail.start, i + BlockFloats(width));
     for (; i + 4 * kLanes <= end; i += 4 * kLanes) {
       a = R::Join(a,
                   R::Join(R::Term(Load(in + i), center), R::Term(Load(in + i + kLanes), center)));
@@ -105,6 +113,7 @@ template <class R>
 template <class R>
 [[gnu::noinline, gnu::flatten]] void ReduceWideColumns(ConstRows in, int64_t rows, int64_t width,
                                                        float* out, const float* centers) {
+  const int64_t block_rows = TermsPerBlock(rows, kLeastBlockTerms);
   for (int64_t first = 0; first < width; first += 4 * kLanes) {
     int64_t column[4];
     Vec center[4];
@@ -117,7 +126,7 @@ template <class R>
     for (int64_t row = 0; row < rows;) {
       Vec block[4];
       Unroll<4>([&](auto v) { block[v] = Splat(R::kIdentity); });
-      for (const int64_t end = std::min(rows, row + kTermsPerBlock); row < end; ++row) {
+      for (const int64_t end = std::min(rows, row + block_rows); row < end; ++row) {
         Unroll<4>([&](auto v) {
           block[v] = R::Join(block[v], R::Term(Load(in[row] + column[v]), center[v]));
         });
@@ -131,12 +140,13 @@ template <class R>
 template <class R>
 void ReduceNarrowColumns(ConstRows in, int64_t rows, int64_t width, float* out,
                          const float* centers) {
+  const int64_t block_rows = TermsPerBlock(rows, kLeastBlockTerms);
   for (int64_t c = 0; c < width; ++c) {
     const Vec center = Splat(centers != nullptr ? centers[c] : 0);
     Vec total = Splat(R::kIdentity);
     for (int64_t row = 0; row < rows;) {
       Vec block = Splat(R::kIdentity);
-      for (const int64_t end = std::min(rows, row + kTermsPerBlock); row < end; ++row) {
+      for (const int64_t end = std::min(rows, row + block_rows); row < end; ++row) {
         block = R::Join(block, R::Term(Splat(in[row][c]), center));
       }
       total = R::Join(total, block);
@@ -169,8 +179,7 @@ void VisitReducer(Reduction kind, const Visitor& visit) {
   Vec total = tail.Fresh(last, Splat(0));
   for (int64_t i = 0; i < tail.start;) {
     Vec block = Splat(0);
-    for (const int64_t end = std::min(tail.start, i + kTermsPerBlock * kLanes); i < end;
-         i += kLanes) {
+    for (const int64_t end = std::min(tail.start, i + BlockFloats(width)); i < end; i += kLanes) {
       const Vec e = ExpBounded(Load(in + i) - peak);
       Store(out + i, e);
       block = block + e;
@@ -200,9 +209,16 @@ void ReduceColumns(Reduction kind, ConstRows in, int64_t rows, int64_t width, fl
 [[gnu::flatten]] RowMoments MomentsOfRow(const float* in, int64_t width, float epsilon,
                                          bool centered) {
   const Vec count = Splat(static_cast<float>(width));
-  const Vec mean = centered ? ReduceOneRow<Reducer<Reduction::kSum>>(in, width) / count : Splat(0);
-  const Vec variance = ReduceOneRow<Reducer<Reduction::kSquares>>(in, width, mean.v[0]) / count;
-  return {mean.v[0], 1 / std::sqrt(variance.v[0] + epsilon)};
+  float mean = centered ? (ReduceOneRow<Reducer<Reduction::kSum>>(in, width) / count).v[0] : 0;
+  const auto variance_about = [&](float center) {
+    return (ReduceOneRow<Reducer<Reduction::kSquares>>(in, width, center) / count).v[0] + epsilon;
+  };
+  float variance = variance_about(mean);
+  if (MeanNeedsRefining(mean, variance)) {
+    mean += (ReduceOneRow<Reducer<Reduction::kSum>>(in, width, mean) / count).v[0];
+    variance = variance_about(mean);
+  }
+  return {mean, 1 / std::sqrt(variance)};
 }
 
 [[gnu::flatten]] void StandardizeRow(const float* in, int64_t width, RowMoments moments,

@@ -8,7 +8,7 @@
 
 namespace lite::simd::inline LITE_ISA {
 
-// NaN gives NaN. kSquares sums the squared distances from a centre.
+// NaN gives NaN. kSum sums the differences from a centre, and kSquares their squares.
 enum class Reduction : uint8_t { kSum, kMax, kMin, kMagnitudes, kSquares };
 
 // out[r] = the reduction of row r.
@@ -23,6 +23,9 @@ struct RowMoments {
   float mean;
   float inverse_deviation;
 };
+// Whether the rounding error of a mean could show beside the deviation. The mean of the differences
+// from it is then that error.
+constexpr bool MeanNeedsRefining(float mean, float variance) { return mean * mean > 64 * variance; }
 // Takes the mean to be 0 unless `centered`.
 RowMoments MomentsOfRow(const float* in, int64_t width, float epsilon, bool centered);
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backends/simd/activation.h"
+#include "backends/simd/reduce.h"
 #include "backends/simd/vec.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -108,6 +109,11 @@ void LstmStep(const CellStep& step, const PackedMatrix& weights, const float* pe
 
 void FoldRows(RowFold fold, const float* in, int64_t rows, int64_t width, float scale, float* out) {
   const auto term = [](int64_t /*row*/, Vec x) { return x; };
+  if (fold == RowFold::kSum && rows > 256) {  // It sums in blocks.
+    ReduceColumns(Reduction::kSum, {in, width}, rows, width, out);
+    Map(width, out, [=](Vec sum) { return sum * Splat(scale); }, out);
+    return;
+  }
   if (fold == RowFold::kSum) {
     FoldColumns(in, rows, width, scale, out, term, [](Vec a, Vec b) { return a + b; });
     return;
@@ -116,7 +122,7 @@ void FoldRows(RowFold fold, const float* in, int64_t rows, int64_t width, float 
   const float sign = fold == RowFold::kMax ? 1 : -1;
   FoldColumns(
       in, rows, width, scale * sign, out, [=](int64_t /*row*/, Vec x) { return x * Splat(sign); },
-      [](Vec a, Vec b) { return IfLess(a, b, b, a); });
+      [](Vec most, Vec x) { return MaxKeepingNan(x, most); });
 }
 
 void MaxPlusProduct(const float* before, const float* moves, int64_t size, float* best) {

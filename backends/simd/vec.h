@@ -6,6 +6,7 @@
 //   Fma(a, b, c)             a * b + c, fused where the CPU can
 //   Min(a, b), Max(a, b)     a NaN in b comes through; `a` must not be NaN
 //   MaxSkippingNan(a, b)     a NaN in a gives b
+//   MaxKeepingNan(a, b)      a NaN in either comes through
 //   IfLess(a, b, yes, no)    a < b ? yes : no, lane by lane
 //   Accumulate, and AccumulateLane over a Quad, for register tiles
 //

@@ -22,47 +22,55 @@ inline Vec Polynomial(Vec x, float first, Rest... rest) {
 // Adding this rounds a float to an integer, and leaves that, plus 127, in its lowest bits.
 inline constexpr float kExponentMagic = 0x1.8p23F + 127;
 
-// e^r, where x = r + n ln 2 and `rounded` is n + kExponentMagic.
-inline Vec ExpOfRemainder(Vec x, Vec rounded) {
-  const Vec n = rounded - Splat(kExponentMagic);
+inline constexpr float kLog2OfE = 0x1.715476p0F;
+
+// e^r, where x = r + n ln 2.
+inline Vec ExpOfRemainder(Vec x, Vec n) {
   // ln 2 in two parts, of which the first is short enough to multiply exactly.
   const Vec r = Fma(n, Splat(-0x1.7f7d1cp-20F), Fma(n, Splat(-0x1.62e4p-1F), x));
   return Polynomial(r, 0.00138146023F, 0.00836871564F, 0.041668389F, 0.166665211F, 0.49999994F,
                     1.0F, 1.0F);  // |r| <= ln 2 / 2
 }
 
-inline Vec RoundedLog2(Vec x) { return Fma(x, Splat(0x1.715476p0F), Splat(kExponentMagic)); }
-
-// e^x for x <= 88, within 2 ULP. It is 0 from about -87.7 down.
+// e^x for x <= 70, within 2 ULP.
 inline Vec ExpBounded(Vec x) {
-  x = Max(Splat(-88), x);
-  const Vec rounded = RoundedLog2(x);
-  return ExpOfRemainder(x, rounded) * FromBits(Bits(rounded) << 23);
+  // 2^n is built 2^24 times too large, so that the result can be denormal. At the lower bound it is
+  // built as 0, so that a masked score of minus infinity costs no slow underflow.
+  constexpr float kMagic = kExponentMagic + 24;
+  x = Max(Splat(-104.7F), x);
+  const Vec rounded = Fma(x, Splat(kLog2OfE), Splat(kMagic));
+  return ExpOfRemainder(x, rounded - Splat(kMagic)) * FromBits(Bits(rounded) << 23) *
+         Splat(0x1p-24F);
 }
 
 // Within 2 ULP.
 inline Vec Exp(Vec x) {
   x = Clamp(x, Splat(-104), Splat(89));
-  const Vec rounded = RoundedLog2(x);
+  const Vec rounded = Fma(x, Splat(kLog2OfE), Splat(kExponentMagic));
   // 2^n in two factors, since it may itself be out of range.
   const IntVec n = (Bits(rounded) & 0x7fffff) - (0x400000 + 127);
   const IntVec half = n >> 1;
-  return ExpOfRemainder(x, rounded) * FromBits((half + 127) << 23) *
+  return ExpOfRemainder(x, rounded - Splat(kExponentMagic)) * FromBits((half + 127) << 23) *
          FromBits((n - half + 127) << 23);
 }
 
-// Within 3 ULP. Denormal numbers count as 0.
+// Within 3 ULP.
 inline Vec Log(Vec x) {
   constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  // The bits of a denormal number, read as an integer, are 2^149 times its value.
+  const IntVec magnitude = Bits(Abs(x));
+  const IntVec denormal = magnitude < 0x800000;
+  const IntVec bits =
+      (denormal & Bits({__builtin_convertvector(magnitude, NativeVec)})) | (~denormal & magnitude);
   // x = m 2^n with m in [sqrt(1/2), sqrt(2)), and log m = 2 atanh((m - 1) / (m + 1)).
-  const IntVec n = (Bits(Abs(x)) - 0x3f3504f3) >> 23;
-  const Vec m = FromBits(Bits(Abs(x)) - n * (1 << 23));
+  const IntVec n = (bits - 0x3f3504f3) >> 23;
+  const Vec m = FromBits(bits - n * (1 << 23));
   const Vec s = (m - Splat(1)) / (m + Splat(1));
   const Vec series = Polynomial(s * s, 2.0F / 9, 2.0F / 7, 2.0F / 5, 2.0F / 3);
-  const Vec exponent = {__builtin_convertvector(n, NativeVec)};
+  const Vec exponent = {__builtin_convertvector(n - (denormal & 149), NativeVec)};
   Vec y = Fma(exponent, Splat(0x1.62e43p-1F), Fma(s * s * s, series, s + s));
   y = IfLess(x, Splat(kInfinity), y, x);
-  y = IfLess(x, Splat(std::numeric_limits<float>::min()), Splat(-kInfinity), y);
+  y = IfLess(FromBits(bits), Splat(std::numeric_limits<float>::min()), Splat(-kInfinity), y);
   return IfLess(x, Splat(0), Splat(std::numeric_limits<float>::quiet_NaN()), y);
 }
 
@@ -77,14 +85,14 @@ inline Vec Exp2Bounded(Vec x) {
 
 // x * sigmoid(gate * gate_scale), within 4e-7 times |x|.
 inline Vec Gated(Vec x, Vec gate, float gate_scale) {
-  const Vec exponent = gate * Splat(gate_scale * -0x1.715476p0F);
+  const Vec exponent = gate * Splat(gate_scale * -kLog2OfE);
   return x / (Splat(1) + Exp2Bounded(Clamp(exponent, Splat(-127), Splat(128))));
 }
 
 // Within 4 ULP.
 inline Vec Sigmoid(Vec x) {
-  // At 88.5 the power of two overflows to infinity, which is what is wanted.
-  return Splat(1) / (Splat(1) + ExpBounded(Min(Splat(88.5F), -x)));
+  const Vec e = ExpBounded(-Abs(x));
+  return IfLess(x, Splat(0), e, Splat(1)) / (Splat(1) + e);
 }
 
 // Within 3 ULP.
@@ -99,7 +107,7 @@ inline Vec Tanh(Vec x) {
   return WithSign(IfLess(a, Splat(0.625F), small, (Splat(1) - e) / (Splat(1) + e)), x);
 }
 
-// Within 3 ULP from |x| = 1e-37 up. Below that, and without FMA, a product is flushed to zero.
+// Within 3 ULP; on ARMv7, which flushes a product to zero, from |x| = 1e-37 up.
 inline Vec Erf(Vec x) {
   const Vec a = Min(Splat(4), Abs(x));
   const Vec small = Fma(a,

@@ -2,8 +2,8 @@
 
 // Convolutions of stride 1 and one group in fewer multiplications: tiles of the input are
 // transformed, multiplied by transformed weights in one GEMM for each point of a tile, and
-// transformed back. Both sides need at least a vector of channels. An infinite or NaN input spreads
-// over the outputs of its tile.
+// transformed back. Both sides need at least a vector of channels. A tile whose inputs differ too
+// much in size is computed again without the transforms: see winograd_guard.h.
 
 #include <cstdint>
 
@@ -46,6 +46,7 @@ class Winograd1d {
 
  private:
   int64_t pieces() const { return CeilDiv(shape_.window.kernel[2], kTaps); }
+  int64_t transformed_floats() const;
   void RunBlock(const ConvData& data, int64_t block, float* scratch) const;
 
   ConvShape shape_;

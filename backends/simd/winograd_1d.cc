@@ -1,10 +1,10 @@
 #include <algorithm>
 #include <array>
-#include <vector>
 
 #include "backends/simd/activation.h"
 #include "backends/simd/gemm.h"
 #include "backends/simd/winograd.h"
+#include "backends/simd/winograd_guard.h"
 #include "backends/simd/winograd_transform.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -13,6 +13,7 @@ namespace {
 
 constexpr int kStrandTile = 4;
 constexpr int64_t kMostStrandTiles = 192;
+constexpr float kMostStrandSpread = 50;  // For TileGuard.
 
 // `tiles` tiles along a row of `size` pixels, whose entries are `dilation` apart from `first`.
 struct Strand {
@@ -53,31 +54,95 @@ template <int kTaps>
   }
 }
 
+// The first pair of points holds every input that reaches more than one output.
+inline Vec SizeOfStrandProducts(Vec plus, Vec minus) { return Abs(plus) + Abs(minus); }
+
 template <int kTaps>
-[[gnu::noinline, gnu::flatten]] void TransformStrandOutput(const Strand strand, ConstRows points,
-                                                           const Sink sink) {
+[[gnu::noinline, gnu::flatten]] bool IsStrandTileTrusted(ConstRows points, int64_t filters,
+                                                         int64_t outputs) {
+  constexpr int kSize = kStrandTile + kTaps - 1;
+  TileGuard<1, kStrandTile> guard(filters, 1, outputs, kMostStrandSpread, [&](int64_t c) {
+    return SizeOfStrandProducts(Load(points[0] + c), Load(points[1] + c));
+  });
+  for (int64_t next = 0; next < filters && !guard.trusted(); next += kLanes) {
+    Vec m[kSize];
+    Vec y[kStrandTile];
+    Unroll<kSize>([&](auto i) { m[i] = Load(points[i] + Overlapped(next, filters)); });
+    WinogradTransform<kStrandTile, kTaps>::Output(m, y);
+    guard.Note(next, 0, y);
+    guard.Judge(next);
+  }
+  return guard.trusted();
+}
+
+// Calls redo(x) for each output that cannot be trusted. These tiles are so small that waiting for
+// each one's TileGuard would take longer than its transform. So each only leaves the margins by
+// which one vector of filters would pass, and those that fall short are judged afterwards.
+template <int kTaps>
+[[gnu::noinline, gnu::flatten]] void TransformStrandOutput(const Strand strand,
+                                                           const ConstRows points, const Sink sink,
+                                                           FunctionRef<void(int64_t)> redo) {
   constexpr int kSize = kStrandTile + kTaps - 1;
   const TileActivation act(sink.act);
   const Vec low = Splat(act.low);
   const Vec high = Splat(act.high);
-  int64_t x = strand.first;
-  for (int64_t t = 0; t < strand.tiles; ++t, x += kStrandTile * strand.dilation) {
-    for (int64_t next = 0; next < strand.channels; next += kLanes) {
-      const int64_t c = Overlapped(next, strand.channels);
+  const int64_t filters = strand.channels;
+  const int64_t outputs =
+      std::min(strand.tiles * kStrandTile,
+               CeilDiv(std::max<int64_t>(strand.size - strand.first, 0), strand.dilation));
+  const int64_t out_step = strand.dilation * sink.out.pitch;
+  const int64_t residual_step = strand.dilation * sink.residual.pitch;
+  float margins[kMostStrandTiles * kStrandTile + kLanes];
+  const auto transform = [&](int64_t first, auto count) {
+    const float* from = points.data + first / kStrandTile * filters;
+    const int64_t x = strand.first + first * strand.dilation;
+    Vec peak = Splat(0);
+    Vec y[kStrandTile] = {};
+    for (int64_t next = 0; next < filters; next += kLanes) {
+      const int64_t c = Overlapped(next, filters);
       Vec m[kSize];
-      Vec y[kStrandTile];
-      Unroll<kSize>([&](auto i) { m[i] = Load(points[i] + c); });
+      Unroll<kSize>([&](auto i) { m[i] = Load(from + c + i * points.pitch); });
+      peak = MaxKeepingNan(SizeOfStrandProducts(m[0], m[1]), peak);
       WinogradTransform<kStrandTile, kTaps>::Output(m, y);
+      const auto each = [&](const auto& body) {
+        Unroll<kStrandTile>([&](auto i) {
+          if (i < count) body(i);
+        });
+      };
       const Vec bias = sink.bias != nullptr ? Load(sink.bias + c) : Splat(0);
-      Unroll<kStrandTile>([&](auto i) {
-        const int64_t at = x + i * strand.dilation;
-        if (at >= strand.size) return;
-        Vec value = y[i] + bias;
-        if (sink.residual.data != nullptr) value = value + Load(sink.residual[at] + c);
-        Store(sink.out[at] + c, act.clamps ? Clamp(value, low, high) : value);
-      });
+      Vec value[kStrandTile];
+      Unroll<kStrandTile>([&](auto i) { value[i] = y[i] + bias; });
+      if (sink.residual.data != nullptr) {
+        each([&](auto i) { value[i] = value[i] + Load(sink.residual[x] + c + i * residual_step); });
+      }
+      if (act.clamps) each([&](auto i) { value[i] = Clamp(value[i], low, high); });
+      each([&](auto i) { Store(sink.out[x] + c + i * out_step, value[i]); });
     }
-    points.data += strand.channels;
+    // The detour overflows for products that are close to overflowing.
+    const Vec needed = peak * Splat(0x1p32F) * Splat(0x1p-32F / kMostStrandSpread);
+    Unroll<kStrandTile>([&](auto i) { y[i] = Abs(y[i]) - needed; });
+    const Vec four = SumsOfFour(y);
+    Store(margins + first, Fma(four, Splat(0), four));  // NaN unless it is finite.
+  };
+  int64_t done = 0;
+  for (; done + kStrandTile <= outputs; done += kStrandTile)
+    transform(done, std::integral_constant<int, kStrandTile>());
+  if (done < outputs) transform(done, outputs - done);
+
+  // This is 0 if no margin is negative or NaN.
+  Store(margins + outputs, Splat(0));
+  Vec shortfall = Splat(0);
+  for (int64_t i = 0; i < outputs; i += kLanes)
+    shortfall = shortfall + Min(Splat(0), Load(margins + i));
+  if (ReduceSum(shortfall) == 0) return;
+  for (int64_t first = 0; first < outputs; first += kStrandTile) {
+    const int64_t end = std::min(outputs, first + kStrandTile);
+    if (std::all_of(margins + first, margins + end, [](float margin) { return margin >= 0; }) ||
+        IsStrandTileTrusted<kTaps>(points.From(0, first / kStrandTile * filters), filters,
+                                   end - first)) {
+      continue;
+    }
+    for (int64_t i = first; i < end; ++i) redo(strand.first + i * strand.dilation);
   }
 }
 
@@ -101,8 +166,14 @@ LITE_VECTOR_CODE_END
 namespace lite::simd::inline LITE_ISA {
 
 template <int kTaps>
-int64_t Winograd1d<kTaps>::packed_floats() const {
+int64_t Winograd1d<kTaps>::transformed_floats() const {
   return (kStrandTile + kTaps - 1) * PackedFloats(pieces() * shape_.channels, shape_.filters);
+}
+
+// A matrix for each point, and then one for each tap.
+template <int kTaps>
+int64_t Winograd1d<kTaps>::packed_floats() const {
+  return transformed_floats() + shape_.taps() * PackedFloats(shape_.channels, shape_.filters);
 }
 
 template <int kTaps>
@@ -111,17 +182,16 @@ void Winograd1d<kTaps>::Pack(const float* weights, float* packed) const {
   const int64_t channels = shape_.channels;
   const int64_t depth = pieces() * channels;
   const Rows matrices{packed, PackedFloats(depth, shape_.filters)};
-  std::vector<float> matrix(shape_.filters * depth);
+  const Rows of_taps{packed + transformed_floats(), PackedFloats(channels, shape_.filters)};
+  for (int64_t tap = 0; tap < taps; ++tap) {
+    simd::Pack({weights + tap, channels, shape_.filters, taps, taps * channels}, of_taps[tap]);
+  }
   for (int k = 0; k < kTaps; ++k) {
-    auto to = matrix.begin();
-    for (int64_t filter = 0; filter < shape_.filters; ++filter) {
-      for (int64_t tap = k; tap < pieces() * kTaps; tap += kTaps) {
-        for (int64_t c = 0; c < channels; ++c) {
-          *to++ = tap < taps ? weights[(filter * channels + c) * taps + tap] : 0;
-        }
-      }
+    for (int64_t piece = 0; piece < pieces(); ++piece) {
+      const int64_t tap = piece * kTaps + k;
+      CopyIntoDepth({tap < taps ? of_taps[tap] : nullptr, channels, shape_.filters},
+                    piece * channels, depth, matrices[k]);
     }
-    simd::Pack({matrix.data(), depth, shape_.filters, 1, depth}, matrices[k]);
   }
   TransformFilters1d<kTaps>(matrices);
 }
@@ -187,11 +257,20 @@ void Winograd1d<kTaps>::RunBlock(const ConvData& data, int64_t block, float* scr
   }
 
   const Sink sink = data.sink.From(image * width);
+  const bool act_follows = TileActivation(sink.act).follows;
+  Sink direct_sink = data.sink;
+  if (act_follows) direct_sink.act = {};
+  const auto weights = [&](int64_t tap) {
+    return data.packed + transformed_floats() + tap * PackedFloats(channels, filters);
+  };
+  DirectOutputs direct(shape_, data.input, weights, direct_sink);
   for (int64_t s = 0; s < strands; ++s) {
     TransformStrandOutput<kTaps>({first + s, dilation, width, tiles, filters},
-                                 {products.data + s * tiles * filters, product_step_}, sink);
+                                 {products.data + s * tiles * filters, product_step_}, sink,
+                                 [&](int64_t x) { direct.Add(image, 0, x); });
   }
-  if (!TileActivation(sink.act).follows) return;
+  direct.Flush();
+  if (!act_follows) return;
   // The block's outputs are one stretch if it has every strand, and else one for each dilation.
   const int64_t stretch = strands == dilation ? tiles * kStrandTile * dilation : strands;
   const int64_t end = std::min(width, first + tiles * kStrandTile * dilation);

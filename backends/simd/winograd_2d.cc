@@ -4,6 +4,7 @@
 #include "backends/simd/activation.h"
 #include "backends/simd/gemm.h"
 #include "backends/simd/winograd.h"
+#include "backends/simd/winograd_guard.h"
 #include "backends/simd/winograd_transform.h"
 
 LITE_VECTOR_CODE_BEGIN
@@ -35,6 +36,19 @@ int64_t BlockTiles(const ConvShape& shape) {
   return std::clamp(fitting / 6 * 6, least, kMostBlockTiles);
 }
 
+// The packed weights are a matrix for each point, and then one for each tap that is not a corner of
+// the kernel. The transform leaves the corners as they are, in four of the points.
+constexpr int kExtraMatrices = 5;
+
+template <int kTile>
+constexpr int MatrixOfTap(int64_t tap) {
+  constexpr int kSide = kTile + 2;
+  constexpr int kEnd = kSide * kSide;
+  constexpr int kMatrices[] = {kEnd - 1, kEnd,     kEnd - kSide - 1, kEnd + 1,        kEnd + 2,
+                               kEnd + 3, kEnd - 2, kEnd + 4,         kEnd - kSide - 2};
+  return kMatrices[tap];
+}
+
 // The tiles of one block, between the input and the sink.
 template <int kTile>
 class WinogradBlock {
@@ -42,6 +56,8 @@ class WinogradBlock {
   using Transform = WinogradTransform<kTile, 3>;
   static constexpr int kSide = kTile + 2;
   static constexpr int kPoints = kSide * kSide;
+  // For TileGuard: measured to keep the error within about 1e-4 of a pixel's largest output.
+  static constexpr float kMostSpread = kTile == 6 ? 160 : (kTile == 4 ? 250 : 500);
 
   // From one transformed tile to the next: an odd number of cache lines.
   static int64_t TileStep(int64_t channels) {
@@ -59,13 +75,12 @@ class WinogradBlock {
 
   void Run(Workers& workers) const {
     workers.ForRanges(count_, kPoints * shape_.channels, [&](int64_t begin, int64_t end, int) {
-      ForTiles(begin, end, &WinogradBlock::TransformInput);
+      ForTiles(begin, end, [&](const Tile& tile) { TransformInput(tile); });
     });
     workers.ForRanges(kPoints, count_ * shape_.channels * shape_.filters / 16,
                       [&](int64_t begin, int64_t end, int) { Multiply(begin, end); });
-    workers.ForRanges(count_, kPoints * shape_.filters, [&](int64_t begin, int64_t end, int) {
-      ForTiles(begin, end, &WinogradBlock::TransformOutput);
-    });
+    workers.ForRanges(count_, kPoints * shape_.filters,
+                      [&](int64_t begin, int64_t end, int) { Finish(begin, end); });
   }
 
  private:
@@ -76,14 +91,15 @@ class WinogradBlock {
     int64_t x;
   };
 
-  void ForTiles(int64_t begin, int64_t end, void (WinogradBlock::*visit)(const Tile&) const) const {
+  template <class Visit>
+  void ForTiles(int64_t begin, int64_t end, const Visit& visit) const {
     const DDim& output = shape_.window.output;
     const int64_t across = CeilDiv(output[2], kTile);
     const int64_t down = CeilDiv(output[1], kTile);
     const int64_t start = first_ + begin;
     Tile tile{begin, start / across / down, start / across % down * kTile, start % across * kTile};
     for (; tile.index < end; ++tile.index) {
-      (this->*visit)(tile);
+      visit(tile);
       tile.x += kTile;
       if (tile.x < output[2]) continue;
       tile.x = 0;
@@ -94,7 +110,7 @@ class WinogradBlock {
     }
   }
 
-  [[gnu::flatten]] void TransformInput(const Tile& tile) const {
+  [[gnu::noinline, gnu::flatten]] void TransformInput(const Tile& tile) const {
     const Window& window = shape_.window;
     const int64_t channels = shape_.channels;
     const int64_t top = window.At(1, tile.y, 0);
@@ -158,7 +174,35 @@ class WinogradBlock {
     }
   }
 
-  [[gnu::flatten]] void TransformOutput(const Tile& tile) const {
+  void Finish(int64_t begin, int64_t end) const {
+    const auto weights = [&](int64_t tap) {
+      return data_.packed + MatrixOfTap<kTile>(tap) * PackedFloats(shape_.channels, shape_.filters);
+    };
+    DirectOutputs direct(shape_, data_.input, weights, data_.sink);
+    const DDim& output = shape_.window.output;
+    ForTiles(begin, end, [&](const Tile& tile) {
+      if (TransformOutput(tile)) return;
+      for (int64_t y = tile.y; y < std::min(tile.y + kTile, output[1]); ++y) {
+        for (int64_t x = tile.x; x < std::min(tile.x + kTile, output[2]); ++x)
+          direct.Add(tile.image, y, x);
+      }
+    });
+    direct.Flush();
+  }
+
+  // Along an axis, the first pair of points holds every input but the two at the ends, which 0 and
+  // infinity hold. A corner of the tile reaches only the output whose window it is in.
+  Vec SizeOfProducts(ConstRows products, int64_t c) const {
+    const auto size = [&](int i, int j) { return Abs(Load(products[j * kSide + i] + c)); };
+    const auto with_point = [&](int p) {
+      return (size(p, 0) + size(p, 1)) + (size(p, kSide - 2) + size(p, kSide - 1)) +
+             (size(kSide - 2, p) + size(kSide - 1, p));
+    };
+    return with_point(0) + with_point(1);
+  }
+
+  // Returns whether the outputs can be trusted.
+  [[gnu::noinline, gnu::flatten]] bool TransformOutput(const Tile& tile) const {
     const DDim& output = shape_.window.output;
     const int64_t filters = shape_.filters;
     const int64_t width = output[2];
@@ -169,6 +213,8 @@ class WinogradBlock {
     const Vec low = Splat(act.low);
     const Vec high = Splat(act.high);
     const ConstRows in{products_[tile.index], PointStep(filters)};
+    TileGuard<kTile, kTile> guard(filters, rows, columns, kMostSpread,
+                                  [&](int64_t c) { return SizeOfProducts(in, c); });
     for (int64_t next = 0; next < filters; next += kLanes) {
       const int64_t c = Overlapped(next, filters);
       Vec half[kSide][kTile];
@@ -184,6 +230,7 @@ class WinogradBlock {
         Vec y[kTile];
         Unroll<kSide>([&](auto j) { m[j] = half[j][i]; });
         Transform::Output(m, y);
+        guard.Note(next, i, y);
         Unroll<kTile>([&](auto j) {
           if (j >= columns) return;
           Vec value = y[j] + bias;
@@ -191,10 +238,12 @@ class WinogradBlock {
           Store(sink.out[i * width + j] + c, act.clamps ? Clamp(value, low, high) : value);
         });
       }
+      guard.Judge(next);
     }
-    if (!act.follows) return;
-    for (int64_t i = 0; i < rows; ++i)
+    for (int64_t i = 0; act.follows && i < rows; ++i) {
       Activate(sink.act, sink.out.From(i * width), columns, filters);
+    }
+    return guard.trusted();
   }
 
   const ConvShape& shape_;
@@ -205,7 +254,7 @@ class WinogradBlock {
   Rows products_;
 };
 
-// In place, from nine packed matrices to one for each point.
+// From the matrices of the nine taps to those of the points.
 template <int kTile>
 [[gnu::flatten]] void TransformFilters2d(Rows matrices) {
   constexpr int kSide = kTile + 2;
@@ -213,7 +262,7 @@ template <int kTile>
     Vec half[3][kSide];
     for (int y = 0; y < 3; ++y) {
       Vec g[3];
-      Unroll<3>([&](auto x) { g[x] = Load(matrices[3 * y + x] + at); });
+      Unroll<3>([&](auto x) { g[x] = Load(matrices[MatrixOfTap<kTile>(3 * y + x)] + at); });
       WinogradTransform<kTile, 3>::Filter(g, half[y]);
     }
     for (int j = 0; j < kSide; ++j) {
@@ -232,7 +281,8 @@ namespace lite::simd::inline LITE_ISA {
 
 template <int kTile>
 int64_t Winograd2d<kTile>::packed_floats() const {
-  return WinogradBlock<kTile>::kPoints * PackedFloats(shape_.channels, shape_.filters);
+  return (WinogradBlock<kTile>::kPoints + kExtraMatrices) *
+         PackedFloats(shape_.channels, shape_.filters);
 }
 
 template <int kTile>
@@ -240,7 +290,7 @@ void Winograd2d<kTile>::Pack(const float* weights, float* packed) const {
   const Rows matrices{packed, PackedFloats(shape_.channels, shape_.filters)};
   for (int tap = 0; tap < 9; ++tap) {
     simd::Pack({weights + tap, shape_.channels, shape_.filters, 9, 9 * shape_.channels},
-               matrices[tap]);
+               matrices[MatrixOfTap<kTile>(tap)]);
   }
   TransformFilters2d<kTile>(matrices);
 }

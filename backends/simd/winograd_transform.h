@@ -73,6 +73,7 @@ struct WinogradTransform {
     if constexpr (kHasZero != 0) v[kSize - 1] = Vanishing<-1, 0>(d);
   }
 
+  // The first and last taps come through as they are, at 0 and infinity.
   static void Filter(const Vec (&g)[kTaps], Vec (&u)[kSize]) {
     Unroll<2 * kPairs>([&](auto row) {
       constexpr int kPair = decltype(row)::value / 2;
@@ -86,22 +87,22 @@ struct WinogradTransform {
       });
     });
     u[kInfinity] = g[kTaps - 1];
-    constexpr auto kAtZero = static_cast<float>(1 / Coefficient(-1, 0));
-    if constexpr (kHasZero != 0) u[kSize - 1] = g[0] * Splat(kAtZero);
+    if constexpr (kHasZero != 0) u[kSize - 1] = g[0];
   }
 
   static void Output(const Vec (&m)[kSize], Vec (&y)[kOutputs]) {
-    if constexpr (kHasZero != 0) y[0] = m[kSize - 1];
+    constexpr auto kAtZero = static_cast<float>(1 / Coefficient(-1, 0));
     y[kOutputs - 1] = m[kInfinity];
     Unroll<kPairs>([&](auto pair) {
       const Vec parts[] = {m[2 * pair] + m[2 * pair + 1], m[2 * pair] - m[2 * pair + 1]};
       Unroll<kOutputs>([&](auto o) {
         constexpr int kOutput = decltype(o)::value;
         constexpr auto kFactor = static_cast<float>(Power(Point(decltype(pair)::value), kOutput));
-        constexpr bool kFirstTerm = decltype(pair)::value == 0 && kOutput != kOutputs - 1 &&
-                                    (kOutput != 0 || kHasZero == 0);
+        constexpr bool kFirstTerm = decltype(pair)::value == 0 && kOutput != kOutputs - 1;
         const Vec part = parts[kOutput % 2];
-        if constexpr (kFirstTerm) {
+        if constexpr (kFirstTerm && kOutput == 0 && kHasZero != 0) {
+          y[o] = kAtZero == -1 ? part - m[kSize - 1] : Fma(Splat(kAtZero), m[kSize - 1], part);
+        } else if constexpr (kFirstTerm) {
           y[o] = kFactor == 1 ? part : part * Splat(kFactor);
         } else {
           y[o] = kFactor == 1 ? y[o] + part : Fma(Splat(kFactor), part, y[o]);

@@ -55,6 +55,11 @@ inline Vec Sqrt(Vec a) { return {LITE_MM(sqrt_ps)(a.v)}; }
 inline Vec Min(Vec a, Vec b) { return {LITE_MM(min_ps)(a.v, b.v)}; }
 inline Vec Max(Vec a, Vec b) { return {LITE_MM(max_ps)(a.v, b.v)}; }
 inline Vec MaxSkippingNan(Vec a, Vec b) { return Max(a, b); }
+inline Vec MaxKeepingNan(Vec a, Vec b) {
+  const auto is_nan = a.v != a.v;  // NOLINT(misc-redundant-expression): all ones, which is a NaN.
+  return {
+      reinterpret_cast<decltype(a.v)>(reinterpret_cast<decltype(a.v < b.v)>(Max(a, b).v) | is_nan)};
+}
 inline Vec IfLess(Vec a, Vec b, Vec yes, Vec no) { return {a.v < b.v ? yes.v : no.v}; }
 
 inline Vec Fma(Vec a, Vec b, Vec c) {

@@ -56,7 +56,7 @@ void PoolOne(const PoolParam& p, int64_t position, const DDim& at) {
     const auto value = static_cast<double>(x[row_major]);
     if (!is_max) {
       result += p.kind == PoolParam::Kind::kLp ? std::pow(std::fabs(value), p.p) : value;
-    } else if (value > result || (chosen < 0 && value == result)) {  // Passes over NaN.
+    } else if (chosen < 0 || value > result || (std::isnan(value) && !std::isnan(result))) {
       result = value;
       chosen = plane + (p.column_major_indices ? column_major : row_major);
     }

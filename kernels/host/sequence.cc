@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "kernels/host/arithmetic.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
 #include "operators/ragged.h"
@@ -80,9 +81,9 @@ class SequencePool : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
     for (int64_t t = 1; t < length; ++t) {
       const double value = x[t * stride];
       if (kind == Kind::kMax) {
-        result = std::max(result, value);
+        result = kGreatest(result, value);
       } else if (kind == Kind::kMin) {
-        result = std::min(result, value);
+        result = kLeast(result, value);
       } else {
         result += value;
       }

@@ -151,6 +151,7 @@ class BlockedAttention : public SimdKernel<> {
 
   // With too few matrices to go round, each is cut into bands, which all pack its keys and values.
   void Run() override {
+    const DenormalScope flush(Denormals::kFlush);
     const auto& p = Param<AttentionParam>();
     const int64_t matrices = p.batch.production();
     const int64_t threads = workers().size();

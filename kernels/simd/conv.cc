@@ -7,6 +7,7 @@
 #include "backends/simd/depthwise.h"
 #include "backends/simd/direct_conv.h"
 #include "backends/simd/expand_depthwise.h"
+#include "backends/simd/long_sums.h"
 #include "backends/simd/planar_depthwise.h"
 #include "backends/simd/tiled_conv_transpose.h"
 #include "backends/simd/winograd.h"
@@ -111,6 +112,8 @@ LITE_CONV_KERNEL(depthwise, kNHWC, DepthwiseConv)
             return kernel.count(0, kernel.size() - 1) <= DepthwiseConv::kMostKernelRows &&
                    kernel.back() <= DepthwiseConv::kMostKernelWidth;
           })
+    .When("at most 4096 taps",
+          [](const ConvParam& p) { return p.window.kernel.production() <= kLongestPlainSum; })
     .Finalize();
 
 LITE_CONV_KERNEL(planar_depthwise, kNCHW, PlanarDepthwiseConv, kPlanar, kPlanar)
@@ -194,6 +197,7 @@ class RingExpandDepthwise final : public SimdKernel<kPixels> {
   }
 
   void Run() override {
+    const DenormalScope flush(Denormals::kFlush);
     const auto& p = Param<ExpandDepthwiseParam>();
     const auto sink = [](const ConvParam& conv, Rows out) {
       return Sink{out, conv.Bias != nullptr ? conv.Bias->data<float>() : nullptr, {}, conv.act};
@@ -209,11 +213,11 @@ class RingExpandDepthwise final : public SimdKernel<kPixels> {
 };
 
 REGISTER_SIMD_KERNEL(expand_depthwise, kFloat, kNHWC, RingExpandDepthwise, ring)
-    .When("constant weights, a vector of channels, and a window of at most 256x256",
+    .When("constant weights, a vector of channels, and at most 4096 taps within 256x256",
           [](const ExpandDepthwiseParam& p) {
             const Window& w = p.depthwise.window;
             return p.expand.W->is_constant() && p.depthwise.W->is_constant() &&
-                   p.depthwise.group >= kLanes &&
+                   p.depthwise.group >= kLanes && w.kernel.production() <= kLongestPlainSum &&
                    std::max(w.Extent(0), w.Extent(1)) <= DepthwiseConv::kMostKernelRows;
           })
     .Cost([](const ExpandDepthwiseParam& p) {

@@ -7,6 +7,7 @@
 
 #include "backends/simd/isa.h"
 #include "backends/simd/rows.h"
+#include "lite/core/denormals.h"
 #include "lite/core/op_registry.h"
 
 namespace lite::simd::inline LITE_ISA {

@@ -87,6 +87,14 @@ class ChannelsLastGroupNorm : public SimdKernel<DATALAYOUT(kNHWC)> {
       const Rows out = MutablePixelsOf(*p.Out).From(n * pixels);
       GroupMeans(Reduction::kSum, in, nullptr, mean);
       GroupMeans(Reduction::kSquares, in, mean, scale);
+      bool refine = false;
+      for (int64_t c = 0; c < channels; ++c)
+        refine |= MeanNeedsRefining(mean[c], scale[c] + p.epsilon);
+      if (refine) {
+        GroupMeans(Reduction::kSum, in, mean, shift);
+        for (int64_t c = 0; c < channels; ++c) mean[c] += shift[c];
+        GroupMeans(Reduction::kSquares, in, mean, scale);
+      }
       for (int64_t c = 0; c < channels; ++c) {
         scale[c] = p.Scale->data<float>()[GroupNormWeight(p, c)] / std::sqrt(scale[c] + p.epsilon);
         shift[c] = p.Bias->data<float>()[GroupNormWeight(p, c)];

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "backends/simd/long_sums.h"
 #include "backends/simd/pool.h"
 #include "kernels/simd/kernel.h"
 
@@ -101,11 +102,12 @@ REGISTER_SIMD_KERNEL(pool, kFloat, kNHWC, PixelPool, pixels)
 
 REGISTER_SIMD_KERNEL(pool, kFloat, kNCHW, PlanarPool, planar)
     .With(&OnlyVectorPools)
-    .When("a sliding window, at most 4096 wide, with a stride of 1 or 2 along the width",
+    .When("a sliding window, at most 4096 wide and high, with a stride of 1 or 2 along the width",
           [](const PoolParam& p) {
             const size_t last = p.window.rank() - 1;
             return !p.global && !p.adaptive && p.window.stride[last] <= 2 &&
-                   p.window.Extent(last) <= 4096;
+                   p.window.Extent(last) <= 4096 &&
+                   p.window.kernel.count(0, last) <= kLongestPlainSum;
           })
     .Cost([](const PoolParam& p) {
       const Window& w = p.window;

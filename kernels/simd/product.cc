@@ -12,6 +12,7 @@ void ProductKernel::PrepareForRun() {
   packed_floats_ = SetUp();
   if (!weights().is_constant()) return;
   packed_ = Share([&] {
+    const DenormalScope flush(Denormals::kFlush);
     Tensor packed;
     packed.Resize({packed_floats_});
     PackWeights(packed.mutable_data<float>());
@@ -39,7 +40,6 @@ void ProductKernel::ReInitWhenNeeded() {
 void ProductKernel::Run() {
   const operators::Epilogue& p = epilogue();
   auto* memory = scratch<float>();
-  if (packed_ == nullptr) PackWeights(memory + packed_offset_);
   const float* packed = packed_ != nullptr ? packed_->data<float>() : memory + packed_offset_;
 
   Sink sink{.out = {}, .bias = p.Bias != nullptr ? p.Bias->data<float>() : nullptr};
@@ -50,7 +50,11 @@ void ProductKernel::Run() {
   } else {
     sink.out = {memory + product_offset_, PitchOf(product_)};
   }
-  Compute(packed, sink, memory);
+  {
+    const DenormalScope flush(Denormals::kFlush);
+    if (packed_ == nullptr) PackWeights(memory + packed_offset_);
+    Compute(packed, sink, memory);
+  }
   if (!p.ResidualFits()) AddBroadcastResidual();
 }
 

@@ -129,6 +129,7 @@ class GemmRnn : public SimdKernel<> {
   }
 
   void Run() override {
+    const DenormalScope flush(Denormals::kFlush);
     const auto& p = Param<RnnParam>();
     float* packed = packed_ != nullptr ? static_cast<float*>(packed_->get())
                                        : scratch<float>() + p.directions * direction_floats_;

@@ -85,6 +85,7 @@ class SequenceConvKernel : public SequenceGemmKernel {
   }
 
   void Run() override {
+    const DenormalScope flush(Denormals::kFlush);
     auto& param = Param<operators::SequenceConvParam>();
     const Sequences sequences(*param.X);
     const int64_t total = param.X->dims()[0];
@@ -137,6 +138,7 @@ class SequenceCellKernel : public SequenceGemmKernel {
   }
 
   void Run() final {
+    const DenormalScope flush(Denormals::kFlush);
     const Sequences sequences(*Cell().Input);
     auto* shares = reinterpret_cast<float*>(BeginRun());
     auto* order = reinterpret_cast<int64_t*>(shares + share_floats_ * workers().size());

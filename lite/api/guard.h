@@ -4,13 +4,16 @@
 #include <new>
 #include <stdexcept>
 
+#include "lite/core/denormals.h"
 #include "lite/core/error.h"
 
 namespace lite {
 
-// Calls `body`, and turns whatever else it throws into a lite::Error.
+// Calls `body`, and turns whatever else it throws into a lite::Error. Denormal numbers are kept
+// meanwhile, even if the application flushes them.
 template <class Body>
 decltype(auto) Guarded(Body body) {
+  const DenormalScope keep(Denormals::kKeep);
   try {
     return body();
   } catch (const Error&) {

@@ -3,6 +3,7 @@
 #include <array>
 #include <numeric>
 
+#include "lite/core/denormals.h"
 #include "lite/core/registry.h"
 #include "lite/runtime/picker.h"
 
@@ -27,6 +28,7 @@ Attributes ImageAttributes(const Image& image, Normalization n) {
 }  // namespace
 
 void ImageToTensor(const Image& image, const Normalization& normalization, Tensor& tensor) {
+  const DenormalScope keep(Denormals::kKeep);
   Tensor pixels;
   pixels.set_precision(PRECISION(kUInt8));
   pixels.Resize({1, image.height, image.width, image.channels});

@@ -9,7 +9,6 @@
 #include "lite/api/signature.h"
 #include "lite/api/tuning.h"
 #include "lite/core/names.h"
-#include "lite/runtime/denormals.h"
 #include "lite/runtime/program.h"
 
 namespace lite {
@@ -97,7 +96,6 @@ struct Predictor::Impl {
   }
 
   void Prepare(const Deadline& deadline) {
-    const DenormalFlusher flusher;
     environment.StartRun(deadline);
     InvalidateOutputs();
     program.Prepare();
@@ -169,7 +167,6 @@ struct Predictor::Impl {
                   "CopyFrom");
     }
     CheckInputs();
-    const DenormalFlusher flusher;
     const ThreadPool::Awake awake(environment.pool);
     environment.StartRun({"the run", timeout});
     program.Run();

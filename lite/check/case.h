@@ -50,12 +50,18 @@ struct InputSpec {
     extremes = wanted;
     return *this;
   }
+  // Puts infinities or NaNs in a few places, so that most windows and sums are still ordinary.
+  InputSpec& Holes(bool wanted = true) {
+    holes = wanted;
+    return *this;
+  }
 
   Tensor tensor;
   double low = 1;  // Above `high` for the default range.
   double high = 0;
   bool given = false;
   bool extremes = false;
+  bool holes = false;
 };
 
 // One kernel object is run several times, and the generator is called for each run. Int, Chance,

@@ -7,8 +7,8 @@
 #include "lite/check/isolate.h"
 #include "lite/check/rig.h"
 #include "lite/check/shrink.h"
+#include "lite/core/denormals.h"
 #include "lite/core/registry.h"
-#include "lite/runtime/denormals.h"
 
 namespace lite::check {
 namespace {
@@ -60,7 +60,7 @@ class Examiner {
       : kernel_(kernel), references_(References(kernel)), options_(options), progress_(progress) {}
 
   void Examine(Recipe recipe, Random* random, double max_flops) {
-    const DenormalFlusher flusher;
+    const DenormalScope keep(Denormals::kKeep);
     progress_.stage.Set("the generator ");
     progress_.description.Set({});
     progress_.recipe.Set({});

@@ -6,7 +6,6 @@
 
 #include "lite/check/check.h"
 #include "lite/check/rig.h"
-#include "lite/runtime/denormals.h"
 #include "lite/runtime/thread_pool.h"
 
 namespace lite::check {
@@ -67,7 +66,6 @@ Timing TimeCase(const std::vector<const KernelInfo*>& kernels, Sample& sample, T
     timing.flops = rig.op().Flops();
     timing.entries.push_back({kernel, HUGE_VAL});
   }
-  const DenormalFlusher flusher;
   const ThreadPool::Awake awake(pool);
   for (int round = 0; round < kRounds; ++round) {
     for (size_t i = 0; i < rigs.size(); ++i) {

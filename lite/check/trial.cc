@@ -111,11 +111,16 @@ void EqualShapes(Case& c) {
 
 void FillRandomly(InputSpec& input, Random random) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
+#ifdef __arm__
+  constexpr double kTiny = 1e-30;  // ARMv7's NEON has no denormal numbers.
+#else
+  constexpr double kTiny = 1e-40;
+#endif
+  // Those that are not finite come last.
   static constexpr std::array kExtremes = {
-      0.0,   -0.0,      1.0,        -1.0,
-      1e-20, -1e-20,    20.0,       -20.0,
-      90.0,  -90.0,     1e6,        -1e6,
-      1e30,  kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()};
+      kTiny, -kTiny, 0.0,  -0.0,      1.0,        -1.0,
+      1e-20, -1e-20, 20.0, -20.0,     90.0,       -90.0,
+      1e6,   -1e6,   1e30, kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()};
   const bool ranged = input.low <= input.high;
   VisitType<kAllTypes>(input.tensor.precision(), [&]<class T>() {
     if constexpr (std::is_integral_v<T>) {
@@ -139,6 +144,11 @@ void FillRandomly(InputSpec& input, Random random) {
         const bool extreme = input.extremes && random.Below(4) == 0;
         value = static_cast<T>(extreme ? kExtremes[random.Below(kExtremes.size())]
                                        : low + (high - low) * random.Unit());
+      }
+      const auto values = input.tensor.mutable_values<T>();
+      for (int i = 0; input.holes && !values.empty() && i < 3; ++i) {
+        const double hole = kExtremes[kExtremes.size() - 1 - random.Below(3)];
+        values[random.Below(std::ssize(values))] = static_cast<T>(hole);
       }
     }
   });

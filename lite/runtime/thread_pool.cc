@@ -8,7 +8,6 @@
 
 #include "lite/core/error.h"
 #include "lite/platform/fork.h"
-#include "lite/runtime/denormals.h"
 
 namespace lite {
 namespace {
@@ -106,6 +105,7 @@ void ThreadPool::For(int64_t count, FunctionRef<void(int64_t, int)> task) {
     return;
   }
   task_ = &task;
+  denormals_ = ThreadDenormals();
   unfinished_.store(count, std::memory_order_relaxed);
   const auto share = [&](int worker) { return static_cast<uint64_t>(count * worker / size()); };
   for (int worker = size(); worker-- > 0;) {
@@ -126,6 +126,7 @@ void ThreadPool::Drain(int worker) {
     for (int64_t index = 0; (index = lane.Take(i != 0)) >= 0; ++finished) {
       try {
         interrupt_.Check();
+        const DenormalScope like_the_caller(denormals_);
         (*task_)(index, worker);
       } catch (...) {
         if (!failed_.exchange(true)) failure_ = std::current_exception();
@@ -138,7 +139,6 @@ void ThreadPool::Drain(int worker) {
 }
 
 void ThreadPool::Serve(int worker) {
-  const DenormalFlusher flusher;
   uint32_t spins = 0;
   for (State state = kIdle; state != kStopping; state = state_.load()) {
     if (state == kAwake) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "lite/core/buffer.h"
+#include "lite/core/denormals.h"
 #include "lite/core/workers.h"
 #include "lite/runtime/interrupt.h"
 
@@ -67,6 +68,7 @@ class ThreadPool final : public Workers {
   alignas(kAlignment) std::atomic<int64_t> unfinished_{0};
   // Read only by a thread that holds a task, so only while For waits for it.
   const FunctionRef<void(int64_t, int)>* task_ = nullptr;
+  Denormals denormals_ = Denormals::kKeep;
   std::atomic<bool> failed_{false};
   std::exception_ptr failure_;
 };

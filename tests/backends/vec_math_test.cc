@@ -13,7 +13,7 @@ namespace {
 
 constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
-// Normal floats of both signs, spread evenly over the bit patterns, and more of them near 1.
+// Floats of both signs, spread evenly over the bit patterns, and more of them near 1.
 Tensor Samples() {
   std::vector<float> values;
   const auto add = [&](float low, float high, uint32_t step) {
@@ -24,6 +24,9 @@ Tensor Samples() {
     }
   };
   add(std::numeric_limits<float>::min(), kInfinity, 100'003);
+#ifndef __arm__  // ARMv7's NEON has no denormal numbers.
+  add(std::numeric_limits<float>::denorm_min(), std::numeric_limits<float>::min(), 10'007);
+#endif
   add(1.0F / 16, 128, 1'009);
   return F32({std::ssize(values)}, values);
 }

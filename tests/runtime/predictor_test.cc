@@ -2,6 +2,7 @@
 #include <stdexcept>
 
 #include "lite/core/buffer.h"
+#include "lite/core/denormals.h"
 #include "lite/runtime/poison.h"
 #include "tests/support/predictors.h"
 
@@ -178,17 +179,18 @@ TEST(Float16Model, RunsInFloatOnEveryClone) {
   EXPECT_TRUE(Same(Feed(predictor, {half({2}, {2, 1})})[0], half({1}, {4})));
 }
 
-TEST(Denormals, AreFlushedDuringARunAndOnlyThen) {
+TEST(Denormals, AreKeptDuringARunAndTheCallersModeComesBack) {
+  const DenormalScope flush(Denormals::kFlush);
   static volatile float least = std::numeric_limits<float>::min();
-  static volatile float halved = 1;
+  static volatile float halved = 0;
   Hook hook([] { halved = least / 2; });
   Predictor predictor(ConfigOf(Shrinker()));
   predictor.set_observer(&hook);
   Feed(predictor, {Random({1, 4, 3, 3})});
-  EXPECT_EQ(halved, 0);
-  EXPECT_GT(least / 2, 0);
+  EXPECT_EQ(std::bit_cast<uint32_t>(float{halved}), 0x400000);
+  EXPECT_EQ(ThreadDenormals(), Denormals::kFlush);
   EXPECT_THROW(Feed(predictor, {Random({1, 4, 1, 1})}), Error);
-  EXPECT_GT(least / 2, 0);
+  EXPECT_EQ(ThreadDenormals(), Denormals::kFlush);
 }
 
 Config RangedShrinker() {

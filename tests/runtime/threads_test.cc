@@ -172,17 +172,22 @@ TEST(ThreadPool, RunsEachTaskOnceAwakeOrAsleep) {
   for (int64_t count = 0; count < 300; ++count) ASSERT_TRUE(run(count)) << count;
 }
 
-TEST(ThreadPool, UsesEveryWorkerAndFlushesItsDenormals) {
+TEST(ThreadPool, UsesEveryWorkerInTheCallersDenormalMode) {
   ThreadPool pool(3);
   const ThreadPool::Awake awake(pool);
   const volatile float least = std::numeric_limits<float>::min();
-  std::atomic<int> arrived = 0;
-  std::vector<float> halved(3, 1);
-  pool.For(3, [&](int64_t /*index*/, int worker) {
-    for (++arrived; arrived < 3;) std::this_thread::yield();
-    halved[worker] = least / 2;
-  });
-  EXPECT_EQ(halved, (std::vector<float>{least / 2, 0, 0}));
+  for (const Denormals mode : {Denormals::kFlush, Denormals::kKeep}) {
+    std::atomic<int> arrived = 0;
+    std::vector<float> halved(3, 1);
+    {
+      const DenormalScope scope(mode);
+      pool.For(3, [&](int64_t /*index*/, int worker) {
+        for (++arrived; arrived < 3;) std::this_thread::yield();
+        halved[worker] = least / 2;
+      });
+    }
+    EXPECT_EQ(halved, std::vector<float>(3, mode == Denormals::kKeep ? least / 2 : 0));
+  }
 }
 
 TEST(ThreadPool, ThrowsATasksErrorToTheCallerAndGoesOn) {

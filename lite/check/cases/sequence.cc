@@ -35,7 +35,7 @@ REGISTER_LITE_CASES(sequence_expand, "sequence_expand sequence_expand_as") {
 }
 
 REGISTER_LITE_CASES(pool, "sequence_pool") {
-  RaggedInput(c, DrawSequences(c), DrawChannels(c));
+  RaggedInput(c, DrawSequences(c), DrawChannels(c)).Holes(c.Chance(0.2));
   c.Attr("pooltype", c.Pick({"SUM", "AVERAGE", "SQRT", "MAX", "MIN", "FIRST", "LAST"}));
   c.Attr("pad_value", c.Real(-1, 1));
 }

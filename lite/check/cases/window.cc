@@ -160,7 +160,7 @@ void AddConv(Case& c, const WindowCase& window, const ConvChannels& channels) {
     AddQuantizedProduct(c, x, w, out, out, w.count(1), result);
     return;
   }
-  c.Input(x);
+  c.Input(x).Holes(c.Chance(0.15));
   AddWeights(c, w, w.count(1));
   AddEpilogue(c, out, result);
 }
@@ -264,7 +264,7 @@ REGISTER_LITE_CASES(conv_transpose, "conv_transpose quantized_conv_transpose") {
     AddQuantizedProduct(c, x, w, out, channels.out, depth);
     return;
   }
-  c.Input(x);
+  c.Input(x).Holes(c.Chance(0.15));
   AddWeights(c, w, depth);
   AddEpilogue(c, out, window.auto_pad ? DDim() : Joined({batch, out}, output));
 }
@@ -307,12 +307,13 @@ REGISTER_LITE_CASES(pool, "pool quantized_pool") {
   InputSpec& x = c.Input(input);
   // Where all are negative, padding that is taken for 0 shows.
   if (c.Chance(0.3)) x.Range(-9, -1);
+  x.Holes(c.Chance(0.2)).Extremes(kind == "max" && c.Chance(0.2));
 }
 
 REGISTER_LITE_CASES(matmul, "matmul") {
   const bool weights = c.Chance(0.5);
   const int64_t m = c.Chance(0.15) ? 1 : c.Size(0, c.Chance(0.1) ? 300 : 40);
-  const int64_t k = c.Chance(0.05) ? c.Pick({0, 1100, 2100}) : DrawChannels(c);
+  const int64_t k = c.Chance(0.05) ? c.Pick({0, 1100, 2100, 4700}) : DrawChannels(c);
   const int64_t n = DrawChannels(c);
   const DDim batch = c.Shape(c.Pick({0, 0, 1, 2}), 4);
   const bool transpose_x = c.Chance(0.2);

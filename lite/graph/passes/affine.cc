@@ -169,12 +169,22 @@ bool Affine::IsEven() const {
   return std::abs(most) <= 2 * std::abs(least);
 }
 
+bool AddsOnlyDenormals(const Editor& editor, const Node& node) {
+  const auto denormal = [](float term) { return std::fpclassify(term) == FP_SUBNORMAL; };
+  if (node.op == "scale") return denormal(static_cast<float>(node.attributes.GetFloat("shift", 0)));
+  return IsOneOf(node.op, {"add", "sub"}) && std::ranges::any_of(node.inputs, [&](ValueId id) {
+           const Tensor* terms = FloatConstant(editor, id);
+           return terms != nullptr && std::ranges::all_of(terms->values<float>(), denormal);
+         });
+}
+
 ValueId VariableOf(const Editor& editor, const Node& node) {
   return node.input(editor.constant(node.input(0)) != nullptr ? 1 : 0);
 }
 
 std::optional<Affine> AffineOf(const Editor& editor, const Node* node, int axis, int64_t size) {
   if (node == nullptr || size < 1 || size > kMaxChannels) return std::nullopt;
+  if (AddsOnlyDenormals(editor, *node)) return std::nullopt;
   const bool binary = IsOneOf(node->op, {"add", "sub", "mul", "div"});
   if (!binary && !IsOneOf(node->op, {"scale", "channel_affine", "batch_norm"})) return std::nullopt;
   const ValueId x = binary ? VariableOf(editor, *node) : node->inputs[0];

@@ -49,4 +49,7 @@ inline bool AffordFloats(Editor& editor, int64_t count) {
 }
 ValueId AddFloats(Editor& editor, const std::vector<double>& values);
 
+// As in log(x + 1e-40). Such a term must not become a bias or a residual, which products flush.
+bool AddsOnlyDenormals(const Editor& editor, const Node& node);
+
 }  // namespace lite::passes

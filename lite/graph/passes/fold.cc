@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "lite/core/buffer.h"
+#include "lite/core/denormals.h"
 #include "lite/core/registry.h"
 #include "lite/graph/infer.h"
 #include "lite/graph/passes/match.h"
@@ -54,6 +55,7 @@ bool RunOnHost(Editor& editor, const Operator& op) {
   }
   if (written == 0) return true;
 
+  const DenormalScope keep(Denormals::kKeep);
   KernelContext context;
   const std::unique_ptr<KernelBase> kernel = info->create();
   kernel->Attach(op, context);

@@ -152,6 +152,7 @@ bool ActivationAfterProduct(Editor& editor, const Node& node) {
 }
 
 bool ResidualAfterProduct(Editor& editor, const Node& node) {
+  if (AddsOnlyDenormals(editor, node)) return false;
   for (const size_t position : {0, 1}) {
     const Node* product = SoleProduct(editor, node.inputs[position]);
     const ValueId residual = node.inputs[1 - position];
