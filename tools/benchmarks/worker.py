@@ -47,7 +47,9 @@ class EngineError(Exception):
 class Worker:
     """The benchmark's handle on the process. Call `close` whatever happens."""
 
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, packages: Path | None = None) -> None:
+        """A package in the folder `packages` goes before one that is installed."""
+        path = sys.path if packages is None else [str(packages.resolve()), *sys.path]
         self.job = job
         self.times_ms: list[float] = []
         self.peak_mb = 0.0
@@ -57,7 +59,7 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
             # NumPy's BLAS would start threads that spin.
-            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(sys.path)},
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "PYTHONPATH": os.pathsep.join(path)},
         )
 
     def load(self) -> Loaded:
