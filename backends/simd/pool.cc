@@ -95,42 +95,45 @@ template <class Reducer>
   }
 }
 
-// Cuts a box into pieces that are short enough to sum, and few enough too.
-void ForEachPiece(const PixelBox& box, FunctionRef<void(const PixelBox&)> visit) {
+// FoldChannels for each reducer of WithPoolReducers, so that the code around it exists only once.
+struct PixelFolds {
+  using Fold = FunctionRef<void(const PixelBox& box, float* out)>;
+  Fold whole;
+  Fold first;
+  Fold second;
+};
+
+// Folds a large box in pieces that are short enough to sum, and few enough too. The result is left
+// for the second fold in `sum`, which has room for two pixels.
+[[gnu::noinline]] void FoldPieces(const PixelFolds& folds, const PoolShape& shape,
+                                  const PixelBox& box, float* sum) {
   const Triple& counts = box.counts;
   const int64_t most = TermsPerBlock(counts[0] * counts[1] * counts[2], 64);
   const int64_t height = std::max<int64_t>(most / std::max<int64_t>(counts[2], 1), 1);
   const int64_t depth = std::max<int64_t>(height / std::max<int64_t>(counts[1], 1), 1);
+  const bool is_max = shape.kind == PoolKind::kMax;
+  const auto join = [is_max](Vec a, Vec b) { return is_max ? MaxKeepingNan(a, b) : a + b; };
+  float* piece = sum + shape.channels;
+  folds.first({}, sum);  // An empty box gives the identity.
   for (int64_t z = 0; z < counts[0]; z += depth) {
     for (int64_t y = 0; y < counts[1]; y += height) {
       for (int64_t x = 0; x < counts[2]; x += most) {
-        visit({box.corner + z * box.steps[0] + y * box.steps[1] + x * box.steps[2],
-               {std::min(depth, counts[0] - z), std::min(height, counts[1] - y),
-                std::min(most, counts[2] - x)},
-               box.steps,
-               1});
+        folds.first({box.corner + z * box.steps[0] + y * box.steps[1] + x * box.steps[2],
+                     {std::min(depth, counts[0] - z), std::min(height, counts[1] - y),
+                      std::min(most, counts[2] - x)},
+                     box.steps,
+                     1},
+                    piece);
+        Map(shape.channels, sum, join, sum, piece);
       }
     }
   }
 }
 
-// Folds a large box piece by piece, and leaves it unfinished in `sum`, which has room for two
-// pixels.
-template <class First, class Second>
-[[gnu::noinline]] void FoldPieces(const First& first, const Second& second, const PixelBox& box,
-                                  int64_t channels, float* sum) {
-  std::fill_n(sum, channels, second.identity);
-  ForEachPiece(box, [&](const PixelBox& piece) {
-    FoldChannels(first, piece, channels, sum + channels);
-    Map(channels, sum, second.add, sum, sum + channels);
-  });
-}
-
 // One window over each whole image. Threads fold stretches of pixels, in the order of memory and
 // where the operator before left them in cache, and the partial results are folded in turn.
-template <class First, class Second>
-void PoolWholeImages(const First& first, const Second& second, const PoolShape& shape, float factor,
-                     ConstRows in, Rows out, float* scratch, Workers& workers) {
+void PoolWholeImages(const PixelFolds& folds, const PoolShape& shape, float factor, ConstRows in,
+                     Rows out, float* scratch, Workers& workers) {
   const int64_t pixels = shape.window.input.production();
   const int64_t channels = shape.channels;
   const Rows partial{scratch, PoolScratchFloats(channels, 1)};
@@ -139,11 +142,10 @@ void PoolWholeImages(const First& first, const Second& second, const PoolShape& 
     workers.For(parts, [&](int64_t part, int /*worker*/) {
       const int64_t begin = pixels * part / parts;
       const int64_t count = pixels * (part + 1) / parts - begin;
-      FoldPieces(first, second, {in[image * pixels + begin], {1, 1, count}, {0, 0, in.pitch}, 1},
-                 channels, partial[part]);
+      FoldPieces(folds, shape, {in[image * pixels + begin], {1, 1, count}, {0, 0, in.pitch}, 1},
+                 partial[part]);
     });
-    FoldChannels(second, {scratch, {1, 1, parts}, {0, 0, partial.pitch}, factor}, channels,
-                 out[image]);
+    folds.second({scratch, {1, 1, parts}, {0, 0, partial.pitch}, factor}, out[image]);
   }
 }
 
@@ -157,10 +159,8 @@ Triple TapSteps(const Window& window, int64_t pitch) {
   return steps;
 }
 
-template <class Reducer, class First, class Second>
-void PoolWindows(const Reducer& reducer, const First& first, const Second& second,
-                 const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
-                 float* scratch, Workers& workers) {
+void PoolWindows(const PixelFolds& folds, const PoolShape& shape, const PoolTables& tables,
+                 ConstRows in, Rows out, float* scratch, Workers& workers) {
   const Window& window = shape.window;
   const DDim& input = window.input;
   const DDim& output = window.output;
@@ -185,10 +185,10 @@ void PoolWindows(const Reducer& reducer, const First& first, const Second& secon
                                steps,
                                factor * tables.factors[2][ox]};
             if (z.count * y.count * x.count <= kLongestPlainSum) {
-              FoldChannels(reducer, box, shape.channels, out[i]);
+              folds.whole(box, out[i]);
             } else {
-              FoldPieces(first, second, box, shape.channels, sum);
-              FoldChannels(second, {sum, {1, 1, 1}, {}, box.factor}, shape.channels, out[i]);
+              FoldPieces(folds, shape, box, sum);
+              folds.second({sum, {1, 1, 1}, {}, box.factor}, out[i]);
             }
           }
         }
@@ -282,13 +282,15 @@ void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, 
                 float* scratch, Workers& workers) {
   bool whole = shape.window.output.production() == 1;
   for (int i = 0; i < 3; ++i) whole &= tables.spans[i][0].count == shape.window.input[i];
-  WithPoolReducers(shape, [&](const auto& reducer, const auto& first, const auto& second) {
-    if (whole) {
-      const float factor = *tables.factors[0] * *tables.factors[1] * *tables.factors[2];
-      PoolWholeImages(first, second, shape, factor, in, out, scratch, workers);
-    } else {
-      PoolWindows(reducer, first, second, shape, tables, in, out, scratch, workers);
-    }
+  const auto pool = [&](const PixelFolds& folds) {
+    if (!whole) return PoolWindows(folds, shape, tables, in, out, scratch, workers);
+    const float factor = *tables.factors[0] * *tables.factors[1] * *tables.factors[2];
+    PoolWholeImages(folds, shape, factor, in, out, scratch, workers);
+  };
+  WithPoolReducers(shape, [&](const auto&... reducers) {
+    pool({[&](const PixelBox& box, float* to) {
+      FoldChannels(reducers, box, shape.channels, to);
+    }...});
   });
 }
 
