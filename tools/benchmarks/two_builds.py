@@ -48,7 +48,10 @@ def measure(model: Path, args: argparse.Namespace) -> list[float]:
             for i, worker in enumerate(workers):
                 runs[i] += worker.times_ms
                 loads[i].append(loaded[i].load_ms)
-    pick = min if args.statistic == "min" else statistics.median
+
+    def pick(times: list[float]) -> float:
+        return min(times) if args.statistic == "min" else statistics.median(times)
+
     old, new = map(pick, runs)
     return [old, new, old / new, *map(pick, loads), *(worker.peak_mb for worker in workers)]
 
