@@ -242,6 +242,13 @@ TEST_F(Passes, KeepsWeightsInRange) {
   EXPECT_TRUE(Near(Result(y), F32({1, 1, 1, 1}, {1e10F})));
 }
 
+TEST_F(Passes, TakesNoInfiniteFactorForTheStepOfBytes) {
+  feeds_.push_back(Typed(PRECISION(kInt8), {1, 2}, {3, -1}));
+  const ValueId x = Op("dequantize", {g_.AddInput("x", PRECISION(kInt8), DDim{1, 2})});
+  const ValueId y = Op("matmul", {Mul(x, C(INFINITY)), Floats({2, 1}, {1, 1})});
+  EXPECT_TRUE(std::isnan(Result(y).RealAt(0)));
+}
+
 TEST_F(Passes, LetsAMaskWidenTheScoresOfAFusedAttention) {
   const DDim open{-1, -1};
   for (const auto& [queries, keys] : {std::pair{1, 5}, {3, 1}, {1, 1}}) {

@@ -109,7 +109,7 @@ bool ScaledSteps(Editor& editor, const Node& node) {
   const Node* steps = Dequantized(editor, node.inputs[0]);
   const Tensor* size = FloatConstant(editor, node.inputs[1]);
   if (steps == nullptr || steps->input(1) != kNoValue || size == nullptr || size->numel() != 1 ||
-      size->rank() > editor.facts(node.inputs[0]).rank()) {
+      size->rank() > editor.facts(node.inputs[0]).rank() || !IsModerate(size->RealAt(0), 0)) {
     return false;
   }
   const ValueId scale = editor.AddConstant(Tensor::Scalar(*size->data<float>()));
