@@ -98,7 +98,9 @@ double PixelAt(const GridSampleParam& p, double coordinate, int64_t size) {
     return (coordinate + 1) * half_span - margin;
   }
   // Other engines round each step to float, and that decides which coordinates land on a tie.
-  return static_cast<float>(static_cast<float>(coordinate + 1) * half_span) - margin;
+  // `volatile` keeps the compiler from fusing the product with the difference.
+  const volatile float scaled = static_cast<float>(coordinate + 1) * static_cast<float>(half_span);
+  return scaled - static_cast<float>(margin);
 }
 
 class GridSampleCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {

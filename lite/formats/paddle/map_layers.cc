@@ -342,7 +342,16 @@ REGISTER_PADDLE_OP(pad_spatial, "pad2d pad3d", "X Paddings > Out") {
 
 REGISTER_PADDLE_OP(matmul, "matmul matmul_v2 bmm mv", "X Y > Out") {
   LITE_SUPPORTS(op.Int("head_number", 1) == 1, "head_number must be 1");
-  const ValueId product = op.Add("matmul", {op.Input("X"), op.Input("Y Vec")},
+  // The oldest of these takes a vector X for a row and a vector Y for a column, and transposes
+  // that.
+  const auto operand = [&](std::string_view slot, std::string_view flag, const Ints& matrix) {
+    const DDim dims = op.Declared(slot).dims.value_or(DDim());
+    const bool turns = op.Flag(flag) && dims.size() == 1 && dims[0] != 1;
+    return turns ? op.Reshape(op.Input(slot), matrix) : op.Input(slot);
+  };
+  const ValueId x = operand("X", "transpose_X", {1, -1});
+  const ValueId y = operand(op.Has("Vec") ? "Vec" : "Y", "transpose_Y", {-1, 1});
+  const ValueId product = op.Add("matmul", {x, y},
                                  {{"transpose_x", op.Flag("transpose_X trans_x transpose_x")},
                                   {"transpose_y", op.Flag("transpose_Y trans_y transpose_y")},
                                   {"alpha", op.Real("alpha", 1)}});

@@ -155,8 +155,11 @@ REGISTER_PADDLE_OP(merge_axes, "flatten_contiguous_range pd_op.flatten", "X > Ou
 
 REGISTER_PADDLE_OP(squeeze, "squeeze squeeze2", "X axes > Out") {
   const bool all = op.IsKnown("axes") && op.IntList("axes").empty();
-  op.ReturnReduced(op.Add("squeeze", {op.Input("X"), all ? kNoValue : op.IntTensor("axes")},
-                          {{"lenient", true}}));
+  const ValueId out = op.Add("squeeze", {op.Input("X"), all ? kNoValue : op.IntTensor("axes")},
+                             {{"lenient", true}});
+  // The declared shape drops axes of unknown size too, so a [1] there says little.
+  if (op.WrittenSince(2, 5)) return op.Return(out);
+  op.ReturnReduced(out);
 }
 
 // Paddle inserts the axes one after another.
@@ -222,6 +225,10 @@ REGISTER_PADDLE_OP(slice, "slice strided_slice", "Input starts ends strides > Ou
   const ValueId part =
       op.Add("slice", {op.Input("Input"), starts, ends, op.IntTensor("axes"), steps});
   if (!op.Has("decrease_axis")) return op.Return(part);
+  if (op.type() == "strided_slice" && !op.is_pir() &&
+      std::ssize(op.IntList("decrease_axis")) == op.DeclaredRank("Input")) {
+    return op.Return(op.Reshape(part, {1}));  // This one never gives rank 0.
+  }
   op.ReturnReduced(op.Add("squeeze", {part, op.IntTensor("decrease_axis")}));
 }
 
