@@ -53,7 +53,8 @@ def compare(actual, expected):
         np.testing.assert_array_equal(actual, expected)
         return
     largest = np.abs(expected[np.abs(expected) < 1e30]).max(initial=0)
-    np.testing.assert_allclose(actual, expected, 1e-3, 2e-4 * largest + 1e-7)
+    # Paddle's own tails of gelu and logsigmoid cancel to a few roundings of a number near 1.
+    np.testing.assert_allclose(actual, expected, 1e-3, 2e-4 * largest + 5e-7)
 
 
 def check(model, feed, expected):

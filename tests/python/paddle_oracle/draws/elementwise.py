@@ -90,6 +90,7 @@ def clip(_):
 def power(_):
     x = hard(dims(0), pick(*FLOATS)) if chance(0.7) else rng.integers(-9, 9, dims())
     factors = (2.0, 3.0, 1.0, 0.0, 0.5, -1.0, -1.5) if x.dtype.kind == "f" else (2.0, 3.0, 0.0)
+    x = np.where(x == 0, np.zeros_like(x), x)  # Paddle's vector kernel takes -0 for 0.
     return Call({"X": x}, {"factor": pick(*factors)})
 
 
