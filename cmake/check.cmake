@@ -1,8 +1,9 @@
 # liboarlock_check: the engine that compares kernels with the host reference, and the generators of
 # its cases. It is shared, so that every generator is there whichever a program names.
 
-oarlock_glob(sources lite/check)
-add_library(oarlock_check SHARED ${sources})
+oarlock_glob(sources lite/check operators/cases)
+add_library(oarlock_check SHARED ${sources} lite/runtime/thread_pool.cc)
+target_compile_options(oarlock_check PRIVATE -fvisibility=hidden)
 oarlock_optimize(oarlock_check -O1)
 # Inlined into its neighbours, its operator new would be paired with a sanitizer's operator delete.
 set_source_files_properties(lite/check/allocations.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

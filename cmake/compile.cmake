@@ -19,6 +19,14 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections -fno-semantic-interposition
                     -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(OARLOCK_TAILOR_LIST)
+  # Less prologue, padding and unwinding data. Loops keep their alignment, and exceptions their tables.
+  set(for_size -fno-asynchronous-unwind-tables -fomit-frame-pointer -falign-functions=4
+               $<$<CXX_COMPILER_ID:GNU>:-falign-jumps=4$<SEMICOLON>-fno-shrink-wrap-separate>)
+  add_compile_options(${for_size})
+  # With link-time optimisation, the code is generated under the linker's options.
+  add_link_options(${for_size} -ffunction-sections -fdata-sections)
+endif()
 if(CMAKE_CXX_COMPILER_ID MATCHES "Clang")
   # Or ccache could not reuse what was compiled with a precompiled header.
   add_compile_options("SHELL:-Xclang -fno-pch-timestamp")

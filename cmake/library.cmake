@@ -33,11 +33,14 @@ add_custom_target(oarlock_generated DEPENDS ${generated}/lite/formats/oar/schema
 set(oarlock_boxes "")
 set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 
-# oarlock_add_box(NAME LEVEL FOLDERS folder... [DEFINE macro...] [OPTIONS flag...] [USES target...])
+# oarlock_add_box(NAME LEVEL [INTERNAL] FOLDERS folder... [DEFINE macro...] [OPTIONS flag...]
+#                 [USES target...])
+#
+# An INTERNAL box exports only what its installed headers mark: see headers.cmake.
 function(oarlock_add_box name level)
-  cmake_parse_arguments(PARSE_ARGV 2 box "" "" "FOLDERS;DEFINE;OPTIONS;USES")
+  cmake_parse_arguments(PARSE_ARGV 2 box "INTERNAL" "" "FOLDERS;DEFINE;OPTIONS;USES")
   oarlock_glob(sources ${box_FOLDERS})
-  list(FILTER sources EXCLUDE REGEX "/lite/api/python/")
+  list(FILTER sources EXCLUDE REGEX "/(lite/api/python|operators/cases)/")
   if(NOT sources)
     return()
   endif()
@@ -45,7 +48,8 @@ function(oarlock_add_box name level)
   add_library(${target} OBJECT ${sources})
   oarlock_optimize(${target} ${level})
   target_compile_definitions(${target} PRIVATE OARLOCK_BUILTIN ${box_DEFINE})
-  target_compile_options(${target} PRIVATE ${box_OPTIONS})
+  target_compile_options(${target} PRIVATE ${box_OPTIONS}
+                         $<$<BOOL:${box_INTERNAL}>:-fvisibility=hidden>)
   target_link_libraries(${target} PRIVATE oarlock_headers ${box_USES})
   if(OARLOCK_BUILD_FUZZER)
     # Tracing comparisons helps the fuzzer through a file's syntax, and only slows arithmetic.
@@ -91,8 +95,8 @@ endif()
 oarlock_add_box(platform -Os FOLDERS lite/platform)
 oarlock_add_box(core ${framework_level} FOLDERS lite/core)
 oarlock_add_box(graph -Os FOLDERS lite/graph)
-oarlock_add_box(runtime ${framework_level} FOLDERS lite/runtime)
-oarlock_add_box(formats -Os FOLDERS lite/formats USES nlohmann_json::nlohmann_json)
+oarlock_add_box(runtime ${framework_level} INTERNAL FOLDERS lite/runtime)
+oarlock_add_box(formats -Os INTERNAL FOLDERS lite/formats USES nlohmann_json::nlohmann_json)
 target_include_directories(oarlock_formats SYSTEM PRIVATE
                            ${generated} ${OARLOCK_FLATBUFFERS_DIR} ${OARLOCK_PROTOZERO_DIR}
                            ${OARLOCK_XXHASH_DIR})
@@ -100,13 +104,15 @@ target_include_directories(oarlock_formats SYSTEM PRIVATE
 set_source_files_properties(lite/formats/oar/checksum.cc PROPERTIES
   COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
 add_dependencies(oarlock_formats oarlock_generated)
-oarlock_add_box(api -Os FOLDERS lite/api)
+oarlock_add_box(api -Os INTERNAL FOLDERS lite/api)
 if(NOT OARLOCK_TAILOR_LIST)
-  oarlock_add_box(quantize -Os FOLDERS lite/quantize)
+  oarlock_add_box(quantize -Os INTERNAL FOLDERS lite/quantize)
 endif()
 oarlock_add_box(operators -Os FOLDERS operators)
 oarlock_add_box(backends -O2 FOLDERS backends/host)
-oarlock_add_box(kernels -O2 FOLDERS kernels/host kernels/common)
+oarlock_add_box(kernels -O2 INTERNAL FOLDERS kernels/host)
+oarlock_add_box(kernels_common -O2 FOLDERS kernels/common)
+oarlock_add_box(fusions -Os INTERNAL FOLDERS kernels/fusions)
 if(machine)
   oarlock_add_box(backends_${machine} -O2 FOLDERS backends/${machine} OPTIONS ${vector_options})
   oarlock_add_box(kernels_${machine} -O2 FOLDERS kernels/${machine})
@@ -140,9 +146,9 @@ set(oarlock_libraries oarlock_shared)
 
 # Much code round the vector loops comes out the same for every instruction set, and gold folds it.
 # Nothing in the library compares the addresses of functions.
-if(OARLOCK_WITH_X86 AND NOT OARLOCK_TAILOR_LIST AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|fuse-ld")
+if((OARLOCK_WITH_X86 OR OARLOCK_TAILOR_LIST) AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|fuse-ld")
   include(CheckLinkerFlag)
-  set(folding -fuse-ld=gold LINKER:--icf=all)
+  set(folding -fuse-ld=gold LINKER:--icf=all LINKER:--icf-iterations=5 LINKER:-O2)
   check_linker_flag(CXX "${folding}" OARLOCK_LINKER_FOLDS_CODE)
   if(OARLOCK_LINKER_FOLDS_CODE)
     target_link_options(oarlock_shared PRIVATE ${folding})
@@ -151,7 +157,7 @@ endif()
 
 # A tailored runtime is a single shared object.
 if(OARLOCK_TAILOR_LIST)
-  target_link_options(oarlock_shared PRIVATE -flto=auto)
+  target_link_options(oarlock_shared PRIVATE -flto=auto $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>)
 else()
   set_target_properties(oarlock_shared PROPERTIES
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

@@ -11,11 +11,16 @@ file(CONFIGURE OUTPUT ${generated}/tailored.h @ONLY CONTENT [[
 #define OARLOCK_KEEPS_KERNEL(op, kernel) OARLOCK_KEEPS_OP(op " " kernel)
 ]])
 
-# Models come as .oar files, which have been through the importers and the passes.
-set_target_properties(oarlock_graph PROPERTIES SOURCES "lite/graph/graph.cc;lite/graph/optimize.cc")
-set(formats format placeholder oar/checksum oar/narrow_weights oar/reader)
+# Models come as .oar files, which have been through the importers.
+set(formats format placeholder oar/checksum oar/migrate oar/narrow_weights oar/reader)
 list(TRANSFORM formats REPLACE "(.+)" "lite/formats/\\1.cc")
 set_target_properties(oarlock_formats PROPERTIES SOURCES "${formats}")
+
+# An application needs none of these, so the linker may drop what the runtime itself does not call.
+set(unexported core/denormals core/kernel_runner core/kernel_selection core/logging core/names
+               core/value_info graph/editor graph/infer graph/optimize graph/pass)
+list(TRANSFORM unexported REPLACE "(.+)" "lite/\\1.cc")
+set_property(SOURCE ${unexported} APPEND PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
 
 foreach(box IN LISTS oarlock_boxes)
   # The linker may drop only what is not exported.

@@ -50,6 +50,12 @@ endif()
 
 target_sources(paddle_cases_test PRIVATE tools/oarlock/npy.cc tools/oarlock/text.cc)
 
+target_sources(outside_operator_test PRIVATE examples/plugin/soft_cap.cc)
+
+# Internals that the library does not export.
+target_sources(threads_test PRIVATE lite/runtime/thread_pool.cc)
+target_sources(oar_test PRIVATE lite/formats/oar/checksum.cc)
+
 # The programs that start threads, which are all that the tsan preset has to build and run.
 add_custom_target(threaded_tests DEPENDS threads_test random_graph_test kernels_test)
 set_tests_properties(threads_test random_graph_test PROPERTIES LABELS threaded)
@@ -90,7 +96,8 @@ endif()
 
 if(OARLOCK_BUILD_FUZZER)
   oarlock_glob(sources tests/fuzz)
-  add_executable(fuzzer ${sources} tools/oarlock/npy.cc tools/oarlock/text.cc)
+  add_executable(fuzzer ${sources} tools/oarlock/npy.cc tools/oarlock/text.cc
+                 kernels/host/numbers.cc lite/formats/oar/checksum.cc)
   oarlock_optimize(fuzzer -O1)
   set_source_files_properties(tools/oarlock/npy.cc tools/oarlock/text.cc PROPERTIES
                               COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)

@@ -15,12 +15,22 @@ void ActivationParam::Describe(Fields& f) {
   f.Attr("shift", act.shift);
 }
 
-void ActivationParam::InferShape() const { Out->Resize(X->dims()); }
+void ActivationParam::InferShape(Shapes& shapes) const { shapes.SetLike(Out, X); }
+
+std::string_view ActivationParam::OpOf(const Activation& act) {
+  if (act.kind == Activation::Kind::kNone) return "scale";
+  if (act.kind == Activation::Kind::kClip) return "clamp";
+  return Activation::kNames[static_cast<size_t>(act.kind)];
+}
+
+Attributes ActivationParam::AttributesOf(const Activation& act) {
+  return {{"alpha", act.alpha}, {"beta", act.beta}, {"scale", act.scale}, {"shift", act.shift}};
+}
 
 #define LITE_ACTIVATION_OP(name, doc, ...)                                           \
   REGISTER_LITE_OP(name, ActivationParam, Activation{Activation::Kind::__VA_ARGS__}) \
       .Doc(doc)                                                                      \
-      .RowWise()                                                                     \
+      .Elementwise()                                                                 \
       .Finalize()
 
 LITE_ACTIVATION_OP(scale, "scale * x + shift. The other activations end with this too.", kNone);

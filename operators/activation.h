@@ -1,7 +1,10 @@
 #pragma once
 
-#include "lite/core/activation.h"
+#include <string_view>
+
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
+#include "operators/activation_function.h"
 
 namespace lite::operators {
 
@@ -10,7 +13,11 @@ namespace lite::operators {
 // attributes alpha, beta, scale and shift.
 struct ActivationParam {
   void Describe(Fields& f);
-  void InferShape() const;
+  void InferShape(Shapes& shapes) const;
+
+  // The operator that computes `act`, and its attributes.
+  static std::string_view OpOf(const Activation& act);
+  static Attributes AttributesOf(const Activation& act);
 
   Activation act;
   const Tensor* X = nullptr;

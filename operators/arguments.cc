@@ -2,11 +2,13 @@
 
 #include <algorithm>
 
+#include "lite/core/shapes.h"
+
 namespace lite::operators {
 
 void EnsureSameType(const Tensor& a, const Tensor& b) {
-  LITE_ENSURE(a.precision() == b.precision(), "inputs of ", a.precision(), " and ", b.precision(),
-              " must have one element type");
+  LITE_ENSURE(MayEqual(a.precision(), b.precision()), "inputs of ", a.precision(), " and ",
+              b.precision(), " must have one element type");
 }
 
 void EnsureOneElement(const Tensor* tensor, const char* name) {
@@ -15,8 +17,9 @@ void EnsureOneElement(const Tensor* tensor, const char* name) {
 }
 
 void EnsureIndexType(const Tensor& tensor, const char* name) {
-  LITE_ENSURE(tensor.precision() == PRECISION(kInt64) || tensor.precision() == PRECISION(kInt32),
-              name, " must be int32 or int64, but is ", tensor);
+  LITE_ENSURE(
+      MayEqual(tensor.precision(), PRECISION(kInt64)) || tensor.precision() == PRECISION(kInt32),
+      name, " must be int32 or int64, but is ", tensor);
 }
 
 DDim DistinctAxes(std::span<const int64_t> axes, int rank) {

@@ -128,7 +128,8 @@ void AttentionParam::Describe(Fields& f) {
   f.Attr("hidden_to_zero", hidden_to_zero);
 }
 
-void AttentionParam::InferShape() {
+void AttentionParam::InferShape(Shapes& shapes) {
+  if (!shapes.concrete()) return;
   const int64_t shared_heads = kv_heads > 0 ? kv_heads : heads;
   MatrixStack qs = StackOf(*Q, "Q", heads, q_perm);
   const MatrixStack vs = StackOf(*V, "V", shared_heads, v_perm);
@@ -316,6 +317,7 @@ void RotaryEmbeddingParam::InferShape() {
 
 REGISTER_LITE_OP(attention, AttentionParam)
     .Doc("Scaled dot-product attention, with masks, grouped heads and operands in any axis order.")
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(split_heads, SplitHeadsParam)
     .Doc("Gives each attention head its own matrix.")

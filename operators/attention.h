@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -39,7 +40,7 @@ struct AttentionParam {
   enum class Stage : uint8_t { kProduct, kCapped, kMasked, kSoftmax };
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
 
   // Where the matrix with this row-major index in `batch` starts.

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -33,7 +34,7 @@ struct BinaryParam {
   };
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   Kind kind = Kind::kAdd;
   const Tensor* X = nullptr;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -11,7 +12,7 @@ namespace lite::operators {
 // rounding towards zero, and NaN becomes 0. bit_cast: the bits of X, as a type of the same size.
 struct CastParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   bool keeps_bits = false;
   const Tensor* X = nullptr;

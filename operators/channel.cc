@@ -5,7 +5,7 @@
 namespace lite::operators {
 
 void ChannelAffineParam::Describe(Fields& f) {
-  f.Input("X", X);
+  f.Input("X", X).Overwritable();
   f.Input("Scale", Scale).Plain();
   f.Input("Shift", Shift).Plain();
   f.Input("Mean", Mean).Optional().Plain();
@@ -13,14 +13,15 @@ void ChannelAffineParam::Describe(Fields& f) {
   DescribeActivation(f, act);
 }
 
-void ChannelAffineParam::InferShape() const {
+void ChannelAffineParam::InferShape(Shapes& shapes) const {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   LITE_ENSURE(X->rank() >= 2, "X needs a batch axis and a channel axis");
   for (const Tensor* factor : {Scale, Shift, Mean}) {
     if (factor == nullptr) continue;
     LITE_ENSURE(factor->numel() == X->dims()[1] && factor->precision() == X->precision(),
                 "Scale, Shift and Mean need ", X->dims()[1], " values of ", X->precision());
   }
-  Out->Resize(X->dims());
 }
 
 void ChannelShuffleParam::Describe(Fields& f) {
@@ -29,20 +30,21 @@ void ChannelShuffleParam::Describe(Fields& f) {
   f.Attr("groups", groups);
 }
 
-void ChannelShuffleParam::InferShape() const {
-  DDim dims = X[0]->dims();
+void ChannelShuffleParam::InferShape(Shapes& shapes) const {
+  SymbolicShape dims = shapes.Of(X[0]);
   LITE_ENSURE(dims.size() >= 2, "X needs a batch axis and a channel axis");
   dims[1] = 0;
-  for (const Tensor* part : X) {
-    LITE_ENSURE(part->rank() == dims.rank() && part->dims()[0] == dims[0] &&
-                    part->dims().Slice(2) == dims.Slice(2) &&
-                    part->precision() == X[0]->precision(),
+  for (const Tensor* input : X) {
+    const SymbolicShape part = shapes.Of(input, dims.rank());
+    LITE_ENSURE(part.rank() == dims.rank() && MayEqual(part[0], dims[0]) &&
+                    MayEqual(part.Slice(2), dims.Slice(2)) &&
+                    MayEqual(input->precision(), X[0]->precision()),
                 "the inputs may differ only in their channel counts");
-    dims[1] = CheckedAdd(dims[1], part->dims()[1]);
+    dims[1] = dims[1] + part[1];
   }
-  LITE_ENSURE(groups >= 1 && dims[1] % groups == 0, groups, " groups do not divide ", dims[1],
-              " channels");
-  Out->Resize(dims);
+  LITE_ENSURE(groups >= 1 && dims[1].number_or(0) % groups == 0, groups, " groups do not divide ",
+              dims[1], " channels");
+  shapes.Set(Out, dims);
 }
 
 void LayoutParam::Describe(Fields& f) {

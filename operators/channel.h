@@ -3,15 +3,16 @@
 #include <cstdint>
 #include <vector>
 
-#include "lite/core/activation.h"
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
+#include "operators/activation_function.h"
 
 namespace lite::operators {
 
 // Out = act((X - Mean) * Scale + Shift), with a value of each for each index of axis 1.
 struct ChannelAffineParam {
   void Describe(Fields& f);
-  void InferShape() const;
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* X = nullptr;
   const Tensor* Scale = nullptr;
@@ -24,7 +25,7 @@ struct ChannelAffineParam {
 // Joins the inputs along axis 1, then moves channel g * n + i of `groups` groups to i * groups + g.
 struct ChannelShuffleParam {
   void Describe(Fields& f);
-  void InferShape() const;
+  void InferShape(Shapes& shapes) const;
 
   std::vector<const Tensor*> X;
   Tensor* Out = nullptr;

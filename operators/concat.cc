@@ -23,6 +23,17 @@ void JoinLoDs(const std::vector<const Tensor*>& batches, LoD& joined) {
   }
 }
 
+std::optional<SymbolicShape> JoinElements(const Shapes& shapes,
+                                          const std::vector<const Tensor*>& lists) {
+  SymbolicShape joined;
+  for (const Tensor* list : lists) {
+    const std::optional<SymbolicShape> elements = shapes.Elements(list);
+    if (!elements || joined.size() + elements->size() > kMaxRank) return std::nullopt;
+    joined.Append(*elements);
+  }
+  return joined;
+}
+
 }  // namespace
 
 void ConcatParam::Describe(Fields& f) {
@@ -31,19 +42,24 @@ void ConcatParam::Describe(Fields& f) {
   f.Attr("axis", axis);
 }
 
-void ConcatParam::InferShape() {
-  DDim dims = X[0]->dims();
+void ConcatParam::InferShape(Shapes& shapes) {
+  if (!shapes.HasRank(X[0])) return;
+  SymbolicShape dims = shapes.Of(X[0]);
   dim = NormalizeAxis(axis, dims.rank());
-  int64_t total = 0;
-  for (const Tensor* part : X) {
-    EnsureSameType(*X[0], *part);
-    if (part->rank() == dims.rank()) dims[dim] = part->dims()[dim];
-    LITE_ENSURE(part->dims() == dims, "shapes ", X[0]->dims(), " and ", part->dims(),
+  SymbolicSize total = 0;
+  for (const Tensor* input : X) {
+    EnsureSameType(*X[0], *input);
+    const SymbolicShape part = shapes.Of(input, dims.rank());
+    if (part.rank() == dims.rank()) dims[dim] = part[dim];
+    LITE_ENSURE(MayEqual(part, dims), "shapes ", shapes.Of(X[0]), " and ", part,
                 " may differ only on axis ", dim);
-    total = CheckedAdd(total, dims[dim]);
+    for (int other = 0; other < dims.rank(); ++other)
+      dims[other] = BetterKnown(dims[other], part[other]);
+    total = total + part[dim];
   }
   dims[dim] = total;
-  Out->Resize(dims);
+  shapes.Set(Out, dims);
+  shapes.SetElements(Out, JoinElements(shapes, X));
   if (dim == 0) JoinLoDs(X, *Out->mutable_lod());
 }
 
@@ -54,29 +70,32 @@ void SplitParam::Describe(Fields& f) {
   f.Attr("axis", axis);
 }
 
-void SplitParam::InferShape() {
-  DDim dims = X->dims();
+void SplitParam::InferShape(Shapes& shapes) {
+  SymbolicShape dims = shapes.Of(X);
   dim = NormalizeAxis(axis, dims.rank());
-  const int64_t total = dims[dim];
   const int64_t parts = std::ssize(Out);
-  LITE_ENSURE(Sizes == nullptr || Sizes->numel() == parts, parts, " outputs need as many Sizes");
-  const auto size_of = [&](int64_t part) {
-    if (Sizes != nullptr) return Sizes->IntAt(part);
-    return part + 1 < parts ? CeilDiv(total, parts) : -1;
+  const SymbolicSize total = dims[dim];
+  const bool stated = Sizes != nullptr && shapes.HasValues(Sizes);
+  LITE_ENSURE(!stated || Sizes->numel() == parts, parts, " outputs need as many Sizes");
+  // -1 stands for the rest.
+  const auto size_of = [&](int64_t part) -> SymbolicSize {
+    if (stated) return Sizes->IntAt(part);
+    if (Sizes != nullptr || !total.is_number()) return SymbolicSize::Unknown();
+    return part + 1 < parts ? CeilDiv(total.number(), parts) : -1;
   };
-  int64_t rest = total;
+  SymbolicSize rest = total;
   int64_t open = 0;
   for (int64_t part = 0; part < parts; ++part) {
-    const int64_t size = size_of(part);
-    LITE_ENSURE(size >= -1 && size <= rest, "part ", part, " has size ", size, ", but ", rest,
-                " of ", total, " are left");
-    open += size < 0 ? 1 : 0;
-    rest -= std::max<int64_t>(size, 0);
+    const SymbolicSize size = size_of(part);
+    LITE_ENSURE(size.number_or(0) >= -1 && size.number_or(0) <= rest.number_or(INT64_MAX), "part ",
+                part, " has size ", size, ", but ", rest, " of ", total, " are left");
+    open += size == -1 ? 1 : 0;
+    if (size != -1) rest = rest - size;
   }
-  LITE_ENSURE(open == 1 || (open == 0 && rest == 0), "the sizes must add up to ", total);
+  LITE_ENSURE(open == 1 || (open == 0 && MayEqual(rest, 0)), "the sizes must add up to ", total);
   for (int64_t part = 0; part < parts; ++part) {
-    dims[dim] = size_of(part) < 0 ? rest : size_of(part);
-    Out[part]->Resize(dims);
+    dims[dim] = size_of(part) == -1 ? rest : size_of(part);
+    shapes.Set(Out[part], dims);
   }
 }
 

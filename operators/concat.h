@@ -4,13 +4,14 @@
 #include <vector>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
 
 struct ConcatParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   std::vector<const Tensor*> X;
   Tensor* Out = nullptr;
@@ -21,7 +22,7 @@ struct ConcatParam {
 
 struct SplitParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* X = nullptr;
   // Optional; one -1 stands for the rest. By default the parts are equal, but for a smaller last.

@@ -73,13 +73,16 @@ void NonMaxSuppressionParam::InferShape() {
 
 REGISTER_LITE_OP(roi_align, RoiAlignParam)
     .Doc("Pools bilinear samples of boxes to a fixed size.")
+    .Discontinuous(1)
     .Finalize();
 REGISTER_LITE_OP(roi_pool, RoiPoolParam)
     .Doc("Max-pools the pixels of boxes to a fixed size.")
+    .Discontinuous(1)
     .Finalize();
 REGISTER_LITE_OP(non_max_suppression, NonMaxSuppressionParam)
     .Doc("Picks the best boxes of each class that do not overlap a better one.")
     .DataDependent()
+    .Discontinuous()
     .Finalize();
 
 }  // namespace lite::operators

@@ -9,16 +9,19 @@ void Epilogue::DescribeEpilogue(Fields& f) {
   DescribeActivation(f, act);
 }
 
-void Epilogue::InferEpilogue(const DDim& product_shape, int64_t channels) {
-  LITE_ENSURE(Bias == nullptr || Bias->numel() == channels, "the bias has ", Bias->numel(),
-              " values, but the output has ", channels, " channels");
+void Epilogue::InferEpilogue(Shapes& shapes, const SymbolicShape& product, SymbolicSize channels) {
+  LITE_ENSURE(Bias == nullptr || MayEqual(shapes.Of(Bias, 1).count(), channels), "the bias has ",
+              shapes.Of(Bias).count(), " values, but the output has ", channels, " channels");
   for (const Tensor* addend : {Bias, Residual}) {
-    LITE_ENSURE(addend == nullptr || addend->precision() == Out->precision(), "cannot add ",
+    LITE_ENSURE(addend == nullptr || MayEqual(addend->precision(), Out->precision()), "cannot add ",
                 addend->precision(), " to ", Out->precision());
   }
-  product_dims = product_shape;
-  Out->Resize(product_shape);  // Refuses a product that is too large, even if it is broadcast away.
-  if (Residual != nullptr) Out->Resize(BroadcastDims(product_shape, Residual->dims()));
+  if (shapes.concrete()) {
+    product_dims = product.numbers();
+    Out->Resize(
+        product_dims);  // Refuses a product that is too large, even if it is broadcast away.
+  }
+  shapes.Set(Out, Residual != nullptr ? Broadcast(product, shapes.Of(Residual)) : product);
 }
 
 }  // namespace lite::operators

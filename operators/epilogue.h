@@ -1,8 +1,9 @@
 #pragma once
 
-#include "lite/core/activation.h"
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
+#include "operators/activation_function.h"
 
 namespace lite::operators {
 
@@ -15,7 +16,7 @@ namespace lite::operators {
 struct Epilogue {
   // Lists Bias, Residual, Out and the activation.
   void DescribeEpilogue(Fields& f);
-  void InferEpilogue(const DDim& product_shape, int64_t channels);
+  void InferEpilogue(Shapes& shapes, const SymbolicShape& product, SymbolicSize channels);
 
   // The usual case, in which the add needs no broadcasting.
   bool ResidualFits() const { return Residual == nullptr || Residual->dims() == product_dims; }

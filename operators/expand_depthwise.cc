@@ -23,15 +23,16 @@ void ExpandDepthwiseParam::Describe(Fields& f) {
 void ExpandDepthwiseParam::InferShape() {
   depthwise.X = expand.Out = &expanded;
   expanded.set_precision(expand.X->precision());
-  expand.InferShape();
+  Shapes concrete;
+  expand.InferShape(concrete);
   LITE_ENSURE(expand.window.kernel == DDim({1, 1}), "ExpandW must be a 1x1 kernel");
   depthwise.group = expanded.dims()[1];
-  depthwise.InferShape();
+  depthwise.InferShape(concrete);
   LITE_ENSURE(depthwise.W->dims()[0] == depthwise.group, "W must have one filter for each channel");
 }
 
 REGISTER_LITE_OP(expand_depthwise, ExpandDepthwiseParam)
-    .Doc("A 1x1 conv and the depthwise conv after it. The passes make it.")
+    .Doc("A 1x1 conv and the depthwise conv after it. Its kernel's fusion makes it at load.")
     .RowWise()
     .Finalize();
 

@@ -28,10 +28,10 @@ void ConstantOfShapeParam::Describe(Fields& f) {
   f.Attr("value", value);
 }
 
-void ConstantOfShapeParam::InferShape() {
+void ConstantOfShapeParam::InferShape(Shapes& shapes) const {
   EnsureOneElement(&value, "value");
   Out->set_precision(value.precision());
-  Out->Resize(Shape->ToDims());
+  shapes.Set(Out, shapes.SizesIn(Shape));
 }
 
 void RangeParam::Describe(Fields& f) {
@@ -41,7 +41,9 @@ void RangeParam::Describe(Fields& f) {
   f.Output("Out", Out).OwnType();
 }
 
-void RangeParam::InferShape() {
+void RangeParam::InferShape(Shapes& shapes) const {
+  shapes.SetRank(Out, 1);
+  if (!shapes.concrete()) return;
   for (const Tensor* scalar : {Start, Limit, Delta}) {
     EnsureOneElement(scalar, "each input");
     EnsureSameType(*Start, *scalar);
@@ -67,21 +69,30 @@ void OneHotParam::Describe(Fields& f) {
   f.Attr("axis", axis);
 }
 
-void OneHotParam::InferShape() {
-  EnsureOneElement(Depth, "Depth");
-  LITE_ENSURE(Values->numel() == 2, "Values must hold the value for off and that for on");
-  dim = NormalizeAxis(axis, Indices->rank() + 1);
-  DDim dims = Indices->dims().Slice(0, dim);
-  dims.push_back(Depth->IntAt(0));
-  dims.Append(Indices->dims().Slice(dim));
+void OneHotParam::InferShape(Shapes& shapes) {
   Out->set_precision(Values->precision());
-  Out->Resize(dims);
+  const SymbolicShape indices = shapes.Of(Indices);
+  LITE_ENSURE(MayEqual(shapes.Of(Values).count(), 2),
+              "Values must hold the value for off and that for on");
+  dim = NormalizeAxis(axis, indices.rank() + 1);
+  if (shapes.HasValues(Depth)) EnsureOneElement(Depth, "Depth");
+  SymbolicShape dims = indices.Slice(0, dim);
+  dims.push_back(shapes.HasValues(Depth) ? Depth->IntAt(0) : SymbolicSize::Unknown());
+  dims.Append(indices.Slice(dim));
+  shapes.Set(Out, dims);
 }
 
 REGISTER_LITE_OP(constant_of_shape, ConstantOfShapeParam)
     .Doc("A tensor filled with one value.")
     .Finalize();
-REGISTER_LITE_OP(range, RangeParam).Doc("Evenly spaced numbers from Start up to Limit.").Finalize();
-REGISTER_LITE_OP(one_hot, OneHotParam).Doc("Marks each index on a new axis.").RowWise().Finalize();
+REGISTER_LITE_OP(range, RangeParam)
+    .Doc("Evenly spaced numbers from Start up to Limit.")
+    .Discontinuous()
+    .Finalize();
+REGISTER_LITE_OP(one_hot, OneHotParam)
+    .Doc("Marks each index on a new axis.")
+    .RowWise()
+    .Discontinuous()
+    .Finalize();
 
 }  // namespace lite::operators

@@ -3,13 +3,14 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
 
 struct ConstantOfShapeParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* Shape = nullptr;
   Tensor* Out = nullptr;
@@ -19,7 +20,7 @@ struct ConstantOfShapeParam {
 // range: Start, Start + Delta... up to but not including Limit, in the type of Start.
 struct RangeParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* Start = nullptr;
   const Tensor* Limit = nullptr;
@@ -30,7 +31,7 @@ struct RangeParam {
 // one_hot: Values[1] where the position on a new axis of size Depth is the index, else Values[0].
 struct OneHotParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* Indices = nullptr;
   const Tensor* Depth = nullptr;

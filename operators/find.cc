@@ -31,10 +31,12 @@ void UniqueParam::InferShape() {
 REGISTER_LITE_OP(nonzero, NonZeroParam)
     .Doc("The coordinates of the elements that are not zero.")
     .DataDependent()
+    .Discontinuous()
     .Finalize();
 REGISTER_LITE_OP(unique, UniqueParam)
     .Doc("The distinct slices along an axis, with their positions and counts.")
     .DataDependent()
+    .Discontinuous()
     .Finalize();
 
 }  // namespace lite::operators

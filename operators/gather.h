@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -16,9 +17,9 @@ enum class Indexing : uint8_t {
 
 // What gathers and scatters have in common.
 struct IndexedAccess {
-  void DescribeAccess(Fields& f);
+  void DescribeAccess(Fields& f);  // All but X, which comes first.
   // The shape of what the indices address.
-  DDim InferAddressed();
+  SymbolicShape InferAddressed(const Shapes& shapes);
 
   Indexing indexing = Indexing::kSlices;
   const Tensor* X = nullptr;
@@ -33,7 +34,7 @@ struct IndexedAccess {
 struct GatherParam : IndexedAccess {
   explicit GatherParam(Indexing indexing) : IndexedAccess{indexing} {}
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 };
 
 // scatter_elements and scatter_nd: X, with Updates written where the gather would have read them.
@@ -43,7 +44,7 @@ struct ScatterParam : IndexedAccess {
 
   explicit ScatterParam(Indexing indexing) : IndexedAccess{indexing} {}
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* Updates = nullptr;
   Reduction reduction = Reduction::kNone;
@@ -52,7 +53,7 @@ struct ScatterParam : IndexedAccess {
 // cache_update: X, with Update written along `axis` from each batch entry's position in Starts.
 struct CacheUpdateParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* X = nullptr;
   const Tensor* Update = nullptr;
@@ -67,7 +68,7 @@ struct CacheUpdateParam {
 // reverse_sequence: for each batch entry b, the first Lengths[b] time steps are reversed.
 struct ReverseSequenceParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* X = nullptr;
   const Tensor* Lengths = nullptr;

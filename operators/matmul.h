@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "lite/core/shapes.h"
 #include "operators/epilogue.h"
 
 namespace lite::operators {
@@ -9,8 +10,9 @@ namespace lite::operators {
 // NumPy's matmul times alpha, then the epilogue. Inputs, by position: X, Y, Bias, Residual.
 struct MatMulParam : Epilogue {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
+  int WeightAxis(int rank) const { return rank - (transpose_y ? 2 : 1); }
 
   const Tensor* X = nullptr;
   const Tensor* Y = nullptr;

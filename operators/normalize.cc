@@ -8,7 +8,7 @@
 namespace lite::operators {
 
 void BatchNormParam::Describe(Fields& f) {
-  f.Input("X", X);
+  f.Input("X", X).Overwritable();
   f.Input("Scale", Scale).OwnType().Plain();
   f.Input("Bias", Bias).OwnType().Plain();
   f.Input("Mean", Mean).OwnType().Plain();
@@ -17,7 +17,9 @@ void BatchNormParam::Describe(Fields& f) {
   f.Attr("epsilon", epsilon);
 }
 
-void BatchNormParam::InferShape() {
+void BatchNormParam::InferShape(Shapes& shapes) const {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   ExpectMinRank(X, "X", 1);
   const int64_t count =
       X->dims().count(1, Scale->rank() > 1 && Scale->dims() == X->dims().Slice(1) ? kMaxRank : 2);
@@ -25,11 +27,10 @@ void BatchNormParam::InferShape() {
   ExpectCount(Bias, "Bias", count);
   ExpectCount(Mean, "Mean", count);
   ExpectCount(Var, "Var", count);
-  Out->Resize(X->dims());
 }
 
 void LayerNormParam::Describe(Fields& f) {
-  f.Input("X", X);
+  f.Input("X", X).Overwritable();
   f.Input("Scale", Scale).Optional().Plain();
   f.Input("Bias", Bias).Optional().Plain();
   f.Output("Out", Out);
@@ -40,7 +41,12 @@ void LayerNormParam::Describe(Fields& f) {
   f.Attr("flat_weights", flat_weights);
 }
 
-void LayerNormParam::InferShape() {
+void LayerNormParam::InferShape(Shapes& shapes) {
+  for (Tensor* statistic : {Mean, InvStdDev}) {
+    if (statistic != nullptr) statistic->set_precision(PRECISION(kFloat));
+  }
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   const DDim& dims = X->dims();
   const int first = NormalizeAxis(axis, X->rank());
   rows = dims.count(0, first);
@@ -63,20 +69,16 @@ void LayerNormParam::InferShape() {
   };
   scale_strides = strides_of(Scale, "Scale");
   bias_strides = strides_of(Bias, "Bias");
-  Out->Resize(dims);
 
   DDim statistic_dims = dims;
   std::fill(statistic_dims.begin() + first, statistic_dims.end(), 1);
-  for (Tensor* statistic : {Mean, InvStdDev}) {
-    ResizeIfWanted(statistic, statistic_dims);
-    if (statistic != nullptr) statistic->set_precision(PRECISION(kFloat));
-  }
+  for (Tensor* statistic : {Mean, InvStdDev}) ResizeIfWanted(statistic, statistic_dims);
 }
 
 double LayerNormParam::Flops() const { return 8.0 * static_cast<double>(X->numel()); }
 
 void GroupNormParam::Describe(Fields& f) {
-  f.Input("X", X);
+  f.Input("X", X).Overwritable();
   f.Input("Scale", Scale).Plain();
   f.Input("Bias", Bias).Plain();
   f.Output("Out", Out);
@@ -84,7 +86,9 @@ void GroupNormParam::Describe(Fields& f) {
   f.Attr("epsilon", epsilon);
 }
 
-void GroupNormParam::InferShape() {
+void GroupNormParam::InferShape(Shapes& shapes) {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   ExpectMinRank(X, "X", 2);
   const int64_t channels = X->dims()[1];
   LITE_ENSURE(groups == 0 || (groups > 0 && channels % groups == 0), "cannot divide ", channels,
@@ -92,7 +96,6 @@ void GroupNormParam::InferShape() {
   group_channels = groups == 0 ? 1 : channels / groups;
   if (groups == 0 || Scale->numel() != groups) ExpectCount(Scale, "Scale", channels);
   ExpectCount(Bias, "Bias", Scale->numel());
-  Out->Resize(X->dims());
 }
 
 double GroupNormParam::Flops() const { return 8.0 * static_cast<double>(X->numel()); }
@@ -106,10 +109,11 @@ void LrnParam::Describe(Fields& f) {
   f.Attr("bias", bias);
 }
 
-void LrnParam::InferShape() {
+void LrnParam::InferShape(Shapes& shapes) const {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   ExpectMinRank(X, "X", 2);
   LITE_ENSURE(size > 0, "size is ", size, ", but must be positive");
-  Out->Resize(X->dims());
 }
 
 double LrnParam::Flops() const {

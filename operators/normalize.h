@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -11,7 +12,7 @@ namespace lite::operators {
 // each index of axis 1, or one for each element of a sample.
 struct BatchNormParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* X = nullptr;
   const Tensor* Scale = nullptr;
@@ -26,7 +27,7 @@ struct BatchNormParam {
 // and adds Bias. Both are optional and broadcast to X. rms_norm takes the mean to be zero.
 struct LayerNormParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
 
   bool centered = true;  // False for rms_norm.
@@ -52,7 +53,7 @@ struct LayerNormParam {
 // Bias have one value for each channel, or one for each group.
 struct GroupNormParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
 
   const Tensor* X = nullptr;
@@ -68,7 +69,7 @@ struct GroupNormParam {
 // lrn: X / (bias + alpha / size * sum of squares over `size` neighbouring channels) ^ beta.
 struct LrnParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
   double Flops() const;
 
   const Tensor* X = nullptr;

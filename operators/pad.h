@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -13,7 +14,7 @@ struct PadParam {
   enum class Mode : uint8_t { kConstant, kReflect, kEdge, kWrap };  // "constant", "reflect"...
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   bool centered = false;
   const Tensor* X = nullptr;

@@ -46,26 +46,30 @@ void PoolParam::Describe(Fields& f) {
   f.Attr("paddle_edges", paddle_edges);
 }
 
-void PoolParam::InferShape() {
-  LITE_ENSURE(X->rank() >= 3, "the input needs a batch, a channel and at least one spatial axis");
+void PoolParam::InferShape(Shapes& shapes) {
+  if (Indices != nullptr) Indices->set_precision(PRECISION(kInt64));
+  const SymbolicShape x = shapes.Of(X);
+  LITE_ENSURE(x.rank() >= 3, "the input needs a batch, a channel and at least one spatial axis");
   LITE_ENSURE(kind != Kind::kLp || p > 0, "p is ", p, ", but must be above 0");
   LITE_ENSURE(kind == Kind::kMax || Indices == nullptr, "only max pooling has indices");
-  const DDim input = X->dims().Slice(2);
+  const SymbolicShape input = x.Slice(2);
   const Ints& stated = attrs.kernel_shape;
   LITE_ENSURE(global || stated.size() == input.size(), "kernel_shape ", stated, " has ",
               stated.size(), " values, but the input has ", input.size(), " spatial axes");
   const DDim sizes = global ? DDim::Filled(input.size(), 1) : DDim(stated);
-  uneven = false;
-  window = global || adaptive ? TilingWindow(input, sizes, uneven)
-                              : attrs.Resolve(input, sizes, ceil_mode, may_overhang, paddle_edges);
 
-  DDim dims = X->dims().Slice(0, 2);
-  dims.Append(window.output);
-  Out->Resize(dims);
-  if (Indices != nullptr) {
-    Indices->Resize(dims);
-    Indices->set_precision(PRECISION(kInt64));
+  SymbolicShape dims = x.Slice(0, 2);
+  if (input.IsStatic()) {
+    uneven = false;
+    window = global || adaptive
+                 ? TilingWindow(input.numbers(), sizes, uneven)
+                 : attrs.Resolve(input.numbers(), sizes, ceil_mode, may_overhang, paddle_edges);
+    dims.Append(window.output);
+  } else {
+    dims.Append(global || adaptive ? sizes : attrs.OpenOutput(input, ceil_mode));
   }
+  shapes.Set(Out, dims);
+  shapes.Set(Indices, dims);
 }
 
 WindowSpan PoolParam::SpanOf(size_t axis, int64_t o) const {

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "lite/core/shapes.h"
 #include "operators/window.h"
 
 namespace lite::operators {
@@ -10,7 +11,7 @@ struct PoolParam {
   enum class Kind : uint8_t { kMax, kAverage, kLp };  // "max", "average", "lp"
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
 
   WindowSpan SpanOf(size_t axis, int64_t o) const;

@@ -36,21 +36,25 @@ void QuantizeParam::Describe(Fields& f) {
   f.Attr("type", type);
 }
 
-void QuantizeParam::InferShape() {
+void QuantizeParam::InferShape(Shapes& shapes) {
+  const Tensor* like = inverse ? Scale : Zero;
+  const PrecisionType usual = inverse ? PRECISION(kFloat) : PRECISION(kUInt8);
+  Out->set_precision(type != PRECISION(kAny) ? type : like != nullptr ? like->precision() : usual);
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   LITE_ENSURE(block_size >= 0, "block_size is ", block_size, ", but cannot be negative");
   block_axis = block_size > 0 ? NormalizeAxis(axis, X->rank()) : -1;
   scale_strides = QuantizationStrides(*this, Scale, "Scale");
   zero_strides = QuantizationStrides(*this, Zero, "Zero");
-  const Tensor* like = inverse ? Scale : Zero;
-  const PrecisionType usual = inverse ? PRECISION(kFloat) : PRECISION(kUInt8);
-  Out->set_precision(type != PRECISION(kAny) ? type : like != nullptr ? like->precision() : usual);
-  Out->Resize(X->dims());
   ExpectIntegers(inverse ? X : Out, inverse ? "X" : "Out");
 }
 
 REGISTER_LITE_OP(quantize, QuantizeParam, false)
     .Doc("Reals to integers, by a scale and zero point per tensor, axis or block.")
     .RowWise()
+    .ExactTypes()
+    .Discontinuous(1)
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(dequantize, QuantizeParam, true)
     .Doc("Integers to reals, by a scale and zero point per tensor, axis or block.")

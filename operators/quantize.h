@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -13,7 +14,7 @@ namespace lite::operators {
 // broadcast to it, with one value for each `block_size` indices of `axis`.
 struct QuantizeParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   bool inverse = false;
   const Tensor* X = nullptr;

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "lite/core/op_registry.h"
+#include "operators/activation.h"
 #include "operators/conv.h"
 
 namespace lite::operators {
@@ -10,6 +11,56 @@ namespace {
 
 bool IsEightBit(const Tensor& tensor) {
   return tensor.precision() == PRECISION(kInt8) || tensor.precision() == PRECISION(kUInt8);
+}
+
+// Builds the float form of a quantised operator: dequantize, its float namesake, quantize. Each
+// position is that of a tensor's own slot; its scale and its zero point follow.
+class FloatFormBuilder {
+ public:
+  FloatFormBuilder(std::string_view op, const Attributes& attributes) : form_{op, attributes} {}
+
+  FloatFormBuilder& Real(int position) {
+    form_.operands.push_back({position});
+    return *this;
+  }
+  FloatFormBuilder& Coded(int position, int axis = 0) {
+    form_.operands.push_back(
+        {position, {{"dequantize", {{"axis", axis}}, {position + 1, position + 2}}}});
+    return *this;
+  }
+  FloatFormBuilder& Then(const Activation& act) {
+    if (!act.IsIdentity())
+      form_.after.push_back({ActivationParam::OpOf(act), ActivationParam::AttributesOf(act)});
+    return *this;
+  }
+  // `inputs` are those of the coded operands.
+  std::optional<PrecisionForm> Finish(const Quantization& out, int scale_position,
+                                      std::initializer_list<Quantization> inputs) {
+    // The operator counts the values of a scale whatever its shape, but dequantize broadcasts it.
+    for (const Quantization& input : inputs) {
+      for (const Tensor* part : {input.Scale, input.Zero}) {
+        if (part != nullptr && part->rank() > 1) return std::nullopt;
+      }
+    }
+    if (out.Zero != nullptr)
+      form_.after.push_back({"quantize", {}, {scale_position, scale_position + 1}});
+    return form_;
+  }
+
+ private:
+  PrecisionForm form_;
+};
+
+// Where the slots stand that are not the first. See the header.
+constexpr int kWeights = 3;
+constexpr int kBias = 6;
+constexpr int kProductOutScale = 7;
+constexpr int kResidual = 9;
+constexpr int kOutScale = 3;
+constexpr int kAddend = 5;
+
+FloatFormBuilder ProductInFloat(std::string_view op, const Attributes& given, int weight_axis) {
+  return FloatFormBuilder(op, given).Coded(0).Coded(kWeights, weight_axis).Real(kBias);
 }
 
 }  // namespace
@@ -31,11 +82,11 @@ void Quantization::Check(const Tensor& values, int64_t channels) const {
   }
 }
 
-void Quantization::InferType(Tensor& out) const {
+void Quantization::InferType(const Shapes& shapes, Tensor& out) const {
   LITE_ENSURE(Zero != nullptr || Scale == nullptr,
               "OutScale needs an OutZero, which gives the type");
   out.set_precision(Zero != nullptr ? Zero->precision() : PRECISION(kFloat));
-  if (Zero != nullptr) Check(out);
+  if (Zero != nullptr && shapes.concrete()) Check(out);
 }
 
 float Quantization::scale(int64_t channel) const {
@@ -57,15 +108,16 @@ void QuantizedProduct::DescribeProduct(Fields& f) {
   DescribeActivation(f, act);
 }
 
-void QuantizedProduct::InferProduct(const DDim& dims, int64_t channels, int64_t weight_scales) {
+void QuantizedProduct::InferProduct(Shapes& shapes, const SymbolicShape& dims, int64_t channels,
+                                    int64_t weight_scales) {
+  shapes.Set(Out, dims);
+  if (!shapes.concrete()) return;
   filters = channels;
   x.Check(*X);
   w.Check(*W, weight_scales);
   LITE_ENSURE(
       Bias == nullptr || (Bias->numel() == filters && Bias->precision() == PRECISION(kFloat)),
       "the bias is ", *Bias, ", but needs ", filters, " values of float32");
-  Out->Resize(dims);
-  out.InferType(*Out);
 }
 
 double QuantizedProduct::Flops() const {
@@ -84,15 +136,22 @@ void QuantizedConvParam::Describe(Fields& f) {
   f.Attr("group", group);
 }
 
-void QuantizedConvParam::InferShape() {
-  window = ConvWindow(*X, *W, attrs, group);
-  DDim dims = {X->dims()[0], W->dims()[0]};
-  dims.Append(window.output);
+void QuantizedConvParam::InferShape(Shapes& shapes) {
+  out.InferType(shapes, *Out);
+  const SymbolicShape dims = InferConv(shapes, X, W, attrs, group, window);
+  InferProduct(shapes, dims, dims[1].number(), dims[1].number());
+  if (!shapes.concrete()) return;
   depth = W->dims().count(1);
-  InferProduct(dims, dims[1], dims[1]);
   if (Residual == nullptr) return;
   residual.Check(*Residual);
-  LITE_ENSURE(Residual->dims() == dims, "the residual is ", *Residual, ", but the result ", dims);
+  LITE_ENSURE(Residual->dims() == Out->dims(), "the residual is ", *Residual, ", but the result ",
+              dims);
+}
+
+std::optional<PrecisionForm> QuantizedConvParam::FloatForm(const Attributes& given) const {
+  return ProductInFloat("conv", given, WeightAxis(W->rank()))
+      .Coded(kResidual)
+      .Finish(out, kProductOutScale, {x, w, residual});
 }
 
 void QuantizedConvTransposeParam::Describe(Fields& f) {
@@ -103,17 +162,23 @@ void QuantizedConvTransposeParam::Describe(Fields& f) {
   f.Attr("output_shape", output_shape);
 }
 
-void QuantizedConvTransposeParam::InferShape() {
-  window = TransposedWindow(*X, *W, attrs, group, output_padding, output_shape);
-  DDim dims = {X->dims()[0], CheckedMul(W->dims()[1], group)};
-  dims.Append(window.input);
+void QuantizedConvTransposeParam::InferShape(Shapes& shapes) {
+  out.InferType(shapes, *Out);
+  const SymbolicShape dims =
+      InferConvTranspose(shapes, X, W, attrs, group, output_padding, output_shape, window);
+  InferProduct(shapes, dims, dims[1].number(), shapes.Of(W)[1].number());
+  if (!shapes.concrete()) return;
   depth = W->dims()[0] / group;
   for (size_t axis = 0; axis < window.rank(); ++axis) {
     depth = CheckedMul(
         depth, CeilDiv(window.kernel[axis],
                        window.stride[axis] / std::gcd(window.stride[axis], window.dilation[axis])));
   }
-  InferProduct(dims, dims[1], W->dims()[1]);
+}
+
+std::optional<PrecisionForm> QuantizedConvTransposeParam::FloatForm(const Attributes& given) const {
+  return ProductInFloat("conv_transpose", given, WeightAxis(W->rank()))
+      .Finish(out, kProductOutScale, {x, w});
 }
 
 void QuantizedMatMulParam::Describe(Fields& f) {
@@ -121,13 +186,21 @@ void QuantizedMatMulParam::Describe(Fields& f) {
   f.Attr("transpose_y", transpose_y);
 }
 
-void QuantizedMatMulParam::InferShape() {
-  LITE_ENSURE(X->rank() >= 1 && W->rank() == 2, "X needs an axis, and W must be a matrix");
-  depth = W->dims()[transpose_y ? 1 : 0];
-  DDim dims = X->dims();
-  LITE_ENSURE(dims.back() == depth, "X has ", dims.back(), " columns, but W has ", depth, " rows");
-  dims.back() = W->dims()[transpose_y ? 0 : 1];
-  InferProduct(dims, dims.back(), dims.back());
+void QuantizedMatMulParam::InferShape(Shapes& shapes) {
+  out.InferType(shapes, *Out);
+  SymbolicShape dims = shapes.Of(X);
+  const DDim weights = shapes.Of(W).numbers();
+  LITE_ENSURE(dims.rank() >= 1 && weights.rank() == 2, "X needs an axis, and W must be a matrix");
+  depth = weights[1 - WeightAxis(2)];
+  LITE_ENSURE(MayEqual(dims.back(), depth), "X has ", dims.back(), " columns, but W has ", depth,
+              " rows");
+  const int64_t columns = weights[WeightAxis(2)];
+  dims[dims.size() - 1] = columns;
+  InferProduct(shapes, dims, columns, columns);
+}
+
+std::optional<PrecisionForm> QuantizedMatMulParam::FloatForm(const Attributes& given) const {
+  return ProductInFloat("matmul", given, WeightAxis(2)).Finish(out, kProductOutScale, {x, w});
 }
 
 void QuantizedAddParam::Describe(Fields& f) {
@@ -142,11 +215,21 @@ void QuantizedAddParam::Describe(Fields& f) {
   DescribeActivation(f, act);
 }
 
-void QuantizedAddParam::InferShape() const {
+void QuantizedAddParam::InferShape(Shapes& shapes) const {
+  out.InferType(shapes, *Out);
+  shapes.Set(Out, adds ? Broadcast(shapes.Of(X), shapes.Of(Y)) : shapes.Of(X));
+  if (!shapes.concrete()) return;
   x.Check(*X);
   if (adds) y.Check(*Y);
-  Out->Resize(adds ? BroadcastDims(X->dims(), Y->dims()) : X->dims());
-  out.InferType(*Out);
+}
+
+std::optional<PrecisionForm> QuantizedAddParam::FloatForm(const Attributes& /*given*/) const {
+  if (adds)
+    return FloatFormBuilder("add", {}).Coded(0).Coded(kAddend).Then(act).Finish(out, kOutScale,
+                                                                                {x, y});
+  return FloatFormBuilder(ActivationParam::OpOf(act), ActivationParam::AttributesOf(act))
+      .Coded(0)
+      .Finish(out, kOutScale, {x});
 }
 
 void QuantizedPoolParam::Describe(Fields& f) {
@@ -155,28 +238,36 @@ void QuantizedPoolParam::Describe(Fields& f) {
   out.Describe(f, "OutScale", "OutZero");
 }
 
-void QuantizedPoolParam::InferShape() {
+void QuantizedPoolParam::InferShape(Shapes& shapes) {
   LITE_SUPPORTS(kind != Kind::kLp && Indices == nullptr, "has no Lp pooling and no indices");
-  PoolParam::InferShape();
-  x.Check(*X);
-  out.InferType(*Out);
+  out.InferType(shapes, *Out);
+  PoolParam::InferShape(shapes);
+  if (shapes.concrete()) x.Check(*X);
+}
+
+std::optional<PrecisionForm> QuantizedPoolParam::FloatForm(const Attributes& given) const {
+  return FloatFormBuilder("pool", given).Coded(0).Finish(out, kOutScale, {x});
 }
 
 REGISTER_LITE_OP(quantized_conv, QuantizedConvParam)
     .Doc("Convolution of 8-bit tensors, with bias, activation and requantisation.")
     .RowWise()
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(quantized_conv_transpose, QuantizedConvTransposeParam)
     .Doc("Transposed convolution of 8-bit tensors, with the same ending as quantized_conv.")
     .RowWise()
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(quantized_matmul, QuantizedMatMulParam)
     .Doc("8-bit rows times an 8-bit matrix, with bias, activation and requantisation.")
     .RowWise()
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(quantized_add, QuantizedAddParam, true)
     .Doc("The sum of two 8-bit tensors, with activation and requantisation.")
     .RowWise()
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(requantize, QuantizedAddParam, false)
     .Doc("An activation of an 8-bit tensor, or just another scale and zero point.")
@@ -185,6 +276,7 @@ REGISTER_LITE_OP(requantize, QuantizedAddParam, false)
 REGISTER_LITE_OP(quantized_pool, QuantizedPoolParam)
     .Doc("Max or average pooling of an 8-bit tensor, with requantisation.")
     .RowWise()
+    .Inexact()
     .Finalize();
 
 }  // namespace lite::operators

@@ -4,9 +4,12 @@
 // dequantize and quantize, but sums its integers exactly.
 
 #include <cstdint>
+#include <optional>
 
-#include "lite/core/activation.h"
 #include "lite/core/fields.h"
+#include "lite/core/precision_form.h"
+#include "lite/core/shapes.h"
+#include "operators/activation_function.h"
 #include "operators/pool.h"
 #include "operators/window.h"
 
@@ -19,7 +22,7 @@ struct Quantization {
   // Of an input.
   void Check(const Tensor& values, int64_t channels = 1) const;
   // Of an output, which has the type of Zero, or without that is float32 and not quantised.
-  void InferType(Tensor& out) const;
+  void InferType(const Shapes& shapes, Tensor& out) const;
 
   float scale(int64_t channel = 0) const;
   int zero(int64_t channel = 0) const;
@@ -32,7 +35,8 @@ struct Quantization {
 // (float32), OutScale, OutZero.
 struct QuantizedProduct {
   void DescribeProduct(Fields& f);
-  void InferProduct(const DDim& dims, int64_t channels, int64_t weight_scales);
+  void InferProduct(Shapes& shapes, const SymbolicShape& dims, int64_t channels,
+                    int64_t weight_scales);
   double Flops() const;
 
   // What turns an output channel's integer sum into its real value.
@@ -57,7 +61,9 @@ struct QuantizedProduct {
 // which has the shape of Out and is added before the activation, ResidualScale and ResidualZero.
 struct QuantizedConvParam : QuantizedProduct {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
+  static int WeightAxis(int /*rank*/) { return 0; }
+  std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
 
   const Tensor* Residual = nullptr;
   Quantization residual;
@@ -71,7 +77,9 @@ struct QuantizedConvParam : QuantizedProduct {
 // along axis 1 of W.
 struct QuantizedConvTransposeParam : QuantizedProduct {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
+  static int WeightAxis(int /*rank*/) { return 1; }
+  std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
 
   WindowAttrs attrs;
   int64_t group = 1;
@@ -84,7 +92,9 @@ struct QuantizedConvTransposeParam : QuantizedProduct {
 // X [..., depth] times the matrix W [depth, filters].
 struct QuantizedMatMulParam : QuantizedProduct {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
+  int WeightAxis(int /*rank*/) const { return transpose_y ? 0 : 1; }
+  std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
 
   bool transpose_y = false;  // W is [filters, depth].
 };
@@ -93,7 +103,8 @@ struct QuantizedMatMulParam : QuantizedProduct {
 // position: X, XScale, XZero, OutScale, OutZero, and for the first Y, YScale, YZero.
 struct QuantizedAddParam {
   void Describe(Fields& f);
-  void InferShape() const;
+  void InferShape(Shapes& shapes) const;
+  std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
 
   bool adds = true;
   const Tensor* X = nullptr;
@@ -110,7 +121,8 @@ struct QuantizedAddParam {
 struct QuantizedPoolParam : PoolParam {
   // NOLINTBEGIN(*-shadowing-base-method): the registry calls them on the exact type.
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
+  std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
   // NOLINTEND(*-shadowing-base-method)
 
   Quantization x;

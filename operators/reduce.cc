@@ -8,8 +8,8 @@
 namespace lite::operators {
 namespace {
 
-DDim ReducedDims(const DDim& dims, uint32_t axes, bool keep_dims) {
-  DDim reduced;
+SymbolicShape ReducedDims(const SymbolicShape& dims, uint32_t axes, bool keep_dims) {
+  SymbolicShape reduced;
   for (int axis = 0; axis < dims.rank(); ++axis) {
     if ((axes >> axis & 1) == 0) {
       reduced.push_back(dims[axis]);
@@ -31,18 +31,21 @@ void ReduceParam::Describe(Fields& f) {
   f.Attr("noop_with_empty_axes", noop_with_empty_axes);
 }
 
-void ReduceParam::InferShape() {
-  ExpectIntegers(Axes, "Axes");
+void ReduceParam::InferShape(Shapes& shapes) {
+  ExpectIntegers(shapes.Values(Axes), "Axes");
   const int64_t count = Axes != nullptr ? Axes->numel() : std::ssize(axes);
-  reduced_axes = count == 0 && !noop_with_empty_axes ? (1U << X->rank()) - 1 : 0;
+  const bool all = count == 0 && !noop_with_empty_axes;
+  const SymbolicShape x = all && !keep_dims ? shapes.Of(X, 0) : shapes.Of(X);
+  reduced_axes = all ? (1U << x.rank()) - 1 : 0;
   for (int64_t i = 0; i < count; ++i) {
-    reduced_axes |= 1U << NormalizeAxis(Axes != nullptr ? Axes->IntAt(i) : axes[i], X->rank());
+    reduced_axes |= 1U << NormalizeAxis(Axes != nullptr ? Axes->IntAt(i) : axes[i], x.rank());
   }
+  shapes.Set(Out, ReducedDims(x, reduced_axes, keep_dims));
+  if (!shapes.concrete()) return;
   const int last = static_cast<int>(std::bit_width(reduced_axes));
   const int first = reduced_axes == 0 ? 0 : std::countr_zero(reduced_axes);
   adjacent = std::popcount(reduced_axes) == last - first;
   split = AxisSplit::Of(X->dims(), first, last);
-  Out->Resize(ReducedDims(X->dims(), reduced_axes, keep_dims));
 }
 
 double ReduceParam::Flops() const { return static_cast<double>(X->numel()); }
@@ -55,12 +58,14 @@ void ArgReduceParam::Describe(Fields& f) {
   f.Attr("select_last_index", select_last_index);
 }
 
-void ArgReduceParam::InferShape() {
-  const int dim = NormalizeAxis(axis, X->rank());
+void ArgReduceParam::InferShape(Shapes& shapes) {
+  Out->set_precision(PRECISION(kInt64));
+  const SymbolicShape x = shapes.Of(X);
+  const int dim = NormalizeAxis(axis, x.rank());
+  shapes.Set(Out, ReducedDims(x, 1U << dim, keep_dims));
+  if (!shapes.concrete()) return;
   split = AxisSplit::Of(X->dims(), dim, dim + 1);
   LITE_ENSURE(split.size > 0 || split.lines() == 0, "axis ", axis, " has no elements to pick from");
-  Out->set_precision(PRECISION(kInt64));
-  Out->Resize(ReducedDims(X->dims(), 1U << dim, keep_dims));
 }
 
 void CumulateParam::Describe(Fields& f) {
@@ -71,10 +76,11 @@ void CumulateParam::Describe(Fields& f) {
   f.Attr("reverse", reverse);
 }
 
-void CumulateParam::InferShape() {
+void CumulateParam::InferShape(Shapes& shapes) {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   const int dim = NormalizeAxis(OnlyInt(*Axis, "Axis"), X->rank());
   split = AxisSplit::Of(X->dims(), dim, dim + 1);
-  Out->Resize(X->dims());
 }
 
 void TopKParam::Describe(Fields& f) {
@@ -86,16 +92,19 @@ void TopKParam::Describe(Fields& f) {
   f.Attr("largest", largest);
 }
 
-void TopKParam::InferShape() {
-  const int dim = NormalizeAxis(axis, X->rank());
-  split = AxisSplit::Of(X->dims(), dim, dim + 1);
-  k = OnlyInt(*K, "K");
-  LITE_ENSURE(k >= 0 && k <= split.size, "K is ", k, ", but must be from 0 to ", split.size);
-  DDim dims = X->dims();
-  dims[dim] = k;
-  Out->Resize(dims);
-  ResizeIfWanted(Indices, dims);
+void TopKParam::InferShape(Shapes& shapes) {
   if (Indices != nullptr) Indices->set_precision(PRECISION(kInt64));
+  SymbolicShape dims = shapes.Of(X);
+  const int dim = NormalizeAxis(axis, dims.rank());
+  if (shapes.HasValues(K)) {
+    k = OnlyInt(*K, "K");
+    LITE_ENSURE(k >= 0 && k <= dims[dim].number_or(k), "K is ", k, ", but must be from 0 to ",
+                dims[dim]);
+  }
+  dims[dim] = shapes.HasValues(K) ? k : SymbolicSize::Unknown();
+  shapes.Set(Out, dims);
+  shapes.Set(Indices, dims);
+  if (shapes.concrete()) split = AxisSplit::Of(X->dims(), dim, dim + 1);
 }
 
 #define LITE_REDUCTION(name, kind, doc) \
@@ -116,10 +125,12 @@ LITE_REDUCTION(reduce_log_sum_exp, kLogSumExp,
 REGISTER_LITE_OP(arg_max, ArgReduceParam, true)
     .Doc("The index of the maximum along an axis.")
     .RowWise()
+    .Discontinuous()
     .Finalize();
 REGISTER_LITE_OP(arg_min, ArgReduceParam, false)
     .Doc("The index of the minimum along an axis.")
     .RowWise()
+    .Discontinuous()
     .Finalize();
 REGISTER_LITE_OP(cum_sum, CumulateParam, false)
     .Doc("The running sum along an axis.")
@@ -136,6 +147,7 @@ REGISTER_LITE_OP(cum_log_sum_exp, CumulateParam, false, true)
 REGISTER_LITE_OP(top_k, TopKParam)
     .Doc("The K largest or smallest values along an axis, sorted, and their indices.")
     .RowWise()
+    .Discontinuous()
     .Finalize();
 
 }  // namespace lite::operators

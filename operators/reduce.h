@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 #include "operators/axis_split.h"
 
@@ -25,7 +26,7 @@ struct ReduceParam {
   };
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
 
   bool Reduces(int axis) const { return (reduced_axes >> axis & 1) != 0; }
@@ -47,7 +48,7 @@ struct ReduceParam {
 // arg_max and arg_min. Out is int64.
 struct ArgReduceParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   bool largest = true;
   const Tensor* X = nullptr;
@@ -62,7 +63,7 @@ struct ArgReduceParam {
 // cum_sum, cum_prod and cum_log_sum_exp.
 struct CumulateParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   bool product = false;
   bool logarithms = false;  // X and Out hold the logarithms of the terms and sums.
@@ -78,7 +79,7 @@ struct CumulateParam {
 // top_k. Equal values keep their order, and NaN counts as the largest.
 struct TopKParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* X = nullptr;
   const Tensor* K = nullptr;  // One integer.

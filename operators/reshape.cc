@@ -6,6 +6,27 @@
 #include "operators/arguments.h"
 
 namespace lite::operators {
+namespace {
+
+// The size that, times those of `part`, gives as many elements as `whole` has, if there is one.
+SymbolicSize Quotient(SymbolicShape whole, SymbolicShape part) {
+  for (SymbolicSize& size : part) {
+    SymbolicSize* same = std::ranges::find(whole, size);
+    if (!size.is_number() && same != whole.end()) *same = size = 1;
+  }
+  SymbolicSize numbers = 1;
+  SymbolicSize symbols = 1;
+  for (const SymbolicSize size : whole) {
+    SymbolicSize& product = size.is_number() ? numbers : symbols;
+    product = product * size;
+  }
+  const int64_t divisor = part.count().number_or(0);
+  if (divisor == 0 || (symbols != 1 && numbers.number() % divisor != 0))
+    return SymbolicSize::Unknown();
+  return numbers / divisor * symbols;
+}
+
+}  // namespace
 
 void SameElements::DescribeSlots(Fields& f) {
   f.Input("X", X);
@@ -14,7 +35,7 @@ void SameElements::DescribeSlots(Fields& f) {
 
 void IdentityParam::Describe(Fields& f) { DescribeSlots(f); }
 
-void IdentityParam::InferShape() { Out->Resize(X->dims()); }
+void IdentityParam::InferShape(Shapes& shapes) const { shapes.SetLike(Out, X); }
 
 void ReshapeParam::Describe(Fields& f) {
   DescribeSlots(f);
@@ -22,35 +43,36 @@ void ReshapeParam::Describe(Fields& f) {
   f.Attr("allowzero", allowzero);
 }
 
-void ReshapeParam::InferShape() {
-  const DDim asked = Shape->ToDims();
-  const auto ensure = [&](bool fits) {
-    LITE_ENSURE(fits, "shape ", X->dims(), " cannot become ", asked);
-  };
-  DDim dims = asked;
-  int64_t* rest = nullptr;
+void ReshapeParam::InferShape(Shapes& shapes) const {
+  shapes.SetElements(Out, shapes.Elements(X));
+  const SymbolicShape asked = shapes.SizesIn(Shape);
+  const SymbolicShape x = shapes.Of(X, kMaxRank);
+  const auto ensure = [&](bool fits) { LITE_ENSURE(fits, "shape ", x, " cannot become ", asked); };
+  SymbolicShape dims = asked;
+  // An axis that is copied may be empty, so the rest is worked out from the others.
+  SymbolicShape have = x;
+  SymbolicShape want = asked;
+  SymbolicSize* rest = nullptr;
   for (int axis = 0; axis < dims.rank(); ++axis) {
-    if (dims[axis] == 0 && !allowzero) {
-      ensure(axis < X->rank());
-      dims[axis] = X->dims()[axis];
-    } else if (dims[axis] < 0) {
-      ensure(dims[axis] == -1 && rest == nullptr);
+    const SymbolicSize size = asked[axis];
+    if (size.number_or(0) < 0) {
+      ensure(size == -1 && rest == nullptr);
       rest = &dims[axis];
-      *rest = 1;
+      want[axis] = 1;
+    } else if (size == 0 && !allowzero) {
+      ensure(axis < x.rank());
+      dims[axis] = x[axis];
+      have[axis] = want[axis] = 1;
+    } else if (!allowzero && !size.IsPositive() && (axis >= x.rank() || size != x[axis])) {
+      dims[axis] = want[axis] = SymbolicSize::Unknown();  // The symbol may turn out to be 0.
     }
   }
   if (rest != nullptr) {
-    // A 0 that copies an empty axis leaves the rest to be worked out from the other axes.
-    DDim have = X->dims();
-    DDim want = dims;
-    for (int axis = 0; axis < dims.rank(); ++axis) {
-      if (asked[axis] == 0 && !allowzero) have[axis] = want[axis] = 1;
-    }
-    ensure(want.production() != 0);
-    *rest = have.production() / want.production();
+    ensure(want.count() != 0);
+    *rest = Quotient(have, want);
   }
-  ensure(dims.production() == X->numel());
-  Out->Resize(dims);
+  ensure(MayEqual(dims.count(), x.count()));
+  shapes.Set(Out, dims);
 }
 
 void FlattenParam::Describe(Fields& f) {
@@ -58,9 +80,11 @@ void FlattenParam::Describe(Fields& f) {
   f.Attr("axis", axis);
 }
 
-void FlattenParam::InferShape() {
-  const int first = axis == X->rank() ? X->rank() : NormalizeAxis(axis, X->rank());
-  Out->Resize({X->dims().count(0, first), X->dims().count(first)});
+void FlattenParam::InferShape(Shapes& shapes) const {
+  shapes.SetRank(Out, 2);
+  const SymbolicShape x = shapes.Of(X);
+  const int first = axis == x.rank() ? x.rank() : NormalizeAxis(axis, x.rank());
+  shapes.Set(Out, {x.count(0, first), x.count(first)});
 }
 
 void MergeAxesParam::Describe(Fields& f) {
@@ -69,14 +93,15 @@ void MergeAxesParam::Describe(Fields& f) {
   f.Attr("stop", stop);
 }
 
-void MergeAxesParam::InferShape() {
-  const int first = NormalizeAxis(start, std::max(X->rank(), 1));
-  const int last = NormalizeAxis(stop, std::max(X->rank(), 1));
+void MergeAxesParam::InferShape(Shapes& shapes) const {
+  const SymbolicShape x = shapes.Of(X);
+  const int first = NormalizeAxis(start, std::max(x.rank(), 1));
+  const int last = NormalizeAxis(stop, std::max(x.rank(), 1));
   LITE_ENSURE(first <= last, "axis ", start, " comes after axis ", stop);
-  DDim dims = X->dims().Slice(0, first);
-  dims.push_back(X->dims().count(first, last + 1));
-  dims.Append(X->dims().Slice(last + 1));
-  Out->Resize(dims);
+  SymbolicShape dims = x.Slice(0, first);
+  dims.push_back(x.count(first, last + 1));
+  dims.Append(x.Slice(last + 1));
+  shapes.Set(Out, dims);
 }
 
 void SqueezeParam::Describe(Fields& f) {
@@ -85,18 +110,21 @@ void SqueezeParam::Describe(Fields& f) {
   f.Attr("lenient", lenient);
 }
 
-void SqueezeParam::InferShape() {
-  const bool every = Axes == nullptr || Axes->numel() == 0;
-  const DDim axes = AxesOrFirst(every ? nullptr : Axes, X->rank(), X->rank());
-  DDim dims;
-  for (int axis = 0; axis < X->rank(); ++axis) {
-    const int64_t size = X->dims()[axis];
-    const bool named = std::ranges::count(axes, axis) != 0;
-    LITE_ENSURE(size == 1 || !named || every || lenient, "axis ", axis, " has size ", size,
-                ", but only one of size 1 can be removed");
-    if (size != 1 || !named) dims.push_back(size);
+void SqueezeParam::InferShape(Shapes& shapes) const {
+  shapes.SetElements(Out, shapes.Elements(X));
+  const SymbolicShape x = shapes.Of(X);
+  const bool every = Axes == nullptr || shapes.Values(Axes)->numel() == 0;
+  const DDim axes = AxesOrFirst(every ? nullptr : Axes, x.rank(), x.rank());
+  SymbolicShape dims;
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    if (std::ranges::count(axes, axis) == 0 || ((every || lenient) && x[axis].number() != 1)) {
+      dims.push_back(x[axis]);
+    } else {
+      LITE_ENSURE(MayEqual(x[axis], 1), "axis ", axis, " has size ", x[axis],
+                  ", but only one of size 1 can be removed");
+    }
   }
-  Out->Resize(dims);
+  shapes.Set(Out, dims);
 }
 
 void UnsqueezeParam::Describe(Fields& f) {
@@ -104,15 +132,17 @@ void UnsqueezeParam::Describe(Fields& f) {
   f.Input("Axes", Axes).ShapesOutput();
 }
 
-void UnsqueezeParam::InferShape() {
-  const DDim given = Axes->ToDims();
-  DDim dims = DDim::Filled(X->dims().size() + given.size(), -1);
+void UnsqueezeParam::InferShape(Shapes& shapes) const {
+  shapes.SetElements(Out, shapes.Elements(X));
+  const SymbolicShape x = shapes.Of(X);
+  const DDim given = shapes.Values(Axes)->ToDims();
+  SymbolicShape dims = DDim::Filled(x.size() + given.size(), 0);
   for (const int64_t axis : DistinctAxes(given, dims.rank())) dims[axis] = 1;
-  const int64_t* next = X->dims().begin();
-  for (int64_t& size : dims) {
-    if (size < 0) size = *next++;
+  const SymbolicSize* next = x.begin();
+  for (SymbolicSize& size : dims) {
+    if (size == 0) size = *next++;
   }
-  Out->Resize(dims);
+  shapes.Set(Out, dims);
 }
 
 void ShapeParam::Describe(Fields& f) {
@@ -122,29 +152,33 @@ void ShapeParam::Describe(Fields& f) {
   f.Attr("end", end);
 }
 
-void ShapeParam::InferShape() {
-  const auto clamp = [&](int64_t axis) {
-    return static_cast<size_t>(
-        std::clamp<int64_t>(axis < 0 ? axis + X->rank() : axis, 0, X->rank()));
-  };
-  sizes = X->dims().Slice(clamp(start), clamp(end));
-  if (product) sizes = {sizes.production()};
+void ShapeParam::InferShape(Shapes& shapes) {
   Out->set_precision(PRECISION(kInt64));
-  Out->Resize(product ? DDim() : DDim{sizes.rank()});
+  shapes.SetRank(Out, product ? 0 : 1);
+  if (!shapes.HasRank(X)) return;
+  const SymbolicShape x = shapes.Of(X);
+  const auto clamp = [&](int64_t axis) {
+    return static_cast<size_t>(std::clamp<int64_t>(axis < 0 ? axis + x.rank() : axis, 0, x.rank()));
+  };
+  SymbolicShape elements = x.Slice(clamp(start), clamp(end));
+  if (product) elements = {elements.count()};
+  shapes.Set(Out, product ? SymbolicShape() : SymbolicShape{elements.rank()});
+  shapes.SetElements(Out, elements);
+  if (shapes.concrete()) sizes = elements.numbers();
 }
 
-REGISTER_LITE_OP(identity, IdentityParam).Doc("X itself.").RowWise().Finalize();
-REGISTER_LITE_OP(reshape, ReshapeParam).Doc("X in another shape.").RowWise().Finalize();
+REGISTER_LITE_OP(identity, IdentityParam).Doc("X itself.").View().Finalize();
+REGISTER_LITE_OP(reshape, ReshapeParam).Doc("X in another shape.").View().Finalize();
 REGISTER_LITE_OP(flatten, FlattenParam)
     .Doc("X as a matrix whose rows are the axes before `axis`.")
-    .RowWise()
+    .View()
     .Finalize();
 REGISTER_LITE_OP(merge_axes, MergeAxesParam)
     .Doc("X with the axes from `start` to `stop` as one.")
-    .RowWise()
+    .View()
     .Finalize();
-REGISTER_LITE_OP(squeeze, SqueezeParam).Doc("Removes axes of size 1.").RowWise().Finalize();
-REGISTER_LITE_OP(unsqueeze, UnsqueezeParam).Doc("Inserts axes of size 1.").RowWise().Finalize();
+REGISTER_LITE_OP(squeeze, SqueezeParam).Doc("Removes axes of size 1.").View().Finalize();
+REGISTER_LITE_OP(unsqueeze, UnsqueezeParam).Doc("Inserts axes of size 1.").View().Finalize();
 REGISTER_LITE_OP(shape, ShapeParam).Doc("The sizes of the axes of X.").Finalize();
 REGISTER_LITE_OP(size, ShapeParam, true).Doc("The number of elements of X.").Finalize();
 

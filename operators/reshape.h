@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -17,13 +18,13 @@ struct SameElements {
 
 struct IdentityParam : SameElements {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 };
 
 // In Shape, one -1 stands for the size that is left over, and 0 for X's own size on that axis.
 struct ReshapeParam : SameElements {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* Shape = nullptr;
   bool allowzero = false;  // 0 means 0.
@@ -32,7 +33,7 @@ struct ReshapeParam : SameElements {
 // flatten: a matrix whose rows are the axes before `axis`.
 struct FlattenParam : SameElements {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   int64_t axis = 1;
 };
@@ -40,7 +41,7 @@ struct FlattenParam : SameElements {
 // merge_axes: the axes from `start` to `stop`, both included, become one. Paddle's flatten.
 struct MergeAxesParam : SameElements {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   int64_t start = 0;
   int64_t stop = -1;
@@ -48,7 +49,7 @@ struct MergeAxesParam : SameElements {
 
 struct SqueezeParam : SameElements {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* Axes = nullptr;  // Optional: by default every axis of size 1.
   bool lenient = false;          // An axis of another size is kept, as in Paddle, and no error.
@@ -56,7 +57,7 @@ struct SqueezeParam : SameElements {
 
 struct UnsqueezeParam : SameElements {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes) const;
 
   const Tensor* Axes = nullptr;  // Positions in Out.
 };
@@ -64,7 +65,7 @@ struct UnsqueezeParam : SameElements {
 // shape: the sizes of axes [start, end) of X, as int64. size: their product, as a scalar.
 struct ShapeParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   bool product = false;
   const Tensor* X = nullptr;

@@ -33,6 +33,24 @@ void SetSize(ResizeParam::Axis& axis, int64_t output) {
   axis.exact = true;
 }
 
+// Where some sizes are open: an axis that is not scaled keeps its size, and Sizes gives its own.
+SymbolicShape OpenOutput(const ResizeParam& p, const Shapes& shapes) {
+  SymbolicShape dims = shapes.Of(p.X);
+  const int64_t count = p.axes.empty() ? dims.rank() : std::ssize(p.axes);
+  const bool has_scales =
+      p.Scales != nullptr && shapes.HasValues(p.Scales) && p.Scales->numel() == count;
+  const bool stretches =
+      p.Sizes != nullptr && p.keep_aspect_ratio_policy == ResizeParam::Aspect::kStretch;
+  const SymbolicShape sizes =
+      stretches ? shapes.Elements(p.Sizes).value_or(SymbolicShape()) : SymbolicShape();
+  for (int64_t i = 0; i < count; ++i) {
+    SymbolicSize& size = dims[NormalizeAxis(p.axes.empty() ? i : p.axes[i], dims.rank())];
+    if (has_scales && p.Scales->RealAt(i) == 1) continue;
+    size = sizes.rank() == count ? sizes[i] : SymbolicSize::Unknown();
+  }
+  return dims;
+}
+
 double PaddleSource(const ResizeParam::Axis& a, ResizeParam::Transform transform, double x) {
   using enum ResizeParam::Transform;
   const auto input = static_cast<double>(a.input);
@@ -65,7 +83,8 @@ void ResizeParam::Describe(Fields& f) {
   f.Attr("paddle_sampling", paddle_sampling);
 }
 
-void ResizeParam::InferShape() {
+void ResizeParam::InferShape(Shapes& shapes) {
+  if (!shapes.concrete()) return shapes.Set(Out, OpenOutput(*this, shapes));
   const int rank = X->rank();
   for (int a = 0; a < rank; ++a) plan[a] = {X->dims()[a], X->dims()[a]};
   const int64_t count = axes.empty() ? rank : std::ssize(axes);
@@ -172,6 +191,7 @@ double CubicWeight(double distance, double a) {
 REGISTER_LITE_OP(resize, ResizeParam)
     .Doc("Resamples any axes by nearest, linear or cubic interpolation.")
     .RowWise()
+    .Discontinuous(1)
     .Finalize();
 
 }  // namespace lite::operators

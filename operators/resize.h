@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
@@ -41,7 +42,7 @@ struct ResizeParam {
   };
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   // Whether each output position along `axis` is just the same input position.
   bool Keeps(int axis) const;

@@ -116,12 +116,15 @@ int64_t RnnParam::Length(int64_t b) const {
 
 REGISTER_LITE_OP(rnn_simple, RnnParam, RnnParam::Cell::kSimple)
     .Doc("A plain recurrent layer over a padded batch.")
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(rnn_gru, RnnParam, RnnParam::Cell::kGru)
     .Doc("A GRU layer over a padded batch.")
+    .Inexact()
     .Finalize();
 REGISTER_LITE_OP(rnn_lstm, RnnParam, RnnParam::Cell::kLstm)
     .Doc("An LSTM layer over a padded batch.")
+    .Inexact()
     .Finalize();
 
 }  // namespace lite::operators

@@ -137,6 +137,7 @@ void MaxUnpoolParam::InferShape() {
 
 REGISTER_LITE_OP(grid_sample, GridSampleParam)
     .Doc("Samples an image at the positions in a grid.")
+    .Discontinuous(1)
     .Finalize();
 REGISTER_LITE_OP(affine_grid, AffineGridParam)
     .Doc("The sampling grid of an affine map.")

@@ -12,12 +12,13 @@ void ClipParam::Describe(Fields& f) {
   f.Output("Out", Out);
 }
 
-void ClipParam::InferShape() {
+void ClipParam::InferShape(Shapes& shapes) const {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   for (const Tensor* bound : {Min, Max}) {
     EnsureOneElement(bound, "a bound");
     if (bound != nullptr) EnsureSameType(*X, *bound);
   }
-  Out->Resize(X->dims());
 }
 
 void WhereParam::Describe(Fields& f) {
@@ -27,11 +28,11 @@ void WhereParam::Describe(Fields& f) {
   f.Output("Out", Out);
 }
 
-void WhereParam::InferShape() {
-  LITE_ENSURE(Condition->precision() == PRECISION(kBool), "Condition must be bool");
+void WhereParam::InferShape(Shapes& shapes) const {
+  LITE_ENSURE(MayEqual(Condition->precision(), PRECISION(kBool)), "Condition must be bool");
   EnsureSameType(*X, *Y);
-  Out->set_precision(X->precision());
-  Out->Resize(BroadcastDims(Condition->dims(), BroadcastDims(X->dims(), Y->dims())));
+  Out->set_precision(BetterKnown(X->precision(), Y->precision()));
+  shapes.Set(Out, Broadcast(shapes.Of(Condition), Broadcast(shapes.Of(X), shapes.Of(Y))));
 }
 
 void TriluParam::Describe(Fields& f) {
@@ -41,16 +42,17 @@ void TriluParam::Describe(Fields& f) {
   f.Attr("upper", upper);
 }
 
-void TriluParam::InferShape() {
+void TriluParam::InferShape(Shapes& shapes) const {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
   LITE_ENSURE(X->rank() >= 2, "X must have at least 2 axes");
   EnsureOneElement(K, "K");
-  Out->Resize(X->dims());
 }
 
-REGISTER_LITE_OP(clip, ClipParam).Doc("Keeps X between Min and Max.").RowWise().Finalize();
+REGISTER_LITE_OP(clip, ClipParam).Doc("Keeps X between Min and Max.").Elementwise().Finalize();
 REGISTER_LITE_OP(where, WhereParam)
     .Doc("X where Condition holds and else Y, with broadcasting.")
-    .RowWise()
+    .Elementwise()
     .Finalize();
 REGISTER_LITE_OP(trilu, TriluParam).Doc("The upper or lower triangle of each matrix.").Finalize();
 

@@ -260,6 +260,7 @@ REGISTER_LITE_OP(sequence_concat, SequenceConcatParam)
     .Finalize();
 REGISTER_LITE_OP(sequence_mask, SequenceMaskParam)
     .Doc("Turns each length into a row of that many ones, and then zeros.")
+    .Discontinuous()
     .Finalize();
 REGISTER_LITE_OP(sequence_reshape, SequenceReshapeParam)
     .Doc("Regroups the values of each sequence into rows of another width.")

@@ -106,8 +106,14 @@ double CrfDecodingParam::Flops() const {
          static_cast<double>(Emission->dims().back());
 }
 
-REGISTER_LITE_OP(gru, GruParam).Doc("A GRU over each sequence of a ragged batch.").Finalize();
-REGISTER_LITE_OP(lstm, LstmParam).Doc("An LSTM over each sequence of a ragged batch.").Finalize();
+REGISTER_LITE_OP(gru, GruParam)
+    .Doc("A GRU over each sequence of a ragged batch.")
+    .Inexact()
+    .Finalize();
+REGISTER_LITE_OP(lstm, LstmParam)
+    .Doc("An LSTM over each sequence of a ragged batch.")
+    .Inexact()
+    .Finalize();
 REGISTER_LITE_OP(crf_decoding, CrfDecodingParam)
     .Doc("The best tags for each sequence under a linear-chain CRF.")
     .Finalize();

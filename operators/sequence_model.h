@@ -4,9 +4,9 @@
 
 #include <cstdint>
 
-#include "lite/core/activation.h"
 #include "lite/core/fields.h"
 #include "lite/core/tensor.h"
+#include "operators/activation_function.h"
 
 namespace lite::operators {
 

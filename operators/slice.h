@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 #include "operators/view.h"
 
@@ -11,7 +12,7 @@ namespace lite::operators {
 // Python's X[start:end:step] on each of Axes.
 struct SliceParam : StridedView {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* Starts = nullptr;
   const Tensor* Ends = nullptr;
@@ -22,7 +23,7 @@ struct SliceParam : StridedView {
 // X, broadcast together with Shape.
 struct ExpandParam : StridedView {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* Shape = nullptr;
 };
@@ -30,7 +31,7 @@ struct ExpandParam : StridedView {
 // NumPy's tile: the shorter of X's shape and Repeats gets ones in front.
 struct TileParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   const Tensor* X = nullptr;
   const Tensor* Repeats = nullptr;

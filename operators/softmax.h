@@ -4,6 +4,7 @@
 #include <limits>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 #include "operators/axis_split.h"
 
@@ -15,7 +16,7 @@ struct SoftmaxParam {
   static constexpr float kClipAt = -64;
 
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
   double Flops() const;
 
   // The least that X less its maximum counts as.

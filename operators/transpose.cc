@@ -23,12 +23,15 @@ void TransposeParam::Describe(Fields& f) {
   f.Attr("perm", perm);
 }
 
-void TransposeParam::InferShape() {
-  DDim order = DistinctAxes(perm, X->rank());
-  for (int axis = X->rank(); perm.empty() && axis-- > 0;) order.push_back(axis);
-  LITE_ENSURE(order.rank() == X->rank(), "perm ", perm, " must name all ", X->rank(), " axes");
-  Permute(X->dims(), order, *this);
-  Out->Resize(dims);
+void TransposeParam::InferShape(Shapes& shapes) {
+  const SymbolicShape x = perm.empty() ? shapes.Of(X) : shapes.Of(X, static_cast<int>(perm.size()));
+  DDim order = DistinctAxes(perm, x.rank());
+  for (int axis = x.rank(); perm.empty() && axis-- > 0;) order.push_back(axis);
+  LITE_ENSURE(order.rank() == x.rank(), "perm ", perm, " must name all ", x.rank(), " axes");
+  SymbolicShape transposed;
+  for (const int64_t axis : order) transposed.push_back(x[axis]);
+  shapes.Set(Out, transposed);
+  if (shapes.concrete()) Permute(X->dims(), order, *this);
 }
 
 void DepthToSpaceParam::Describe(Fields& f) {
@@ -39,25 +42,33 @@ void DepthToSpaceParam::Describe(Fields& f) {
   f.Attr("mode", mode, kModes);
 }
 
-void DepthToSpaceParam::InferShape() {
-  LITE_ENSURE(X->rank() == 4, "X must have 4 axes");
+void DepthToSpaceParam::InferShape(Shapes& shapes) {
+  const SymbolicShape x = shapes.Of(X, 4);
+  LITE_ENSURE(x.rank() == 4, "X must have 4 axes");
   LITE_ENSURE(blocksize > 0, "blocksize ", blocksize, " must be positive");
   const int64_t b = blocksize;
   const int64_t area = CheckedMul(b, b);
+  if (to_space) {
+    LITE_ENSURE(x[1].number_or(0) % area == 0, x[1], " channels do not fill blocks of ", b, " by ",
+                b);
+    shapes.Set(Out, {x[0], x[1] / area, x[2] * b, x[3] * b});
+  } else {
+    LITE_ENSURE(x[2].number_or(0) % b == 0 && x[3].number_or(0) % b == 0, "blocksize ", b,
+                " must divide the height and the width");
+    shapes.Set(Out, {x[0], x[1] * area, x[2] / b, x[3] / b});
+  }
+  if (!shapes.concrete()) return;
   const int64_t n = X->dims()[0];
   const int64_t c = X->dims()[1];
   const int64_t h = X->dims()[2];
   const int64_t w = X->dims()[3];
-  if (to_space) {
-    LITE_ENSURE(c % area == 0, c, " channels do not fill blocks of ", b, " by ", b);
-    Out->Resize({n, c / area, CheckedMul(h, b), CheckedMul(w, b)});
-    if (mode == Mode::kDcr) Permute({n, b, b, c / area, h, w}, {0, 3, 4, 1, 5, 2}, *this);
-    if (mode == Mode::kCrd) Permute({n, c / area, b, b, h, w}, {0, 1, 4, 2, 5, 3}, *this);
-  } else {
-    LITE_ENSURE(h % b == 0 && w % b == 0, "blocksize ", b, " must divide the height and the width");
-    Out->Resize({n, CheckedMul(c, area), h / b, w / b});
+  if (!to_space) {
     Permute({n, c, h / b, b, w / b, b},
             mode == Mode::kDcr ? DDim{0, 3, 5, 1, 2, 4} : DDim{0, 1, 3, 5, 2, 4}, *this);
+  } else if (mode == Mode::kDcr) {
+    Permute({n, b, b, c / area, h, w}, {0, 3, 4, 1, 5, 2}, *this);
+  } else {
+    Permute({n, c / area, b, b, h, w}, {0, 1, 4, 2, 5, 3}, *this);
   }
 }
 

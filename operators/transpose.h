@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "lite/core/fields.h"
+#include "lite/core/shapes.h"
 #include "lite/core/tensor.h"
 #include "operators/view.h"
 
@@ -10,7 +11,7 @@ namespace lite::operators {
 
 struct TransposeParam : StridedView {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   Ints perm;  // Axis i of Out is axis perm[i] of X. By default the axes are reversed.
 };
@@ -24,7 +25,7 @@ struct DepthToSpaceParam : StridedView {
 
   explicit DepthToSpaceParam(bool to_space) : to_space(to_space) {}
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
 
   bool to_space;
   int64_t blocksize = 1;

@@ -111,6 +111,15 @@ Window WindowAttrs::Resolve(const DDim& input, const DDim& kernel, bool ceil_mod
   return window;
 }
 
+SymbolicShape WindowAttrs::OpenOutput(const SymbolicShape& input, bool ceil_mode) const {
+  // A window that does not fit is an error, so only an empty input can give an empty output.
+  const bool never_empty = !KeepsSize(auto_pad) && auto_pad != AutoPad::kSameAsConv && !ceil_mode;
+  SymbolicShape output;
+  for (const SymbolicSize size : input)
+    output.push_back(SymbolicSize::Unknown(never_empty || size.IsPositive()));
+  return output;
+}
+
 Window WindowAttrs::ResolveTransposed(const DDim& input, const DDim& kernel,
                                       const Ints& output_padding, const Ints& output_shape) const {
   const size_t rank = input.size();

@@ -4,6 +4,7 @@
 
 #include "lite/core/attribute.h"
 #include "lite/core/fields.h"
+#include "lite/core/symbolic_shape.h"
 #include "lite/core/window.h"
 
 namespace lite::operators {
@@ -27,6 +28,9 @@ struct WindowAttrs {
   // `always_rounds_up`, ceil_mode holds under every auto_pad and never drops the last window.
   Window Resolve(const DDim& input, const DDim& kernel, bool ceil_mode = false,
                  bool may_overhang = false, bool always_rounds_up = false) const;
+
+  // What can be said of the output's sizes where those of the input are not all known.
+  SymbolicShape OpenOutput(const SymbolicShape& input, bool ceil_mode = false) const;
 
   // The window of the convolution whose gradient a transposed convolution is: its `output` is
   // `input`, and its `input` the transposed convolution's output. Pads may come out negative.

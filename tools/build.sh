@@ -62,5 +62,5 @@ for name in "${!model_named[@]}"; do
   QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" \
     --optimize_out="$out/models/$name.oar" >/dev/null
 done
-echo "Kept $(grep -vc / "$folder/kept.txt" || :) operators and $(grep -c / "$folder/kept.txt" || :) kernels:" \
+echo "Kept $(grep -vc ' ' "$folder/kept.txt" || :) operators and $(grep -c / "$folder/kept.txt" || :) kernels:" \
   "$out/lib/liboarlock.so has $(stat -c %s "$out/lib/liboarlock.so") bytes."

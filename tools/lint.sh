@@ -43,6 +43,7 @@ fi
 if ((${#cpp[@]})); then
   check clang-format clang-format-19 --dry-run --Werror "${cpp[@]}"
   check layers $venv/python tools/lint/layers.py "${cpp[@]}"
+  check "operator names" $venv/python tools/lint/operator_names.py
   configure release -DOARLOCK_BUILD_TESTS=ON
   build build/release oarlock_generated >/dev/null
   check clang-tidy $venv/python tools/lint/clang_tidy.py build/release "${cpp[@]}"

@@ -65,14 +65,13 @@ TileActivation::TileActivation(const Activation& act) {
   high = is_relu ? std::numeric_limits<float>::infinity() : act.beta;
 }
 
-void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64_t width) {
+void Activate(const Activation& act, ConstRows in, Rows out, int64_t rows, int64_t width,
+              int64_t ahead) {
   // A product's flushing must not reach an activation that makes denormal numbers out of ordinary
   // ones, such as the floor in log(max(x, 1e-40)). For the others a switch is not worth its time.
   std::optional<DenormalScope> keep;
   if (act.kind == Activation::Kind::kSigmoid || HasDenormalConstant(act))
     keep.emplace(Denormals::kKeep);
-  // In place, it finishes a block of some product, and the next block's output usually follows.
-  const int64_t ahead = in.data == out.data ? rows * out.pitch : 0;
   if (in.pitch == width && out.pitch == width) {
     width *= rows;
     rows = 1;

@@ -8,17 +8,8 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
-// The two innermost axes.
-struct BinarySheet {
-  const float* x;
-  const float* y;
-  float* out;
-  BinaryLoop::Axis columns;
-  BinaryLoop::Axis rows;
-};
-
 template <class Function>
-[[gnu::noinline, gnu::flatten]] void MapSheet(BinarySheet s, const Function f) {
+[[gnu::noinline, gnu::flatten]] void MapSheet(BinaryLoop::Sheet s, const Function f) {
   const int64_t width = s.columns.size;
   for (int64_t r = 0; r < s.rows.size; ++r, s.x += s.rows.x, s.y += s.rows.y, s.out += s.rows.out) {
     if (s.columns.x == 1 && s.columns.y == 1) {
@@ -35,11 +26,15 @@ template <class Function>
   }
 }
 
-void RunSheet(BinaryOp op, const BinarySheet& sheet) {
+void AddSheet(const BinaryLoop::Sheet& sheet) {
+  MapSheet(sheet, [](Vec x, Vec y) { return x + y; });
+}
+
+void RunSheet(BinaryOp op, const BinaryLoop::Sheet& sheet) {
   // Max and Min pass on a NaN from one side only; the bits of both orders together keep either.
   switch (op) {
     case BinaryOp::kAdd:
-      return MapSheet(sheet, [](Vec x, Vec y) { return x + y; });
+      return AddSheet(sheet);
     case BinaryOp::kSub:
       return MapSheet(sheet, [](Vec x, Vec y) { return x - y; });
     case BinaryOp::kMul:
@@ -87,13 +82,22 @@ BinaryLoop::BinaryLoop(const DDim& dims, const DDim& x_strides, const DDim& y_st
 
 void BinaryLoop::Run(BinaryOp op, const float* x, const float* y, float* out,
                      Workers& workers) const {
+  Walk([op](const Sheet& sheet) { RunSheet(op, sheet); }, x, y, out, workers);
+}
+
+void BinaryLoop::Add(const float* x, const float* y, float* out, Workers& workers) const {
+  Walk([](const Sheet& sheet) { AddSheet(sheet); }, x, y, out, workers);
+}
+
+void BinaryLoop::Walk(FunctionRef<void(const Sheet&)> run, const float* x, const float* y,
+                      float* out, Workers& workers) const {
   // Threads share out rows, or the columns if there is only one row.
   const size_t shared = rank_ == 1 ? 0 : 1;
   int64_t count = 1;
   for (size_t i = shared; i < rank_; ++i) count *= axes_[i].size;
   workers.ForRanges(count, shared == 0 ? 1 : axes_[0].size, [&](int64_t begin, int64_t end, int) {
     while (begin < end) {
-      BinarySheet sheet{x, y, out, axes_[0], axes_[1]};
+      Sheet sheet{x, y, out, axes_[0], axes_[1]};
       int64_t rest = begin;
       for (size_t i = shared; i < rank_; rest /= axes_[i++].size) {
         const int64_t index = rest % axes_[i].size;
@@ -103,7 +107,7 @@ void BinaryLoop::Run(BinaryOp op, const float* x, const float* y, float* out,
       }
       Axis& cut = shared == 0 ? sheet.columns : sheet.rows;
       cut.size = std::min(cut.size - begin % cut.size, end - begin);
-      RunSheet(op, sheet);
+      run(sheet);
       begin += cut.size;
     }
   });

@@ -21,6 +21,8 @@ class BinaryLoop {
              const DDim& out_strides);
 
   void Run(BinaryOp op, const float* x, const float* y, float* out, Workers& workers) const;
+  // The same for kAdd alone, which spares a tailored runtime the other functions.
+  void Add(const float* x, const float* y, float* out, Workers& workers) const;
 
   struct Axis {
     int64_t size = 1;
@@ -29,7 +31,19 @@ class BinaryLoop {
     int64_t out = 0;
   };
 
+  // The two innermost axes.
+  struct Sheet {
+    const float* x;
+    const float* y;
+    float* out;
+    Axis columns;
+    Axis rows;
+  };
+
  private:
+  void Walk(FunctionRef<void(const Sheet&)> run, const float* x, const float* y, float* out,
+            Workers& workers) const;
+
   std::array<Axis, kMaxRank + 1> axes_;  // Innermost first. The output's first stride is 1.
   size_t rank_ = 0;
 };

@@ -41,7 +41,7 @@ DirectConv::Taps DirectConv::TransposedTaps(const Window& window, int axis, int6
   return {};
 }
 
-DirectConv::DirectConv(const ConvShape& shape) : shape_(shape) {
+[[gnu::cold]] DirectConv::DirectConv(const ConvShape& shape) : shape_(shape) {
   const Window& window = shape.window;
   const DDim counts = shape.transposed ? window.stride : DDim{1, 1, 1};
   DDim offset = {0, 0, 0};

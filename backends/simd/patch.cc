@@ -112,7 +112,7 @@ PatchAxis Blocking::AxisFor(int axis, int64_t outputs) const {
   return per_tap.size() < whole.size() ? per_tap : whole;
 }
 
-Blocking::Blocking(const Window& window, int64_t images, const Options& options)
+[[gnu::cold]] Blocking::Blocking(const Window& window, int64_t images, const Options& options)
     : window_(window), unit_advance_(options.unit_advance), images_(images) {
   const auto floats = [&](int64_t height, int64_t width) {
     return CheckedMul(CheckedMul(AxisFor(0, 1).size(), AxisFor(1, height).size()),

@@ -27,15 +27,14 @@ PoolReducer<Add, Finish> ReducerOf(float identity, Add add, Finish finish) {
 }
 
 // Calls visit(whole, first, second). `whole` folds a window at once; or `first` folds parts of it,
-// and `second` folds their results.
-template <class Visit>
+// and `second` folds their results. Without kNorms the kind must not be kLp.
+template <bool kNorms, class Visit>
 void WithPoolReducers(const PoolShape& shape, const Visit& visit) {
   const auto unchanged = [](Vec sum, Vec /*factor*/) { return sum; };
   const auto plus = [](Vec sum, Vec x) { return sum + x; };
   const auto summing = [&](auto add, auto finish) {
     visit(ReducerOf(0, add, finish), ReducerOf(0, add, unchanged), ReducerOf(0, plus, finish));
   };
-  const float p = shape.p;
   if (shape.kind == PoolKind::kMax) {
     const auto max = ReducerOf(
         -std::numeric_limits<float>::infinity(),
@@ -43,12 +42,15 @@ void WithPoolReducers(const PoolShape& shape, const Visit& visit) {
     visit(max, max, max);
   } else if (shape.kind == PoolKind::kAverage) {
     summing(plus, [](Vec sum, Vec factor) { return sum * factor; });
-  } else if (p == 2) {
-    summing([](Vec sum, Vec x) { return Fma(x, x, sum); },
-            [](Vec sum, Vec /*factor*/) { return Sqrt(sum); });
-  } else {
-    summing([p](Vec sum, Vec x) { return sum + (p == 1 ? Abs(x) : PoolPower(Abs(x), p)); },
-            [p](Vec sum, Vec /*factor*/) { return p == 1 ? sum : PoolPower(sum, 1 / p); });
+  } else if constexpr (kNorms) {
+    const float p = shape.p;
+    if (p == 2) {
+      summing([](Vec sum, Vec x) { return Fma(x, x, sum); },
+              [](Vec sum, Vec /*factor*/) { return Sqrt(sum); });
+    } else {
+      summing([p](Vec sum, Vec x) { return sum + (p == 1 ? Abs(x) : PoolPower(Abs(x), p)); },
+              [p](Vec sum, Vec /*factor*/) { return p == 1 ? sum : PoolPower(sum, 1 / p); });
+    }
   }
 }
 
@@ -259,6 +261,23 @@ void PoolRows(const First& first, const Second& second, const Window& window,
   }
 }
 
+template <bool kNorms>
+void PoolPixelsOf(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
+                  float* scratch, Workers& workers) {
+  bool whole = shape.window.output.production() == 1;
+  for (int i = 0; i < 3; ++i) whole &= tables.spans[i][0].count == shape.window.input[i];
+  const auto pool = [&](const PixelFolds& folds) {
+    if (!whole) return PoolWindows(folds, shape, tables, in, out, scratch, workers);
+    const float factor = *tables.factors[0] * *tables.factors[1] * *tables.factors[2];
+    PoolWholeImages(folds, shape, factor, in, out, scratch, workers);
+  };
+  WithPoolReducers<kNorms>(shape, [&](const auto&... reducers) {
+    pool({[&](const PixelBox& box, float* to) {
+      FoldChannels(reducers, box, shape.channels, to);
+    }...});
+  });
+}
+
 }  // namespace
 
 int64_t PlanarPoolScratchFloats(const Window& window, int threads) {
@@ -270,7 +289,7 @@ void PoolPlanes(const PoolShape& shape, const PoolTables& tables, const float* i
   const Window& window = shape.window;
   const int64_t rows = shape.batch * shape.channels * window.output[0] * window.output[1];
   const int64_t pitch = PlanarRowFloats(window);
-  WithPoolReducers(shape, [&](const auto& /*whole*/, const auto& first, const auto& second) {
+  WithPoolReducers<true>(shape, [&](const auto& /*whole*/, const auto& first, const auto& second) {
     workers.ForRanges(rows, 4 * pitch, [&](int64_t begin, int64_t end, int worker) {
       PoolRows(first, second, window, tables, in, out, begin, end,
                {scratch + worker * kPlanarBand * pitch, pitch});
@@ -280,18 +299,12 @@ void PoolPlanes(const PoolShape& shape, const PoolTables& tables, const float* i
 
 void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
                 float* scratch, Workers& workers) {
-  bool whole = shape.window.output.production() == 1;
-  for (int i = 0; i < 3; ++i) whole &= tables.spans[i][0].count == shape.window.input[i];
-  const auto pool = [&](const PixelFolds& folds) {
-    if (!whole) return PoolWindows(folds, shape, tables, in, out, scratch, workers);
-    const float factor = *tables.factors[0] * *tables.factors[1] * *tables.factors[2];
-    PoolWholeImages(folds, shape, factor, in, out, scratch, workers);
-  };
-  WithPoolReducers(shape, [&](const auto&... reducers) {
-    pool({[&](const PixelBox& box, float* to) {
-      FoldChannels(reducers, box, shape.channels, to);
-    }...});
-  });
+  PoolPixelsOf<false>(shape, tables, in, out, scratch, workers);
+}
+
+void PoolPixelNorms(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
+                    float* scratch, Workers& workers) {
+  PoolPixelsOf<true>(shape, tables, in, out, scratch, workers);
 }
 
 }  // namespace lite::simd::inline LITE_ISA

@@ -30,9 +30,13 @@ constexpr int64_t PoolScratchFloats(int64_t channels, int threads) {
   return RoundUp(2 * channels, 16) * threads;
 }
 
-// Pools a channels-last tensor.
+// Max or average pooling of a channels-last tensor.
 void PoolPixels(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
                 float* scratch, Workers& workers);
+
+// Lp pooling, likewise. It stands apart so that a tailored runtime can leave it out.
+void PoolPixelNorms(const PoolShape& shape, const PoolTables& tables, ConstRows in, Rows out,
+                    float* scratch, Workers& workers);
 
 int64_t PlanarPoolScratchFloats(const Window& window, int threads);
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "backends/simd/isa.h"
-#include "lite/core/activation.h"
+#include "operators/activation_function.h"
 
 namespace lite::simd::inline LITE_ISA {
 

@@ -64,16 +64,22 @@ inline Vec Sine(Vec x, bool cosine) {
   return FromBits(Bits(Fma(r * r * r, series, r)) ^ (Bits(rounded) << 31));
 }
 
-// One loop body serves the last vector too, which keeps the code small. `out` is not `in`.
+// A row's last vector may overlap the one before it. It is saved first, so that `out` may be `in`,
+// and goes through the same loop in a second pass, which keeps the code small.
 template <class Function>
 [[gnu::noinline, gnu::flatten]] void MapUnary(const UnaryJob& job, const Function f) {
   const int64_t width = job.width;
   for (int64_t row = 0; row < job.rows; ++row) {
     const float* in = job.in[row];
     float* out = job.out[row];
-    for (int64_t i = 0; i < width; i += kLanes) {
-      const int64_t at = Overlapped(i, width);
-      Store(out + at, f(Load(in + at)));
+    float* const out_of_last = out + width - kLanes;
+    float last[kLanes];
+    Store(last, Load(in + width - kLanes));
+    for (int64_t count = width - kLanes;; count = kLanes) {
+      for (int64_t i = 0; i < count; i += kLanes) Store(out + i, f(Load(in + i)));
+      if (in == last) break;
+      in = last;
+      out = out_of_last;
     }
   }
 }

@@ -12,9 +12,9 @@ struct SoftCapParam {
     f.Attr("cap", cap);
   }
 
-  void InferShape() const {
+  void InferShape(lite::Shapes& shapes) const {
     LITE_ENSURE(cap > 0, "cap is ", cap, ", but must be positive");
-    Out->Resize(X->dims());
+    shapes.SetLike(Out, X);
   }
 
   const lite::Tensor* X = nullptr;
@@ -22,7 +22,7 @@ struct SoftCapParam {
   float cap = 1;
 };
 
-REGISTER_LITE_OP(soft_cap, SoftCapParam).Doc("cap * tanh(x / cap).").RowWise().Finalize();
+REGISTER_LITE_OP(soft_cap, SoftCapParam).Doc("cap * tanh(x / cap).").Elementwise().Finalize();
 
 class SoftCap : public lite::KernelLite<TARGET(kHost), PRECISION(kFloat)> {
  public:
@@ -33,7 +33,7 @@ class SoftCap : public lite::KernelLite<TARGET(kHost), PRECISION(kFloat)> {
   }
 };
 
-REGISTER_LITE_KERNEL(soft_cap, kHost, kFloat, kNCHW, SoftCap, def).Finalize();
+REGISTER_LITE_KERNEL(soft_cap, kHost, kFloat, kNCHW, SoftCap, def).InPlace().Finalize();
 
 REGISTER_LITE_CASES(soft_cap, "soft_cap") {
   c.Input(c.Shape(c.Int(0, 4))).Range(-100, 100);

@@ -27,6 +27,7 @@ class HostActivation : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 #define LITE_HOST_ACTIVATION(op)                                    \
   REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostActivation, def) \
       .Precisions(kNumberTypes)                                     \
+      .InPlace()                                                    \
       .Finalize()
 LITE_FOR_EACH_ACTIVATION(LITE_HOST_ACTIVATION);
 

@@ -148,11 +148,17 @@ class HostPow : public BroadcastKernel {
   }
 };
 
-REGISTER_LITE_KERNEL(pow, kHost, kAny, kNCHW, HostPow, def).Precisions(kNumberTypes).Finalize();
+REGISTER_LITE_KERNEL(pow, kHost, kAny, kNCHW, HostPow, def)
+    .Precisions(kNumberTypes)
+    .InPlace()
+    .Finalize();
 
-#define LITE_HOST_BINARY(op, function, types)          \
-  using HostBinary_##op = HostBinary<function, types>; \
-  REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostBinary_##op, def).Precisions(types).Finalize()
+#define LITE_HOST_BINARY(op, function, types)                        \
+  using HostBinary_##op = HostBinary<function, types>;               \
+  REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostBinary_##op, def) \
+      .Precisions(types)                                             \
+      .InPlace()                                                     \
+      .Finalize()
 
 LITE_HOST_BINARY(add, kPlus, kNumberTypes);
 LITE_HOST_BINARY(sub, kMinus, kNumberTypes);

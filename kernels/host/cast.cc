@@ -12,12 +12,14 @@
 namespace lite::kernels::host {
 namespace {
 
+constexpr PrecisionSet kCastTypes = kAllTypes | SetOf(PRECISION(kBF16));
+
 template <class To, class From>
 To Converted(From value) {
-  if constexpr (std::is_same_v<From, Float16>) {
+  if constexpr (std::is_class_v<From>) {
     return Converted<To>(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<To, Float16>) {
-    return Float16(static_cast<float>(value));
+  } else if constexpr (std::is_class_v<To>) {
+    return To(static_cast<float>(value));
   } else if constexpr (std::is_floating_point_v<From> && !std::is_same_v<To, bool>) {
     return Narrow<To>(value);
   } else {
@@ -38,8 +40,8 @@ class HostCast : public AnyTypeKernel {
   }
 };
 
-REGISTER_LITE_KERNEL(cast, kHost, kAny, kNCHW, HostCast, def).Finalize();
-REGISTER_LITE_KERNEL(bit_cast, kHost, kAny, kNCHW, HostCast, def).Finalize();
+REGISTER_LITE_KERNEL(cast, kHost, kAny, kNCHW, HostCast, def).Precisions(kCastTypes).Finalize();
+REGISTER_LITE_KERNEL(bit_cast, kHost, kAny, kNCHW, HostCast, def).Precisions(kCastTypes).Finalize();
 
 }  // namespace
 
@@ -49,8 +51,8 @@ void CastElements(void* to, PrecisionType to_type, const void* from, PrecisionTy
     std::memcpy(to, from, count * SizeOf(to_type));
     return;
   }
-  VisitType<kAllTypes>(from_type, [&]<class From>() {
-    VisitType<kAllTypes & ~SetOf(kPrecisionOf<From>)>(to_type, [&]<class To>() {
+  VisitType<kCastTypes>(from_type, [&]<class From>() {
+    VisitType<kCastTypes & ~SetOf(kPrecisionOf<From>)>(to_type, [&]<class To>() {
       const auto* first = static_cast<const From*>(from);
       std::transform(first, first + count, static_cast<To*>(to),
                      [](From value) { return Converted<To>(value); });

@@ -75,6 +75,7 @@ class HostLayout : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 
 REGISTER_LITE_KERNEL(channel_affine, kHost, kAny, kNCHW, HostChannelAffine, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(channel_shuffle, kHost, kAny, kNCHW, HostChannelShuffle, def).Finalize();
 REGISTER_LITE_KERNEL(layout, kHost, kAny, kNCHW, HostLayout, to_nhwc)

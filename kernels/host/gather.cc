@@ -130,6 +130,10 @@ void ScatterMeans(const ScatterParam& p, Mean<Wide>* means) {
   }
 }
 
+void CopyUnlessInPlace(Destination out, const Tensor& x) {
+  if (out.data != x.raw_data()) CopyElements(out, ElementsOf(x), x.numel());
+}
+
 class HostScatter : public AnyTypeKernel {
  public:
   void ReInitWhenNeeded() override {
@@ -146,7 +150,7 @@ class HostScatter : public AnyTypeKernel {
     }
     const Destination out = MutableElementsOf(*p.Out);
     const Source updates = ElementsOf(*p.Updates);
-    CopyElements(out, ElementsOf(*p.X), p.X->numel());
+    CopyUnlessInPlace(out, *p.X);
     void (*combine)(Reduction, void*, const void*, int64_t) = nullptr;
     if (p.reduction != Reduction::kNone) {
       VisitType<kCombinable>(p.X->precision(), [&]<class T>() { combine = Combine<T>; });
@@ -180,7 +184,7 @@ class HostCacheUpdate : public AnyTypeKernel {
   void Run() override {
     const auto& p = Param<operators::CacheUpdateParam>();
     const Destination out = MutableElementsOf(*p.Out);
-    CopyElements(out, ElementsOf(*p.X), p.X->numel());
+    CopyUnlessInPlace(out, *p.X);
     const DDim& dims = p.X->dims();
     const int64_t capacity = dims[p.dim];
     const int64_t steps = p.Update->dims()[p.dim];
@@ -222,11 +226,13 @@ REGISTER_LITE_KERNEL(gather_elements, kHost, kAny, kNCHW, HostGather, def).Final
 REGISTER_LITE_KERNEL(gather_nd, kHost, kAny, kNCHW, HostGather, def).Finalize();
 REGISTER_LITE_KERNEL(scatter_elements, kHost, kAny, kNCHW, HostScatter, def)
     .Precisions(HostScatter::kCombinable)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(scatter_nd, kHost, kAny, kNCHW, HostScatter, def)
     .Precisions(HostScatter::kCombinable)
+    .InPlace()
     .Finalize();
-REGISTER_LITE_KERNEL(cache_update, kHost, kAny, kNCHW, HostCacheUpdate, def).Finalize();
+REGISTER_LITE_KERNEL(cache_update, kHost, kAny, kNCHW, HostCacheUpdate, def).InPlace().Finalize();
 REGISTER_LITE_KERNEL(reverse_sequence, kHost, kAny, kNCHW, HostReverseSequence, def).Finalize();
 
 }  // namespace

@@ -112,15 +112,19 @@ class LrnCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 
 REGISTER_LITE_KERNEL(batch_norm, kHost, kAny, kNCHW, BatchNormCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(layer_norm, kHost, kAny, kNCHW, LayerNormCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(rms_norm, kHost, kAny, kNCHW, LayerNormCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(group_norm, kHost, kAny, kNCHW, GroupNormCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(lrn, kHost, kAny, kNCHW, LrnCompute, def).Precisions(kFloatTypes).Finalize();
 

@@ -88,7 +88,10 @@ class HostTrilu : public AnyTypeKernel {
   }
 };
 
-REGISTER_LITE_KERNEL(clip, kHost, kAny, kNCHW, HostClip, def).Precisions(kNumberTypes).Finalize();
+REGISTER_LITE_KERNEL(clip, kHost, kAny, kNCHW, HostClip, def)
+    .Precisions(kNumberTypes)
+    .InPlace()
+    .Finalize();
 REGISTER_LITE_KERNEL(where, kHost, kAny, kNCHW, HostWhere, def).Finalize();
 REGISTER_LITE_KERNEL(trilu, kHost, kAny, kNCHW, HostTrilu, def).Finalize();
 

@@ -51,12 +51,15 @@ class SoftmaxCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 
 REGISTER_LITE_KERNEL(softmax, kHost, kAny, kNCHW, SoftmaxCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(log_softmax, kHost, kAny, kNCHW, SoftmaxCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 REGISTER_LITE_KERNEL(hardmax, kHost, kAny, kNCHW, SoftmaxCompute, def)
     .Precisions(kFloatTypes)
+    .InPlace()
     .Finalize();
 
 }  // namespace lite::kernels::host

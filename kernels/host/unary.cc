@@ -89,7 +89,10 @@ class HostUnary : public ElementwiseKernel {
   constexpr auto kUnary_##op = [](auto x, [[maybe_unused]] float alpha,             \
                                   [[maybe_unused]] float beta) { return formula; }; \
   using HostUnary_##op = HostUnary<kUnary_##op, types>;                             \
-  REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostUnary_##op, def).Precisions(types).Finalize()
+  REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostUnary_##op, def)                 \
+      .Precisions(types)                                                            \
+      .InPlace()                                                                    \
+      .Finalize()
 
 LITE_HOST_UNARY(abs, kNumberTypes, Magnitude(x));
 LITE_HOST_UNARY(neg, kNumberTypes, Negated(x));

@@ -14,7 +14,7 @@ namespace {
 
 using AnyLayoutKernel = SimdKernel<DATALAYOUT(kAny)>;
 
-void StridedXAndOut(KernelBuilder& builder) { builder.Strided("X").Strided("Out"); }
+void ConfigureElementwise(KernelBuilder& builder) { builder.Strided("X").Strided("Out").InPlace(); }
 
 class VectorActivation final : public AnyLayoutKernel {
  public:
@@ -30,8 +30,10 @@ class VectorActivation final : public AnyLayoutKernel {
   }
 };
 
-#define LITE_VECTOR_ACTIVATION(op) \
-  REGISTER_SIMD_KERNEL(op, kFloat, kAny, VectorActivation, rows).With(&StridedXAndOut).Finalize()
+#define LITE_VECTOR_ACTIVATION(op)                               \
+  REGISTER_SIMD_KERNEL(op, kFloat, kAny, VectorActivation, rows) \
+      .With(&ConfigureElementwise)                               \
+      .Finalize()
 LITE_FOR_EACH_ACTIVATION(LITE_VECTOR_ACTIVATION);
 
 template <BinaryOp kOp>
@@ -58,7 +60,7 @@ class VectorBinary final : public AnyLayoutKernel {
 
 #define LITE_VECTOR_BINARY(op, kind)                                              \
   REGISTER_SIMD_KERNEL(op, kFloat, kAny, VectorBinary<BinaryOp::kind>, broadcast) \
-      .With(&StridedXAndOut)                                                      \
+      .With(&ConfigureElementwise)                                                \
       .Strided("Y")                                                               \
       .Finalize()
 LITE_VECTOR_BINARY(add, kAdd);
@@ -102,7 +104,7 @@ class VectorChannelAffine final : public AnyLayoutKernel {
 };
 
 REGISTER_SIMD_KERNEL(channel_affine, kFloat, kAny, VectorChannelAffine, rows)
-    .With(&StridedXAndOut)
+    .With(&ConfigureElementwise)
     .Finalize();
 
 }  // namespace

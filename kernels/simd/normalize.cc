@@ -19,7 +19,8 @@ class RowsLayerNorm : public SimdKernel<> {
     kernel
         .When("Scale and Bias as whole rows",
               [](const LayerNormParam& p) { return p.weights_are_rows && p.size > 0; })
-        .Cost(CyclesOverX<LayerNormParam, 4>);
+        .Cost(CyclesOverX<LayerNormParam, 4>)
+        .InPlace();
   }
 
   void Run() override {
@@ -165,6 +166,7 @@ REGISTER_SIMD_KERNEL(rms_norm, kFloat, kNCHW, RowsLayerNorm, rows)
     .Finalize();
 REGISTER_SIMD_KERNEL(group_norm, kFloat, kNCHW, PlainGroupNorm, plain)
     .Cost(CyclesOverX<GroupNormParam, 4>)
+    .InPlace()
     .Finalize();
 REGISTER_SIMD_KERNEL(group_norm, kFloat, kNHWC, ChannelsLastGroupNorm, pixels)
     .When("spatial axes", [](const GroupNormParam& p) { return p.X->rank() >= 3; })

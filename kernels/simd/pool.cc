@@ -56,14 +56,15 @@ class PoolKernel : public SimdKernel<kLayout> {
   int64_t table_floats_ = 0;
 };
 
+template <auto kPool>
 class PixelPool final : public PoolKernel<DATALAYOUT(kNHWC)> {
  public:
   void ReInitWhenNeeded() override {
     Plan([&] { return PoolScratchFloats(shape().channels, workers().size()); });
   }
   void Run() override {
-    PoolPixels(shape(), FillTables(), PixelsOf(*param().X), MutablePixelsOf(*param().Out),
-               routine_scratch(), workers());
+    kPool(shape(), FillTables(), PixelsOf(*param().X), MutablePixelsOf(*param().Out),
+          routine_scratch(), workers());
   }
 };
 
@@ -87,17 +88,25 @@ void OnlyVectorPools(KernelBuilder& builder) {
       });
 }
 
-REGISTER_SIMD_KERNEL(pool, kFloat, kNHWC, PixelPool, pixels)
-    .With(&OnlyVectorPools)
-    .Strided("X")
-    .Strided("Out")
-    .Cost([](const PoolParam& p) {
-      const int64_t channels = std::max<int64_t>(p.X->dims()[1], 1);
-      const double share =
-          static_cast<double>(CeilDiv(channels, kLanes)) / static_cast<double>(channels);
-      return p.Flops() * share * (channels < kLanes ? 12 : 1) +
-             20 * static_cast<double>(PixelCount(*p.Out));
-    })
+void ConfigurePixelPool(KernelBuilder& builder) {
+  builder.With(&OnlyVectorPools).Strided("X").Strided("Out").Cost([](const PoolParam& p) {
+    const int64_t channels = std::max<int64_t>(p.X->dims()[1], 1);
+    const double share =
+        static_cast<double>(CeilDiv(channels, kLanes)) / static_cast<double>(channels);
+    return p.Flops() * share * (channels < kLanes ? 12 : 1) +
+           20 * static_cast<double>(PixelCount(*p.Out));
+  });
+}
+
+REGISTER_SIMD_KERNEL(pool, kFloat, kNHWC, PixelPool<PoolPixels>, pixels)
+    .With(&ConfigurePixelPool)
+    .When("max or average pooling",
+          [](const PoolParam& p) { return p.kind != PoolParam::Kind::kLp; })
+    .Finalize();
+
+REGISTER_SIMD_KERNEL(pool, kFloat, kNHWC, PixelPool<PoolPixelNorms>, pixel_norms)
+    .With(&ConfigurePixelPool)
+    .When("Lp pooling", [](const PoolParam& p) { return p.kind == PoolParam::Kind::kLp; })
     .Finalize();
 
 REGISTER_SIMD_KERNEL(pool, kFloat, kNCHW, PlanarPool, planar)

@@ -64,8 +64,8 @@ void ProductKernel::AddBroadcastResidual() {
   const DDim& dims = out.dims();
   BinaryLoop(dims, BroadcastStrides(product_, dims), BroadcastStrides(*p.Residual, dims),
              out.strides())
-      .Run(BinaryOp::kAdd, scratch<float>() + product_offset_, p.Residual->data<float>(),
-           out.mutable_data<float>(), workers());
+      .Add(scratch<float>() + product_offset_, p.Residual->data<float>(), out.mutable_data<float>(),
+           workers());
   if (p.act.IsIdentity()) return;
   const RowShape shape = RowShapeOf(out);
   Activate(p.act, {out.mutable_data<float>(), RowPitch(out)}, shape.rows, shape.width);

@@ -203,9 +203,18 @@ LITE_BOTH_LAYOUTS(reduce_min, Reduce);
 LITE_BOTH_LAYOUTS(reduce_l1, Reduce);
 LITE_BOTH_LAYOUTS(reduce_l2, Reduce);
 LITE_BOTH_LAYOUTS(reduce_sum_square, Reduce);
-LITE_BOTH_LAYOUTS(softmax, Softmax);
 LITE_BOTH_LAYOUTS(log_softmax, Softmax);
 #undef LITE_BOTH_LAYOUTS
+
+// Only softmax works in place: log_softmax reads X again after it has used Out for the powers.
+REGISTER_SIMD_KERNEL(softmax, kFloat, kNCHW, PlainSoftmax, plain)
+    .With(PlainSoftmax::Configure)
+    .InPlace()
+    .Finalize();
+REGISTER_SIMD_KERNEL(softmax, kFloat, kNHWC, ChannelsLastSoftmax, pixels)
+    .With(ChannelsLastSoftmax::Configure)
+    .InPlace()
+    .Finalize();
 
 REGISTER_SIMD_KERNEL(arg_max, kFloat, kNCHW, PlainArgReduce, plain)
     .With(PlainArgReduce::Configure)

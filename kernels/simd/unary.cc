@@ -23,7 +23,7 @@ class VectorUnary final : public SimdKernel<DATALAYOUT(kAny)> {
   void Run() override { RunUnary(kFunction, Param<operators::UnaryParam>(), workers()); }
 };
 
-void ConfigureUnary(KernelBuilder& kernel) { kernel.Strided("X").Strided("Out"); }
+void ConfigureUnary(KernelBuilder& kernel) { kernel.Strided("X").Strided("Out").InPlace(); }
 
 #define LITE_VECTOR_UNARY(op, function)                                              \
   REGISTER_SIMD_KERNEL(op, kFloat, kAny, VectorUnary<UnaryFunction::function>, rows) \

@@ -14,7 +14,10 @@
 #include "lite/core/dims.h"
 #include "lite/core/limits.h"
 #include "lite/core/place.h"
+#include "lite/platform/export.h"
 #include "lite/platform/file.h"
+
+LITE_EXPORT_BEGIN
 
 namespace lite {
 
@@ -126,3 +129,5 @@ class Config {
 };
 
 }  // namespace lite
+
+LITE_EXPORT_END

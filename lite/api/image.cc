@@ -3,7 +3,9 @@
 #include <array>
 #include <numeric>
 
+#include "lite/api/load.h"
 #include "lite/core/denormals.h"
+#include "lite/core/kernel_runner.h"
 #include "lite/core/registry.h"
 #include "lite/runtime/picker.h"
 
@@ -39,16 +41,12 @@ void ImageToTensor(const Image& image, const Normalization& normalization, Tenso
   Operator op(registry::GetOp("normalize_image"), ImageAttributes(image, normalization));
   op.Bind(std::array<const Tensor*, 1>{&pixels}, std::array{&tensor});
   op.InferShape();
-  PickOptions options{{}, ThisCpu().features, {}};
-  for (const TargetType target : AvailableTargets()) options.places.push_back({target});
-  const auto kernel = RankKernels(op, options, {{false}, {true}}).at(0).kernel->create();
-  KernelContext context;
-  kernel->Attach(op, context);
-  kernel->PrepareForRun();
-  kernel->ReInitWhenNeeded();
-  Tensor scratch(PRECISION(kUInt8), {kernel->scratch_bytes()});
-  kernel->set_scratch(scratch.mutable_raw_data());
-  kernel->Run();
+  const KernelSelection options = KernelSelectionOf(Config());
+  KernelRunner runner(*RankKernels(op, options, {{false}, {true}}).at(0).kernel, op);
+  runner.Prepare();
+  runner.ReInitIfNeeded();
+  runner.AllocateMemory();
+  runner.Run();
 }
 
 }  // namespace lite

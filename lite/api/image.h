@@ -5,6 +5,9 @@
 
 #include "lite/core/attribute.h"
 #include "lite/core/tensor.h"
+#include "lite/platform/export.h"
+
+LITE_EXPORT_BEGIN
 
 namespace lite {
 
@@ -27,3 +30,5 @@ struct Normalization {
 void ImageToTensor(const Image& image, const Normalization& normalization, Tensor& tensor);
 
 }  // namespace lite
+
+LITE_EXPORT_END

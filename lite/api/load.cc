@@ -1,3 +1,5 @@
+#include "lite/api/load.h"
+
 #include <algorithm>
 #include <utility>
 
@@ -7,26 +9,39 @@
 #include "lite/core/registry.h"
 #include "lite/formats/format.h"
 #include "lite/formats/placeholder.h"
-#include "lite/graph/graph.h"
-#include "lite/graph/optimize.h"
 #include "lite/runtime/interrupt.h"
+#include "lite/runtime/lowering/lower.h"
 
 namespace lite {
 namespace {
 
-Graph Finish(Graph graph, const Config& config, bool optimized, const Deadline& deadline) {
+// How far a model is taken.
+enum class Goal : uint8_t { kPortable, kPluginPasses, kLowered };
+
+bool IsPortablePluginPass(const PassInfo& pass) {
+  return !pass.builtin && pass.stage < PassStage::kLower;
+}
+
+// A graph that was `stored` has been through the built-in portable passes.
+Graph Finish(Graph graph, const Config& config, bool stored, Goal goal, const Deadline& deadline) {
   graph.Validate(config.limits());
-  if (config.optimize() && !optimized) {
-    Optimize(graph, config.limits(), [&] { deadline.Check(); });
+  if (!config.optimize()) return graph;
+  PassOptions options{.limits = config.limits(),
+                      .builtin_only = goal == Goal::kPortable,
+                      .poll = [&] { deadline.Check(); }};
+  if (!stored ||
+      (!options.builtin_only && std::ranges::any_of(RegisteredPasses(), IsPortablePluginPass))) {
+    Optimize(graph, options);
   }
+  if (goal == Goal::kLowered) Lower(graph, KernelSelectionOf(config), options);
   return graph;
 }
 
-Graph Load(const Config& config) {
+Graph Load(const Config& config, Goal goal) {
   for (const std::string& plugin : config.plugins()) LoadPlugin(plugin);
   registry::Validate();
   const Deadline deadline("loading", config.load_timeout());
-  if (config.graph() != nullptr) return Finish(*config.graph(), config, false, deadline);
+  if (config.graph() != nullptr) return Finish(*config.graph(), config, false, goal, deadline);
 
   const std::string& path = config.model_file();
   LITE_ENSURE(!path.empty() || config.model_bytes().bytes.data() != nullptr,
@@ -51,7 +66,7 @@ Graph Load(const Config& config) {
     const ModelFormat format = FormatOf(source);
     Graph graph = format.load(source);
     source = {};  // From here on, a weight's pages go when a pass or a kernel has replaced it.
-    return Finish(std::move(graph), config, format.optimized, deadline);
+    return Finish(std::move(graph), config, format.optimized, goal, deadline);
   } catch (const Error& error) {
     throw error.In(path.empty() ? "the model in memory" : path);
   }
@@ -59,8 +74,37 @@ Graph Load(const Config& config) {
 
 }  // namespace
 
+Graph LoadPortableGraph(const Config& config) {
+  return Guarded([&] { return Load(config, Goal::kPortable); });
+}
+
 Graph LoadGraph(const Config& config) {
-  return Guarded([&] { return Load(config); });
+  return Guarded([&] { return Load(config, Goal::kPluginPasses); });
+}
+
+Graph LoadLoweredGraph(const Config& config) {
+  return Guarded([&] { return Load(config, Goal::kLowered); });
+}
+
+void LowerGraph(Graph& graph, const Config& config, PassLog* log) {
+  Guarded(
+      [&] { Lower(graph, KernelSelectionOf(config), {.limits = config.limits(), .log = log}); });
+}
+
+KernelSelection KernelSelectionOf(const Config& config) {
+  const std::vector<TargetType> available = AvailableTargets();
+  KernelSelection options{{}, FeaturesUpTo(config.isa()), config.disabled_kernels()};
+  for (const Place& place : config.valid_places()) {
+    LITE_SUPPORTS(std::ranges::count(available, place.target) != 0, "target ", place.target,
+                  " is not available in this build on this CPU, which has ", available);
+    if (place.target != TARGET(kHost)) options.places.push_back(place);
+  }
+  if (config.valid_places().empty()) {
+    for (const TargetType target : available) options.places.push_back({target});
+  } else {
+    options.places.push_back({TARGET(kHost)});
+  }
+  return options;
 }
 
 }  // namespace lite

@@ -2,6 +2,10 @@
 
 #include <string>
 
+#include "lite/platform/export.h"
+
+LITE_EXPORT_BEGIN
+
 namespace lite {
 
 // Loads a library made by oarlock_add_plugin, for the rest of the process. Loading one twice is
@@ -9,3 +13,5 @@ namespace lite {
 void LoadPlugin(const std::string& path);
 
 }  // namespace lite
+
+LITE_EXPORT_END

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lite/api/guard.h"
+#include "lite/api/load.h"
 #include "lite/api/signature.h"
 #include "lite/api/tuning.h"
 #include "lite/core/names.h"
@@ -16,41 +17,25 @@ namespace {
 
 constexpr int kMaxThreads = 1024;
 
-PickOptions PickOptionsOf(const Config& config) {
-  const std::vector<TargetType> available = AvailableTargets();
-  PickOptions options{{}, FeaturesUpTo(config.isa()), config.disabled_kernels()};
-  for (const Place& place : config.valid_places()) {
-    LITE_SUPPORTS(std::ranges::count(available, place.target) != 0, "target ", place.target,
-                  " is not available in this build on this CPU, which has ", available);
-    if (place.target != TARGET(kHost)) options.places.push_back(place);
-  }
-  if (config.valid_places().empty()) {
-    for (const TargetType target : available) options.places.push_back({target});
-  } else {
-    options.places.push_back({TARGET(kHost)});
-  }
-  return options;
-}
-
 uint64_t FreshSeed() { return std::chrono::steady_clock::now().time_since_epoch().count(); }
 
 // How an input's rows form sequences while the predictor prepares for a range.
 enum class Sequences : uint8_t { kNone, kOne, kOnePerRow };
 
-// What a clone is made from, besides the model.
-struct Settings {
-  std::shared_ptr<const Signature> signature;
-  int threads;
-  Limits limits;
-  std::chrono::nanoseconds load_timeout;
-  std::optional<uint64_t> seed;
-  bool external_workspace;
-  bool fresh_outputs;
-};
-
 }  // namespace
 
 struct Predictor::Impl {
+  // What a clone is made from, besides the model.
+  struct Settings {
+    std::shared_ptr<const Signature> signature;
+    int threads;
+    Limits limits;
+    std::chrono::nanoseconds load_timeout;
+    std::optional<uint64_t> seed;
+    bool external_workspace;
+    bool fresh_outputs;
+  };
+
   Impl(std::shared_ptr<Model> model, const Settings& settings, const Deadline& loading)
       : settings(settings),
         loading(loading),
@@ -189,18 +174,19 @@ Predictor::Predictor(const Config& config) {
     LITE_ENSURE(config.threads() >= 1 && config.threads() <= kMaxThreads, "threads is ",
                 config.threads(), ", but must be from 1 to ", kMaxThreads);
     const Deadline loading("loading", config.load_timeout());
-    PickOptions options = PickOptionsOf(config);
-    Graph graph = LoadGraph(config);
+    KernelSelection options = KernelSelectionOf(config);
+    Graph graph = LoadLoweredGraph(config);
     std::map<int, std::string> preferred = config.preferred_kernels();
     if (!config.tuning_file().empty()) preferred.merge(ReadTuning(config.tuning_file(), graph));
     auto model = std::make_shared<Model>(std::move(graph), std::move(options), preferred);
-    const Settings settings{std::make_shared<Signature>(model->graph(), config.shape_ranges()),
-                            config.threads(),
-                            config.limits(),
-                            config.load_timeout(),
-                            config.seed(),
-                            config.external_workspace(),
-                            config.fresh_outputs()};
+    const Impl::Settings settings{
+        std::make_shared<Signature>(model->graph(), config.shape_ranges()),
+        config.threads(),
+        config.limits(),
+        config.load_timeout(),
+        config.seed(),
+        config.external_workspace(),
+        config.fresh_outputs()};
     impl_ = std::make_unique<Impl>(std::move(model), settings, loading);
   });
 }
@@ -285,6 +271,8 @@ std::vector<StepReport> Predictor::Explain() const {
   return Guarded([&] { return impl_->program.Report(); });
 }
 
-void Predictor::set_observer(StepObserver* observer) { impl_->environment.observer = observer; }
+void Predictor::set_observer(StepObserver* observer) {
+  Guarded([&] { impl_->program.SetObserver(observer); });
+}
 
 }  // namespace lite

@@ -12,6 +12,9 @@
 
 #include "lite/api/config.h"
 #include "lite/core/tensor.h"
+#include "lite/platform/export.h"
+
+LITE_EXPORT_BEGIN
 
 namespace lite {
 
@@ -87,7 +90,7 @@ class Predictor {
   // it is too small, the error says how many bytes are missing.
   void SetWorkspace(std::span<std::byte> memory);
 
-  // The graph after the passes. Weights that kernels have packed no longer have data.
+  // The graph as lowered for its kernels. Weights that kernels have packed no longer have data.
   const Graph& graph() const;
   // The steps prepared so far, in the order of a run. See lite/runtime/report.h.
   std::vector<StepReport> Explain() const;
@@ -103,7 +106,9 @@ class Predictor {
 
 std::shared_ptr<Predictor> CreatePredictor(const Config& config);
 
-// The config's model as a valid graph, with the plugins loaded and the passes run.
+// The config's model as a valid graph, with the plugins loaded and the portable passes run.
 Graph LoadGraph(const Config& config);
 
 }  // namespace lite
+
+LITE_EXPORT_END

@@ -21,6 +21,14 @@ std::string CpuLine() {
   return StrCat("cpu ", ThisCpu().name, " (", FeatureNames(ThisCpu().features), ")");
 }
 
+// What corrects a result without bearing on its speed. Files of version 1 were made before these
+// existed, and must still fit their models.
+constexpr std::string_view kUntunedAttributes[] = {"clipped", "hidden_to_zero", "paddle_edges",
+                                                   "paddle_sampling"};
+bool IsUntunedInput(const Node& node, size_t position) {
+  return node.op == "channel_affine" && position == 3;
+}
+
 // Covers the nodes, their settings and their weights' shapes. The weights' values do not bear on
 // speed, so a retrained model keeps its tuning.
 std::string ModelLine(const Graph& graph) {
@@ -29,9 +37,12 @@ std::string ModelLine(const Graph& graph) {
   for (const ValueId input : graph.inputs()) mix(StrCat(graph.value(input).dims.value_or(DDim())));
   for (const Node& node : graph.nodes()) {
     mix(StrCat(node.op, " ", node.name));
-    for (const auto& [name, value] : node.attributes) mix(StrCat(name, "=", value));
-    for (const ValueId input : node.inputs) {
-      if (const Tensor* weights = graph.constant(input)) mix(ToString(*weights));
+    for (const auto& [name, value] : node.attributes) {
+      if (std::ranges::count(kUntunedAttributes, name) == 0) mix(StrCat(name, "=", value));
+    }
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const Tensor* weights = graph.constant(node.inputs[i]);
+      if (weights != nullptr && !IsUntunedInput(node, i)) mix(ToString(*weights));
     }
   }
   return StrCat("model ", Fnv1a(all));

@@ -4,6 +4,9 @@
 #include <string>
 
 #include "lite/graph/graph.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 // The file in which `oarlock tune` saves its choice of kernels:
 //
@@ -25,3 +28,5 @@ std::string SerializeTuning(const Graph& graph, const KernelChoices& choices);
 KernelChoices ReadTuning(const std::string& path, const Graph& graph);
 
 }  // namespace lite
+
+LITE_EXPORT_END

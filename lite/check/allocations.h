@@ -2,11 +2,15 @@
 
 #include <cstdint>
 
-// Counts calls of operator new, which the check library replaces for that purpose. Where the
-// program or a sanitizer has replaced it first, none are seen.
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
+
+// Counts calls of operator new, which the check library replaces for that purpose. If the
+// program or a sanitizer has its own replacement, nothing is counted.
 namespace lite::check {
 
-// While this lives, the calling thread's allocations are counted, or are not.
+// Turns counting on or off for the calling thread, until the end of the scope.
 class CountAllocations {
  public:
   explicit CountAllocations(bool on);
@@ -20,7 +24,9 @@ class CountAllocations {
   bool was_on_;
 };
 
-// The count of all threads so far.
+// The allocations counted so far, over all threads.
 int64_t CountedAllocations();
 
 }  // namespace lite::check
+
+LITE_EXPORT_END

@@ -16,10 +16,15 @@
 #include <cstdint>
 #include <initializer_list>
 #include <string_view>
+#include <type_traits>
 
 #include "lite/core/attribute.h"
 #include "lite/core/case_registry.h"
+#include "lite/core/op_registry.h"
 #include "lite/core/tensor.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite::check {
 
@@ -122,10 +127,14 @@ class Case {
 
 }  // namespace lite::check
 
+LITE_EXPORT_END
+
 // Begins a generator, whose Case is `c`, for the operators in the string `ops`. An operator may
-// have several generators, which take turns. `name` need only be unique in the file.
-#define REGISTER_LITE_CASES(name, ops)                      \
-  static void LiteCases_##name(::lite::check::Case& c);     \
-  [[maybe_unused]] static const bool lite_cases_##name =    \
-      ::lite::check::RegisterCases(ops, &LiteCases_##name); \
+// have several generators, which take turns. `name` need only be unique in the file. A tailored
+// runtime keeps no built-in one.
+#define REGISTER_LITE_CASES(name, ops)                          \
+  static void LiteCases_##name(::lite::check::Case& c);         \
+  [[maybe_unused]] static const bool lite_cases_##name =        \
+      std::bool_constant<OARLOCK_KEEPS_OP("cases *")>::value && \
+      ::lite::check::RegisterCases(ops, &LiteCases_##name);     \
   static void LiteCases_##name(::lite::check::Case& c)

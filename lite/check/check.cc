@@ -1,3 +1,8 @@
+// Property-based testing of kernels. Search draws random trials, and runs each on the kernel and on
+// a host reference, until enough have passed or one fails. It works in a child process, so that a
+// crash or a hang is a failure like any other. The draws that made a failing trial are its recipe,
+// and Shrink replays ever simpler recipes to find the smallest case that still fails.
+
 #include "lite/check/check.h"
 
 #include <algorithm>
@@ -5,8 +10,9 @@
 
 #include "lite/check/allocations.h"
 #include "lite/check/isolate.h"
-#include "lite/check/rig.h"
+#include "lite/check/kernel_harness.h"
 #include "lite/check/shrink.h"
+#include "lite/check/symbolic_shapes.h"
 #include "lite/core/denormals.h"
 #include "lite/core/registry.h"
 
@@ -17,7 +23,7 @@ namespace {
 constexpr double kSmallFlops = 2e6;
 constexpr double kLargeFlops = 1e8;
 constexpr int kAttemptsPerCase = 300;
-constexpr size_t kDescriptionSlack = 8;  // For a name that is longer than another.
+constexpr size_t kDescriptionSlack = 8;  // Characters by which a simpler case may read longer.
 
 // The host kernels of the operator, the most trusted first.
 std::vector<const KernelInfo*> References(const KernelInfo& kernel) {
@@ -44,7 +50,7 @@ Tensor Converted(const Tensor& tensor, PrecisionType precision) {
   return result;
 }
 
-// The host computes float16 in float.
+// The host has no float16 kernels, so a float16 kernel is compared with the float reference.
 Sample Widened(Sample sample) {
   for (size_t i = 0; i < sample.inputs.size(); ++i) {
     if (sample.inputs[i].tensor.precision() != PRECISION(kFP16)) continue;
@@ -54,40 +60,40 @@ Sample Widened(Sample sample) {
 }
 
 // Runs one trial of one kernel, and notes in `progress` how it goes.
-class Examiner {
+class TrialRunner {
  public:
-  Examiner(const KernelInfo& kernel, const Options& options, Progress& progress)
+  TrialRunner(const KernelInfo& kernel, const Options& options, Progress& progress)
       : kernel_(kernel), references_(References(kernel)), options_(options), progress_(progress) {}
 
-  void Examine(Recipe recipe, Random* random, double max_flops) {
+  void RunTrial(Recipe recipe, Random* random, double max_flops) {
     const DenormalScope keep(Denormals::kKeep);
     progress_.stage.Set("the generator ");
     progress_.description.Set({});
     progress_.recipe.Set({});
     Trial trial = MakeTrial(kernel_, recipe, random);
-    if (options_.threads > 0) trial.staging.threads = options_.threads;
-    RotatingWorkers workers(trial.staging.threads);
-    Rig rig(kernel_, trial.runs[0], trial.staging, workers);
+    if (options_.threads > 0) trial.setup.threads = options_.threads;
+    RotatingWorkers workers(trial.setup.threads);
+    KernelHarness harness(kernel_, trial.runs[0], trial.setup, workers);
 
     bool exercised = false;
     for (size_t run = 0; run < trial.runs.size() && !failed(); ++run) {
       Sample& sample = trial.runs[run];
       progress_.stage.Set(StrCat("on ", DescribeInputs(kernel_, sample), ", choosing the kernel "));
-      std::string refusal = rig.Infer(sample);
-      if (refusal.empty()) refusal = rig.Rejects(sample);
+      std::string refusal = harness.Infer(sample);
+      if (refusal.empty()) refusal = harness.Rejects(sample);
       if (!refusal.empty()) {
         progress_.refusal.Set(refusal);
         if (run == 0) return;
         continue;
       }
-      // Skipping only this run would make the trial differ from its replay, which allows more.
-      if (rig.op().Flops() > max_flops) break;
+      // End the trial here. A replay has a higher limit, and would not skip this one run.
+      if (harness.op().Flops() > max_flops) break;
       RestartWatchdog();
       if (run == 0) {
         progress_.recipe.Set(ToString(recipe));
         progress_.description.Set(Describe(kernel_, trial));
       }
-      exercised |= CompareRun(rig, sample, run + 1);
+      exercised |= CompareRun(harness, sample, run + 1);
     }
     if (exercised) ++progress_.cases;
   }
@@ -96,34 +102,34 @@ class Examiner {
 
  private:
   // The reference's outputs; none if it refuses the case.
-  std::vector<Tensor> Expect(Sample& sample) {
+  std::vector<Tensor> RunReference(Sample& sample) {
     for (const KernelInfo* reference : references_) {
-      Rig rig(*reference, sample, PlainStaging(*reference, sample), Workers::Inline(),
-              Poison::kReferenceOutput);
-      if (!rig.Infer(sample).empty() || !rig.Rejects(sample).empty()) continue;
+      KernelHarness harness(*reference, sample, PlainSetup(*reference, sample), Workers::Inline(),
+                            Poison::kReferenceOutput);
+      if (!harness.Infer(sample).empty() || !harness.Rejects(sample).empty()) continue;
       try {
-        rig.Load(sample);
-        rig.Run();
+        harness.Load(sample);
+        harness.Run();
       } catch (const Error& error) {  // Such as an index out of range.
         progress_.refusal.Set(error.what());
         return {};
       }
-      progress_.failure.Set(rig.Misuse());
+      progress_.failure.Set(harness.FindMemoryError());
       std::vector<Tensor> outputs(sample.outputs);
-      for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = rig.Output(i);
+      for (size_t i = 0; i < outputs.size(); ++i) outputs[i] = harness.Output(i);
       return outputs;
     }
     progress_.refusal.Set("no host kernel takes it, so there is no reference");
     return {};
   }
 
-  bool Run(Rig& rig, const Sample& sample) {
+  bool Run(KernelHarness& harness, const Sample& sample) {
     const int64_t before = CountedAllocations();
     bool ran = false;
     {
       // Only the kernel can find memory for an output whose size depends on data.
-      const CountAllocations counting(!rig.op().info().data_dependent);
-      ran = rig.Run();
+      const CountAllocations counting(!harness.op().info().data_dependent);
+      ran = harness.Run();
     }
     if (CountedAllocations() != before && progress_.allocating.view().empty()) {
       progress_.allocating.Set("on " + DescribeInputs(kernel_, sample));
@@ -131,27 +137,32 @@ class Examiner {
     return ran;
   }
 
-  bool CompareRun(Rig& rig, Sample& sample, size_t run) {
+  bool CompareRun(KernelHarness& harness, Sample& sample, size_t run) {
     progress_.stage.Set(StrCat("in run ", run, ", the host kernel "));
-    std::vector<Tensor> expected = Expect(sample);
+    std::vector<Tensor> expected = RunReference(sample);
     if (expected.empty() && kernel_.place.precision == PRECISION(kFP16)) {
       Sample widened = Widened(sample);
-      expected = Expect(widened);
+      expected = RunReference(widened);
     }
     if (expected.empty() || failed()) return false;
+    if (kernel_.place.target == TARGET(kHost) && kernel_.place.precision != PRECISION(kFP16)) {
+      progress_.stage.Set(StrCat("ahead of run ", run, ", the operator's InferShape, "));
+      progress_.failure.Set(CheckSymbolicShapes(harness.op().info(), sample, expected));
+      if (failed()) return false;
+    }
 
     progress_.stage.Set(StrCat("in run ", run, ", the kernel "));
-    rig.Load(sample);
-    const bool ran = Run(rig, sample);
-    progress_.failure.Set(rig.Misuse());
+    harness.Load(sample);
+    const bool ran = Run(harness, sample);
+    progress_.failure.Set(harness.FindMemoryError());
     for (size_t i = 0; i < expected.size() && !failed(); ++i) {
-      const Tensor actual = rig.Output(i);
+      const Tensor actual = harness.Output(i);
       if (actual.precision() == PRECISION(kFP16) && expected[i].precision() == PRECISION(kFloat)) {
         expected[i] = Converted(expected[i], PRECISION(kFP16));
       }
       const std::string difference = Difference(actual, expected[i], sample.tolerance);
       if (difference.empty()) continue;
-      progress_.stage.Set(StrCat("in run ", run, ", ", rig.OutputName(i), " "));
+      progress_.stage.Set(StrCat("in run ", run, ", ", harness.OutputName(i), " "));
       progress_.failure.Set(difference);
     }
     return ran;
@@ -164,17 +175,18 @@ class Examiner {
 };
 
 void Search(const KernelInfo& kernel, const Options& options, Progress& progress) {
-  Examiner examiner(kernel, options, progress);
+  TrialRunner runner(kernel, options, progress);
   Random random(options.seed);
-  // Whoever asks for few cases, as under an emulator, is short of time.
+  // A caller that asks for few cases is short of time, as under an emulator, so they are smaller
+  // too.
   const double effort = std::min(1.0, static_cast<double>(options.cases) / Options().cases);
-  // Attempts are counted from the last case, so that a kernel which takes none is given up early.
-  for (int attempt = 0; progress.cases < options.cases && !examiner.failed(); ++attempt) {
+  // `attempt` restarts at each accepted case, so the search ends early if the kernel accepts none.
+  for (int attempt = 0; progress.cases < options.cases && !runner.failed(); ++attempt) {
     const int before = progress.cases;
     if (attempt == kAttemptsPerCase * 20) return;
     const double usual = effort * (before % 10 == 9 ? kLargeFlops : kSmallFlops);
-    examiner.Examine({random.Below(1000), {}}, &random,
-                     attempt > kAttemptsPerCase ? kLargeFlops : usual);
+    runner.RunTrial({random.Below(1000), {}}, &random,
+                    attempt > kAttemptsPerCase ? kLargeFlops : usual);
     if (progress.cases > before) attempt = 0;
   }
 }
@@ -183,9 +195,10 @@ Progress Shrink(const KernelInfo& kernel, const Options& options, Progress failu
   ShrinkRecipe(ParseRecipe(failure.recipe.view()), [&](Recipe& candidate) {
     if (failure.hung) return false;
     const Progress outcome = Isolate([&](Progress& progress) {
-      Examiner(kernel, options, progress).Examine(candidate, nullptr, kLargeFlops);
+      TrialRunner(kernel, options, progress).RunTrial(candidate, nullptr, kLargeFlops);
     });
-    // A draw that takes on another meaning may make a larger case, which is longer to describe.
+    // Lowering one draw can change what later ones mean, and so make the case larger. The length of
+    // the description stands for its size.
     if (outcome.failure.view().empty() || outcome.recipe.view().empty() ||
         outcome.description.view().size() > failure.description.view().size() + kDescriptionSlack) {
       return false;
@@ -197,7 +210,7 @@ Progress Shrink(const KernelInfo& kernel, const Options& options, Progress failu
   return failure;
 }
 
-Result Conclude(const Progress& progress, int cases) {
+Result ResultOf(const Progress& progress, int cases) {
   if (!progress.failure.view().empty()) {
     return {
         Result::Status::kFailed, cases,
@@ -235,7 +248,7 @@ Result CheckKernel(const KernelInfo& kernel, const Options& options) {
   if (!CannotRun(kernel).empty()) return {Result::Status::kSkipped, 0, CannotRun(kernel), {}};
   const Progress progress = Isolate([&](Progress& shared) { Search(kernel, options, shared); });
   const bool shrinkable = !progress.failure.view().empty() && !progress.recipe.view().empty();
-  return Conclude(shrinkable ? Shrink(kernel, options, progress) : progress, progress.cases);
+  return ResultOf(shrinkable ? Shrink(kernel, options, progress) : progress, progress.cases);
 }
 
 Result Replay(const KernelInfo& kernel, std::string_view recipe, const Options& options,
@@ -243,7 +256,7 @@ Result Replay(const KernelInfo& kernel, std::string_view recipe, const Options& 
   if (!CannotRun(kernel).empty()) return {Result::Status::kSkipped, 0, CannotRun(kernel), {}};
   const Recipe parsed = ParseRecipe(recipe);
   const auto work = [&](Progress& progress) {
-    Examiner(kernel, options, progress).Examine(parsed, nullptr, kLargeFlops);
+    TrialRunner(kernel, options, progress).RunTrial(parsed, nullptr, kLargeFlops);
   };
   Progress progress;
   if (isolate) {
@@ -251,7 +264,7 @@ Result Replay(const KernelInfo& kernel, std::string_view recipe, const Options& 
   } else {
     work(progress);
   }
-  return Conclude(progress, progress.cases);
+  return ResultOf(progress, progress.cases);
 }
 
 }  // namespace lite::check

@@ -6,6 +6,9 @@
 #include <vector>
 
 #include "lite/core/kernel_info.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 // Compares kernels with the host reference on generated cases. The kernels run in child processes,
 // so call this while no other thread of the program is at work.
@@ -30,7 +33,7 @@ struct Result {
   // Why it did not pass; for a failure, with the smallest case found. If it passed: empty, or a
   // warning that its Run allocates.
   std::string report;
-  std::string recipe;  // Of that case, for Replay.
+  std::string recipe;  // Identifies the failing case, for Replay.
 };
 
 // A host kernel is its own reference: that still finds stray accesses, unwritten outputs, and
@@ -58,3 +61,5 @@ std::vector<Timing> TimeKernels(const std::vector<const KernelInfo*>& kernels,
                                 const Options& options = {});
 
 }  // namespace lite::check
+
+LITE_EXPORT_END

@@ -4,6 +4,9 @@
 #include <string>
 
 #include "lite/core/tensor.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite::check {
 
@@ -34,3 +37,5 @@ void CopyElements(const Tensor& from, Tensor& to);
 DDim PositionOf(int64_t offset, const DDim& dims);
 
 }  // namespace lite::check
+
+LITE_EXPORT_END

@@ -26,14 +26,14 @@ class KernelTest : public testing::Test {
     if (const char* seed = std::getenv("OARLOCK_CHECK_SEED")) options.seed = std::stoull(seed);
     if (const char* count = std::getenv("OARLOCK_CHECK_THREADS"))
       options.threads = std::stoi(count);
-    // Its values are pinned by tests of their own; here it is only compared with itself.
+    // A reference kernel is only compared with itself here. Other tests check its values.
     const bool reference = kernel_.builtin && kernel_.place.target == TARGET(kHost);
     if (reference) options.cases = static_cast<int>(CeilDiv(options.cases, 4));
     const Result result = CheckKernel(kernel_, options);
     if (result.status == Result::Status::kSkipped) GTEST_SKIP() << result.report;
     if (result.status == Result::Status::kPassed) {
       if (result.report.empty()) return;
-      // That a run needs no heap is a promise of the library's. Others may choose not to keep it.
+      // Built-in kernels must not allocate in Run. For a plugin's kernel it is only a warning.
       if (kernel_.builtin) FAIL() << result.report;
       std::printf("warning: %s\n", result.report.c_str());
       return;

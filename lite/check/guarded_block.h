@@ -8,8 +8,8 @@
 
 namespace lite::check {
 
-// What fills memory that a kernel must not rely on. As floats and doubles all are NaNs, and no two
-// have a byte in common at the same place.
+// Patterns that fill the memory whose contents a kernel must not rely on. Each is a NaN when read
+// as a float or a double, and the two patterns for outputs differ in every byte.
 enum class Poison : uint32_t {
   kOutput = 0x7ffda5a5,
   kReferenceOutput = 0xfffe5a5a,
@@ -17,7 +17,7 @@ enum class Poison : uint32_t {
 };
 
 // Poisoned memory between two stretches of pages that fault on any access. One end touches its
-// guard, as nearly as the alignment allows; writes off the other are found by StrayWrite.
+// guard, as nearly as the alignment allows. StrayWrite finds writes beyond the other end.
 class GuardedBlock {
  public:
   GuardedBlock(std::string name, size_t bytes, size_t alignment, bool guard_in_front,
@@ -31,8 +31,8 @@ class GuardedBlock {
   // Makes the whole block fault, as memory that the runtime has freed.
   void Revoke();
 
-  // Notes the present contents. What a kernel may change is then copied to the same place in the
-  // snapshot, before asking whether it changed anything else.
+  // Saves the present contents. After the kernel has run, the caller copies the bytes that it was
+  // allowed to change into the snapshot, through InSnapshot. Any other difference is a stray write.
   void TakeSnapshot();
   std::byte* InSnapshot(const void* address);
   // Where the block differs from its snapshot; empty if nowhere.

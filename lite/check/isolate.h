@@ -24,10 +24,10 @@ struct Progress {
   int cases = 0;
   bool hung = false;
   SharedText allocating;   // The inputs of the first run that used the heap.
-  SharedText recipe;       // Of the case in hand.
-  SharedText description;  // Likewise.
-  SharedText stage;        // "run 2: ", which goes before a failure.
-  SharedText refusal;      // Why the last case that was passed over was.
+  SharedText recipe;       // The recipe of the current case.
+  SharedText description;  // The current case, in words.
+  SharedText stage;        // What is being done, as in "in run 2, the kernel ".
+  SharedText refusal;      // Why the last skipped case was skipped.
   SharedText failure;
 };
 

@@ -27,10 +27,11 @@ class Random {
   uint64_t state_;
 };
 
-// Every draw that made a case, each counted from its least value. Any numbers make some case, and
-// missing ones count as 0, so a failure can be shrunk without knowing what they mean.
+// The random draws that made a case, each stored as its distance from the least value allowed. Any
+// list of numbers makes a valid case, with missing ones read as 0, so a failure can be shrunk by
+// lowering and removing numbers without knowing what they mean.
 struct Recipe {
-  int64_t seed = 0;  // Of the tensors' values.
+  int64_t seed = 0;  // Seeds the elements of the tensors.
   std::vector<std::vector<int64_t>> streams;
 };
 

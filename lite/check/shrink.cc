@@ -1,3 +1,6 @@
+// Shrinks greedily: it tries a single run, then lower draws, then fewer draws, keeps every change
+// after which the trial still fails, and repeats until nothing helps or the attempts run out.
+
 #include "lite/check/shrink.h"
 
 #include <algorithm>
@@ -9,7 +12,8 @@ namespace lite::check {
 namespace {
 
 constexpr int kShrinkAttempts = 1500;
-// Counts and ranks come first in a stream, and lowering one spares the work on all that it governs.
+// Counts and ranks come first in a stream. They are lowered first, as that removes many later
+// draws.
 constexpr size_t kLeadingDraws = 6;
 
 class Shrinker {
@@ -50,18 +54,18 @@ class Shrinker {
     return true;
   }
 
-  // What fails in a later run mostly fails alone as well.
+  // Tries each run as the only one, since most failures do not depend on the runs before.
   void KeepOneRun() {
-    if (best_.streams[kStaging].empty()) return;
+    if (best_.streams[kSetup].empty()) return;
     for (size_t run = kFirstSizes; run < streams_; ++run) {
       Recipe candidate = best_;
       candidate.streams[kFirstSizes] = best_.streams[run];
-      candidate.streams[kStaging][0] = 0;
+      candidate.streams[kSetup][0] = 0;
       if (Try(candidate)) return;
     }
   }
 
-  // By steps of every size, since a failure that needs a remainder comes and goes as a size falls.
+  // Tries steps of every size. Bisection would miss failures that depend on a size's remainder.
   void LowerDraws(size_t stream, size_t count) {
     const auto draw = [&](size_t i) {
       return i < best_.streams[stream].size() ? best_.streams[stream][i] : 0;
@@ -82,7 +86,7 @@ class Shrinker {
     }
   }
 
-  // Lets later sequences or axes take the place of earlier ones.
+  // Removes `width` draws at a time, so that later sequences or axes replace earlier ones.
   void DropDraws(size_t stream, size_t width) {
     const size_t first = width > 1 ? 1 : 0;
     for (size_t at = first; at < best_.streams[stream].size() && attempts_ < kShrinkAttempts;) {

@@ -5,7 +5,7 @@
 #include <set>
 
 #include "lite/check/check.h"
-#include "lite/check/rig.h"
+#include "lite/check/kernel_harness.h"
 #include "lite/runtime/thread_pool.h"
 
 namespace lite::check {
@@ -19,7 +19,7 @@ constexpr double kSecondsPerRound = 0.004;
 
 Sample FirstRun(const KernelInfo& kernel, uint64_t seed) {
   Random random(seed);
-  Recipe recipe{0, {{0}}};  // The first draw keeps a kernel of any type to its usual one.
+  Recipe recipe{0, {{0}}};  // A first draw of 0 picks the kernel's usual element type.
   return MakeTrial(kernel, recipe, &random).runs[0];
 }
 
@@ -28,9 +28,10 @@ std::vector<uint64_t> LargestCases(const KernelInfo& kernel, uint64_t first_seed
   std::vector<std::pair<double, uint64_t>> cases;
   for (uint64_t seed = first_seed; seed != first_seed + kCasesConsidered; ++seed) {
     Sample sample = FirstRun(kernel, seed);
-    Rig rig(kernel, sample, PlainStaging(kernel, sample), Workers::Inline());
-    if (rig.Infer(sample).empty() && rig.Rejects(sample).empty() && rig.op().Flops() <= kMaxFlops) {
-      cases.emplace_back(-rig.op().Flops(), seed);
+    KernelHarness harness(kernel, sample, PlainSetup(kernel, sample), Workers::Inline());
+    if (harness.Infer(sample).empty() && harness.Rejects(sample).empty() &&
+        harness.op().Flops() <= kMaxFlops) {
+      cases.emplace_back(-harness.op().Flops(), seed);
     }
   }
   std::ranges::sort(cases);
@@ -39,11 +40,11 @@ std::vector<uint64_t> LargestCases(const KernelInfo& kernel, uint64_t first_seed
   return seeds;
 }
 
-double SecondsPerRun(Rig& rig) {
+double SecondsPerRun(KernelHarness& harness) {
   using Clock = std::chrono::steady_clock;
   for (int runs = 1;; runs *= 4) {
     const Clock::time_point start = Clock::now();
-    for (int i = 0; i < runs; ++i) rig.Run();
+    for (int i = 0; i < runs; ++i) harness.Run();
     const double seconds = std::chrono::duration<double>(Clock::now() - start).count();
     if (seconds >= kSecondsPerRound / 4) return seconds / runs;
   }
@@ -53,24 +54,25 @@ Timing TimeCase(const std::vector<const KernelInfo*>& kernels, Sample& sample, T
   Timing timing;
   timing.description =
       StrCat(DescribeInputs(*kernels[0], sample, true), " ", DescribeAttributes(sample));
-  std::deque<Rig> rigs;
+  std::deque<KernelHarness> harnesses;
   for (const KernelInfo* kernel : kernels) {
-    Staging staging = PlainStaging(*kernel, sample);
-    staging.guard_in_front = true;  // Which aligns the tensors, as the runtime does.
-    Rig& rig = rigs.emplace_back(*kernel, sample, staging, pool);
-    if (!rig.Infer(sample).empty() || !rig.Rejects(sample).empty()) {
-      rigs.pop_back();
+    RunSetup setup = PlainSetup(*kernel, sample);
+    setup.guard_in_front = true;  // This aligns the tensors, as the runtime does.
+    KernelHarness& harness = harnesses.emplace_back(*kernel, sample, setup, pool);
+    if (!harness.Infer(sample).empty() || !harness.Rejects(sample).empty()) {
+      harnesses.pop_back();
       continue;
     }
-    rig.Load(sample);
-    timing.flops = rig.op().Flops();
+    harness.Load(sample);
+    timing.flops = harness.op().Flops();
     timing.entries.push_back({kernel, HUGE_VAL});
   }
   const ThreadPool::Awake awake(pool);
   for (int round = 0; round < kRounds; ++round) {
-    for (size_t i = 0; i < rigs.size(); ++i) {
+    for (size_t i = 0; i < harnesses.size(); ++i) {
       double& best = timing.entries[i].seconds;
-      if (round == 0 || best < kSecondsPerRound * 10) best = std::min(best, SecondsPerRun(rigs[i]));
+      if (round == 0 || best < kSecondsPerRound * 10)
+        best = std::min(best, SecondsPerRun(harnesses[i]));
     }
   }
   std::ranges::sort(timing.entries, {}, &Timing::Entry::seconds);
@@ -85,7 +87,7 @@ std::vector<Timing> TimeKernels(const std::vector<const KernelInfo*>& kernels,
   std::vector<Timing> timings;
   std::set<std::string> seen;
   for (const KernelInfo* kernel : kernels) {
-    // The reference takes part in the others' cases, and needs its own only if it is alone.
+    // The reference is timed on the other kernels' cases, so it needs its own only if it is alone.
     if (kernel->builtin && kernel->place.target == TARGET(kHost) && kernels.size() > 1) continue;
     for (const uint64_t seed : LargestCases(*kernel, options.seed)) {
       Sample sample = FirstRun(*kernel, seed);

@@ -1,3 +1,7 @@
+// Turns a recipe into a trial. The operator's generator is called once for each run. Its draws of
+// attributes and constants replay one stream, so they agree in all runs, while each run draws its
+// sizes from a stream of its own. A further stream decides the threads, layouts and shared memory.
+
 #include "lite/check/trial.h"
 
 #include <algorithm>
@@ -12,7 +16,7 @@ namespace lite::check {
 namespace {
 
 constexpr size_t kMaxRuns = 3;
-constexpr int64_t kMaxElements = 6000;  // Of a Shape, as a rule.
+constexpr int64_t kMaxElements = 6000;  // The usual limit on a tensor that Shape describes.
 constexpr double kDefaultTolerance = 2e-5;
 
 const Fields& FieldsOf(const KernelInfo& kernel) {
@@ -103,7 +107,7 @@ class SampleBuilder final : public Case {
 };
 
 // For an operator without a generator: one shape for all its inputs, and default attributes.
-void EqualShapes(Case& c) {
+void GenerateEqualShapes(Case& c) {
   const DDim dims = c.Shape(c.Int(1, 4));
   const size_t count = CountRequired(registry::FieldsOf(registry::GetOp(c.op())).inputs());
   for (size_t i = 0; i < count; ++i) c.Input(dims);
@@ -155,7 +159,7 @@ void FillRandomly(InputSpec& input, Random random) {
 }
 
 // Whether a kernel object that was prepared for `first` may be run on `next`.
-bool Continues(const Sample& first, const Sample& next) {
+bool CanReuseKernel(const Sample& first, const Sample& next) {
   const auto same = [](const InputSpec& a, const InputSpec& b) {
     if (a.tensor.precision() != b.tensor.precision() || a.tensor.rank() != b.tensor.rank() ||
         a.tensor.is_constant() != b.tensor.is_constant()) {
@@ -169,7 +173,7 @@ bool Continues(const Sample& first, const Sample& next) {
          std::ranges::equal(first.inputs, next.inputs, same);
 }
 
-// Without `draws`, the plainest placement.
+// Draws how a slot's tensor lies in memory. Without `draws`, it is dense and shares nothing.
 Placement PlaceSlot(const KernelInfo& kernel, const Slot& slot, bool output,
                     DataLayoutType any_layout, Draws* draws) {
   Placement placement{kernel.PlaceOf(slot, output).layout};
@@ -178,32 +182,47 @@ Placement PlaceSlot(const KernelInfo& kernel, const Slot& slot, bool output,
   }
   if (draws == nullptr) return placement;
   if (placement.layout == DATALAYOUT(kNHWC) && kernel.IsStrided(slot) && draws->Chance(0.4)) {
-    placement.gap = draws->Int(1, 19);
+    placement.padding = draws->Int(1, 19);
   }
   placement.aliased = kernel.aliasing != Aliasing::kNone && draws->Chance(0.5);
   return placement;
 }
 
-Staging Stage(const KernelInfo& kernel, const Sample& sample, Draws* draws) {
+// Makes the drawn placements agree for a kernel that works in place: the first output shares the
+// memory of an Overwritable input, and neither has padding between its pixels.
+void ArrangeInPlace(const Fields& fields, RunSetup& setup) {
+  for (Placement& output : setup.outputs) output.aliased = false;
+  for (size_t i = 0; i < setup.inputs.size(); ++i) {
+    Placement& input = setup.inputs[i];
+    input.aliased &= SlotAt(fields.inputs(), i).overwritable;
+    if (!input.aliased) continue;
+    setup.outputs[0].aliased = true;
+    setup.outputs[0].padding = input.padding = 0;
+  }
+}
+
+// Draws how the kernel is run. Without `draws`, it is run in the plainest way.
+RunSetup DrawSetup(const KernelInfo& kernel, const Sample& sample, Draws* draws) {
   const Fields& fields = FieldsOf(kernel);
-  Staging staging;
+  RunSetup setup;
   DataLayoutType any_layout = DATALAYOUT(kNCHW);
   if (draws != nullptr) {
     if (draws->Chance(0.6)) any_layout = DATALAYOUT(kNHWC);
-    staging.threads = draws->Chance(0.4) ? static_cast<int>(draws->Int(2, 5)) : 1;
-    staging.guard_in_front = draws->Chance(0.25);
-    staging.clone = !kernel.packed.empty() && draws->Chance(0.25);
+    setup.threads = draws->Chance(0.4) ? static_cast<int>(draws->Int(2, 5)) : 1;
+    setup.guard_in_front = draws->Chance(0.25);
+    setup.clone = !kernel.packed.empty() && draws->Chance(0.25);
   }
   for (size_t i = 0; i < sample.inputs.size(); ++i) {
     Placement placement = PlaceSlot(kernel, SlotAt(fields.inputs(), i), false, any_layout, draws);
-    if (sample.inputs[i].tensor.is_constant()) placement = {placement.layout, placement.follows};
-    staging.inputs.push_back(placement);
+    if (sample.inputs[i].tensor.is_constant()) placement = {placement.layout, placement.any_layout};
+    setup.inputs.push_back(placement);
   }
   for (size_t i = 0; i < sample.outputs; ++i) {
-    staging.outputs.push_back(
+    setup.outputs.push_back(
         PlaceSlot(kernel, SlotAt(fields.outputs(), i), true, any_layout, draws));
   }
-  return staging;
+  if (kernel.aliasing == Aliasing::kInPlace) ArrangeInPlace(fields, setup);
+  return setup;
 }
 
 std::string DescribeLod(const LoD& lod, bool brief) {
@@ -218,7 +237,7 @@ std::string DescribePlacements(const std::vector<Slot>& slots,
     const Placement& placement = placements[i];
     const std::string how =
         StrCat(placement.layout == DATALAYOUT(kNHWC) ? " NHWC" : "",
-               placement.gap != 0 ? StrCat(" with pitch C+", placement.gap) : "",
+               placement.padding != 0 ? StrCat(" with pitch C+", placement.padding) : "",
                placement.aliased ? " in place" : "");
     if (!how.empty()) text += StrCat(", ", SlotAt(slots, i).name, how);
   }
@@ -239,14 +258,14 @@ const Tensor& Sample::Values(size_t input) {
 
 Trial MakeTrial(const KernelInfo& kernel, Recipe& recipe, Random* random) {
   std::vector<Generator> generators = GeneratorsOf(kernel.op);
-  if (generators.empty()) generators.push_back(EqualShapes);
+  if (generators.empty()) generators.push_back(GenerateEqualShapes);
   recipe.streams.resize(kFirstSizes + kMaxRuns);
-  Draws staging(recipe.streams[kStaging], random);
-  // A random operator's later runs differ from those of a fresh reference.
-  const int64_t runs = registry::GetOp(kernel.op).impure ? 1 : 1 + staging.Index(kMaxRuns);
-  // Whether a run has new values in the shapes of the one before.
+  Draws setup(recipe.streams[kSetup], random);
+  // A random operator runs once: its later runs would differ from those of a new reference kernel.
+  const int64_t runs = registry::GetOp(kernel.op).impure ? 1 : 1 + setup.Index(kMaxRuns);
+  // Whether a run keeps the shapes of the run before, and only has new values.
   std::array<bool, kMaxRuns> repeats{};
-  for (bool& repeat : std::span(repeats).subspan(1)) repeat = staging.Chance(0.25);
+  for (bool& repeat : std::span(repeats).subspan(1)) repeat = setup.Chance(0.25);
 
   Trial trial;
   std::array<size_t, kFirstSizes + kMaxRuns> used{};
@@ -262,16 +281,16 @@ Trial MakeTrial(const KernelInfo& kernel, Recipe& recipe, Random* random) {
     generators[builder.Index(std::ssize(generators))](builder);
     used[kSettings] = std::max(used[kSettings], settings.position());
     used[stream] = sizes.position();
-    if (run == 0 || Continues(trial.runs[0], sample)) trial.runs.push_back(sample);
+    if (run == 0 || CanReuseKernel(trial.runs[0], sample)) trial.runs.push_back(sample);
   }
-  trial.staging = Stage(kernel, trial.runs[0], &staging);
-  used[kStaging] = staging.position();
+  trial.setup = DrawSetup(kernel, trial.runs[0], &setup);
+  used[kSetup] = setup.position();
   for (size_t i = 0; i < used.size(); ++i) recipe.streams[i].resize(used[i]);
   return trial;
 }
 
-Staging PlainStaging(const KernelInfo& kernel, const Sample& sample) {
-  return Stage(kernel, sample, nullptr);
+RunSetup PlainSetup(const KernelInfo& kernel, const Sample& sample) {
+  return DrawSetup(kernel, sample, nullptr);
 }
 
 std::string DescribeInputs(const KernelInfo& kernel, const Sample& sample, bool brief) {
@@ -301,7 +320,7 @@ std::string DescribeAttributes(const Sample& sample) {
 
 std::string Describe(const KernelInfo& kernel, const Trial& trial) {
   const Fields& fields = FieldsOf(kernel);
-  const Staging& staging = trial.staging;
+  const RunSetup& setup = trial.setup;
   std::string text;
   for (size_t run = 0; run < trial.runs.size(); ++run) {
     text += StrCat("  run ", run + 1, ":      ", DescribeInputs(kernel, trial.runs[run]), "\n");
@@ -309,9 +328,9 @@ std::string Describe(const KernelInfo& kernel, const Trial& trial) {
   if (!trial.runs[0].attributes.empty()) {
     text += StrCat("  attributes: ", DescribeAttributes(trial.runs[0]), "\n");
   }
-  return StrCat(text, "  setting:    threads ", staging.threads, staging.clone ? ", a clone" : "",
-                DescribePlacements(fields.inputs(), staging.inputs),
-                DescribePlacements(fields.outputs(), staging.outputs), "\n");
+  return StrCat(text, "  setting:    threads ", setup.threads, setup.clone ? ", a clone" : "",
+                DescribePlacements(fields.inputs(), setup.inputs),
+                DescribePlacements(fields.outputs(), setup.outputs), "\n");
 }
 
 }  // namespace lite::check

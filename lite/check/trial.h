@@ -29,13 +29,14 @@ struct Sample {
 // How one tensor lies in memory.
 struct Placement {
   DataLayoutType layout = DATALAYOUT(kNCHW);
-  bool follows = false;  // Has that layout only if it has the rank of the first output.
-  int64_t gap = 0;       // Elements between the pixels of a strided view.
+  // The slot takes any layout, so `layout` applies only at the rank of the first output.
+  bool any_layout = false;
+  int64_t padding = 0;   // Unused elements after each pixel of a strided view.
   bool aliased = false;  // Shares memory as the kernel's Aliasing allows.
 };
 
-// The freedoms that the runtime has in running a kernel.
-struct Staging {
+// How a kernel is run: the choices that the runtime may make, and a kernel must cope with.
+struct RunSetup {
   int threads = 1;
   bool guard_in_front = false;  // Tensors begin at a guard page, rather than end at one.
   bool clone = false;           // Another object of the kernel packed the weights.
@@ -46,25 +47,25 @@ struct Staging {
 // The runs of one kernel object. They share their attributes and constants.
 struct Trial {
   std::vector<Sample> runs;
-  Staging staging;
+  RunSetup setup;
 };
 
-// The streams of a trial's recipe. Each run has one for its sizes, and the staging begins with the
-// number of runs.
-enum Stream : size_t { kSettings, kStaging, kFirstSizes };
+// The streams of a trial's recipe: one for attributes and constants, one for the number of runs
+// followed by the RunSetup, and then one for the sizes of each run.
+enum Stream : size_t { kSettings, kSetup, kFirstSizes };
 
 // Follows `recipe`, and extends it with draws from `random`, if that is not null. Draws that the
 // trial does not use are removed.
 Trial MakeTrial(const KernelInfo& kernel, Recipe& recipe, Random* random);
 
-// Each slot in the layout that the kernel asks for, and nothing out of the ordinary.
-Staging PlainStaging(const KernelInfo& kernel, const Sample& sample);
+// One thread, and dense separate tensors in the layouts that the kernel asks for.
+RunSetup PlainSetup(const KernelInfo& kernel, const Sample& sample);
 
 // "X float32[2,3], W float32[3] constant"
 // If `brief`, without the offsets of sequences.
 std::string DescribeInputs(const KernelInfo& kernel, const Sample& sample, bool brief = false);
 std::string DescribeAttributes(const Sample& sample);
-// Lines for a person, each indented.
+// Describes the whole trial in indented lines, for the report of a failure.
 std::string Describe(const KernelInfo& kernel, const Trial& trial);
 
 }  // namespace lite::check

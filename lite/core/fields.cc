@@ -128,6 +128,10 @@ void Fields::Attr(std::string_view name, PrecisionType& member) {
   AddAttr(name, &member, Type::kPrecision);
 }
 
+void Fields::MakeInputsOverwritable() {
+  for (Slot& slot : inputs_) slot.overwritable |= !slot.plain;
+}
+
 void Fields::AddAttr(std::string_view name, void* member, AttrField::Type type,
                      std::span<const std::string_view> choices) {
   attrs_.push_back({name, member, type, choices});

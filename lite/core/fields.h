@@ -25,6 +25,9 @@ struct Slot {
   Slot& ShapesOutput() { return Set(shapes_output).OwnType().Plain(); }
   // Only its shape and LoD are read, so any type and layout will do, and it may have no data.
   Slot& DataUnused() { return Set(data_unused).OwnType(); }
+  // The first output has this input's shape, and may be written over it by a kernel that is
+  // registered as InPlace. An operator that broadcasts marks all the inputs that take part.
+  Slot& Overwritable() { return Set(overwritable); }
 
   Slot& Set(bool& flag) {
     flag = true;
@@ -39,6 +42,7 @@ struct Slot {
   bool plain = false;
   bool shapes_output = false;
   bool data_unused = false;
+  bool overwritable = false;
 };
 
 // One attribute of an operator. Its default is the member's initial value.
@@ -99,6 +103,9 @@ class Fields {
   void Attr(std::string_view name, Enum& member, std::span<const std::string_view> choices) {
     AddAttr(name, &member, AttrField::Type::kEnum, choices);
   }
+
+  // For an elementwise operator: all inputs but the Plain ones.
+  void MakeInputsOverwritable();
 
   const std::vector<Slot>& inputs() const { return inputs_; }
   const std::vector<Slot>& outputs() const { return outputs_; }

@@ -28,9 +28,4 @@ void KernelBase::PrepareForRun() {}
 
 void KernelBase::ReInitWhenNeeded() {}
 
-void KernelBase::Attach(const Operator& op, KernelContext& context) {
-  op_ = &op;
-  context_ = &context;
-}
-
 }  // namespace lite

@@ -21,20 +21,22 @@ class Subprogram {
   virtual const Tensor& output(size_t index) const = 0;  // Valid until the next Run.
 };
 
-// What a kernel may ask of whoever runs it. This base class serves a kernel that runs alone.
+// The services that a kernel gets from its caller. This base class is the context of a kernel that
+// runs outside a predictor: one thread, no clones and no subgraphs.
 class KernelContext {
  public:
   virtual ~KernelContext();
   virtual Workers& workers();
-  // The result of `make`, which is called for only the first of a predictor's clones.
+  // Returns the result of `make`. A predictor and its clones call it once, and share the result.
   virtual std::shared_ptr<const void> Share(FunctionRef<std::shared_ptr<const void>()> make);
   virtual std::unique_ptr<Subprogram> Compile(const std::shared_ptr<const Graph>& graph);
   // Throws if the run was cancelled or is past its deadline. For loops without a bound.
   virtual void CheckCancelled();
-  // Differs from node to node, and repeats when the config's seed does.
+  // A seed for random numbers. It differs between nodes, and is fixed by the config's seed.
   virtual uint64_t seed();
 };
 
+// A KernelRunner creates a kernel and calls its three virtual methods.
 class KernelBase {
  public:
   KernelBase();
@@ -50,11 +52,6 @@ class KernelBase {
   // skipped when they are all empty.
   virtual void Run() = 0;
 
-  // For whoever runs the kernel.
-  void Attach(const Operator& op, KernelContext& context);
-  int64_t scratch_bytes() const { return scratch_bytes_; }
-  void set_scratch(void* scratch) { scratch_ = scratch; }
-
  protected:
   template <class P>
   P& Param() const {
@@ -64,7 +61,8 @@ class KernelBase {
   KernelContext& context() const { return *context_; }
   Workers& workers() const { return context_->workers(); }
 
-  // Asks for uninitialised, 64-byte aligned memory that lasts for one Run. The last request holds.
+  // Asks for uninitialised, 64-byte aligned memory that lasts for one Run. Each call replaces the
+  // size asked for before.
   void RequestScratch(int64_t bytes) { scratch_bytes_ = bytes; }
   template <class T>
   T* scratch() const {
@@ -81,6 +79,8 @@ class KernelBase {
   }
 
  private:
+  friend class KernelRunner;
+
   const Operator* op_ = nullptr;
   KernelContext* context_ = nullptr;
   int64_t scratch_bytes_ = 0;

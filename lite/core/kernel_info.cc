@@ -13,7 +13,8 @@ std::string RejectsType(const KernelInfo& kernel, const Slot& slot, const Tensor
     if (wanted == tensor->precision()) return {};
     return StrCat("needs ", wanted, " in ", slot.name, ", not ", tensor->precision());
   }
-  if (output || slot.own_type || (kernel.precisions & SetOf(tensor->precision())) != 0) return {};
+  const PrecisionSet implied = output || slot.own_type ? kAllTypes | SetOf(PRECISION(kAny)) : 0;
+  if (((kernel.precisions | implied) & SetOf(tensor->precision())) != 0) return {};
   return StrCat("does not take ", tensor->precision(), " in ", slot.name);
 }
 
@@ -38,6 +39,17 @@ bool KernelInfo::IsPacked(const Slot& slot) const {
   return slot.data_unused || std::ranges::count(packed, slot.name) != 0;
 }
 
+bool KernelInfo::CanOverwrite(const Operator& op, size_t position) const {
+  if (aliasing != Aliasing::kInPlace || op.info().data_dependent || op.outputs().empty() ||
+      !SlotAt(op.fields().inputs(), position).overwritable) {
+    return false;
+  }
+  const Tensor* input = op.inputs()[position];
+  const Tensor* output = op.outputs()[0];
+  return input != nullptr && output != nullptr && input->dims() == output->dims() &&
+         input->precision() == output->precision() && input->layout() == output->layout();
+}
+
 std::string KernelInfo::Rejects(const Operator& op, CpuFeatures available) const {
   if ((features & ~available) != 0) return StrCat("needs ", FeatureNames(features & ~available));
   for (size_t i = 0; i < op.inputs().size(); ++i) {
@@ -45,7 +57,7 @@ std::string KernelInfo::Rejects(const Operator& op, CpuFeatures available) const
     const Tensor* input = op.inputs()[i];
     std::string reason = RejectsType(*this, slot, input, false);
     if (!reason.empty()) return reason;
-    // Packing walks the other axes, which no memory then bounds.
+    // An empty constant may be huge along its other axes, and packing would loop over them.
     if (builtin && input != nullptr && input->is_constant() && input->numel() == 0 &&
         !slot.data_unused && IsPacked(slot)) {
       return StrCat("needs values in ", slot.name);

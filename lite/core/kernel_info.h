@@ -34,13 +34,14 @@ class ParamFunction {
   Result (*call_)(void (*)(), const Operator&) = nullptr;
 };
 
-// How a kernel's outputs may share memory with its inputs. The planner does so where it can, so
-// the kernel compares pointers and copies what is not already in place.
+// How a kernel's outputs may share memory with its inputs. The planner cannot always arrange it, so
+// the kernel must also work on separate memory. It compares pointers to see what it has to copy.
 enum class Aliasing : uint8_t {
   kNone,
-  kView,            // The first output has the very bytes of the first input.
+  kView,            // The first output has the same bytes as the first input.
   kJoinsChannels,   // The kNHWC inputs are the output's channels, in order.
   kSplitsChannels,  // The kNHWC outputs are the first input's channels, in order.
+  kInPlace,         // The first output may be written over an Overwritable input.
 };
 
 // A kernel in the registry.
@@ -62,6 +63,9 @@ struct KernelInfo {
   Place PlaceOf(const Slot& slot, bool output) const;
   bool IsStrided(const Slot& slot) const;
   bool IsPacked(const Slot& slot) const;
+  // Whether the kernel and the operator both let the first output lie in the memory of the input at
+  // `position`, and the two have the same shape, element type and layout at present.
+  bool CanOverwrite(const Operator& op, size_t position) const;
 
   // Why the kernel cannot run `op`, whose shapes are inferred; empty if it can. Layouts are not
   // looked at, since the runtime converts them.

@@ -19,6 +19,36 @@ OpBuilder& OpBuilder::RowWise() {
   return *this;
 }
 
+OpBuilder& OpBuilder::Elementwise() {
+  info_.elementwise = true;
+  return RowWise();
+}
+
+OpBuilder& OpBuilder::View() {
+  info_.view = true;
+  return RowWise();
+}
+
+OpBuilder& OpBuilder::ExactTypes() {
+  info_.exact_types = true;
+  return *this;
+}
+
+OpBuilder& OpBuilder::Discontinuous(size_t first_input) {
+  info_.discontinuous_from = first_input;
+  return *this;
+}
+
+OpBuilder& OpBuilder::SingularAtZero(size_t input) {
+  info_.singular_input = input;
+  return *this;
+}
+
+OpBuilder& OpBuilder::Inexact() {
+  info_.inexact = true;
+  return *this;
+}
+
 OpBuilder& OpBuilder::DataDependent() {
   info_.data_dependent = true;
   return *this;

@@ -39,10 +39,25 @@ class OpBuilder {
     info.create = create;
     info.destroy = [](void* param) { delete static_cast<P*>(param); };
     info.describe = [](void* param, Fields& fields) { static_cast<P*>(param)->Describe(fields); };
-    info.infer_shape = [](void* param) { static_cast<P*>(param)->InferShape(); };
+    if constexpr (requires(P& param, Shapes& shapes) { param.InferShape(shapes); }) {
+      info.takes_symbols = true;
+      info.infer_shape = [](void* param, Shapes& s) { static_cast<P*>(param)->InferShape(s); };
+    } else {
+      info.infer_shape = [](void* param, Shapes&) { static_cast<P*>(param)->InferShape(); };
+    }
     if constexpr (requires(const P& param) { param.Flops(); }) {
       info.flops = [](const void* param) -> double {
         return static_cast<const P*>(param)->Flops();
+      };
+    }
+    if constexpr (requires(const P& param) { param.WeightAxis(2); }) {
+      info.weight_axis = [](const void* param, int rank) -> int {
+        return static_cast<const P*>(param)->WeightAxis(rank);
+      };
+    }
+    if constexpr (requires(const P& param) { param.FloatForm(Attributes()); }) {
+      info.float_form = [](const void* param, const Attributes& given) {
+        return std::optional<PrecisionForm>(static_cast<const P*>(param)->FloatForm(given));
       };
     }
     return builder;
@@ -52,6 +67,21 @@ class OpBuilder {
   OpBuilder& Doc(const char* text);
   // An output with as many rows as an input that has a LoD takes that LoD.
   OpBuilder& RowWise();
+  // Each output element depends only on the input elements at its own position, after broadcasting.
+  // This implies RowWise, and that the inputs are Overwritable.
+  OpBuilder& Elementwise();
+  // The output is the first input's elements, in the same order, under another shape. Its kernels
+  // take every element type. This implies RowWise.
+  OpBuilder& View();
+  // The result turns on how the inputs are stored, so a narrow type is never widened for it.
+  OpBuilder& ExactTypes();
+  // The output may jump when the last bit of an input changes, as that of floor does; or only when
+  // one from position `first_input` on does. The passes then keep the bits of those inputs.
+  OpBuilder& Discontinuous(size_t first_input = 0);
+  // It has a pole or an edge where the input at this position is zero, as log does.
+  OpBuilder& SingularAtZero(size_t input = 0);
+  // Its kernels round in different ways, so nothing after it can rely on its inputs' last bits.
+  OpBuilder& Inexact();
   // The outputs' shapes depend on data: InferShape checks the inputs and sets element types, and
   // the kernel's Run resizes the outputs, which may allocate.
   OpBuilder& DataDependent();
@@ -102,6 +132,9 @@ class KernelBuilder {
   // When this input is constant, the kernel reads it only inside Share, so it can be freed.
   KernelBuilder& Packs(const char* slot);
   KernelBuilder& Aliases(Aliasing aliasing);
+  // The kernel is also right when its first output has the address of an Overwritable input: it
+  // reads no element of that input after it has written the same element of the output.
+  KernelBuilder& InPlace() { return Aliases(Aliasing::kInPlace); }
   // Applies `configure(builder)`: for settings that several registrations share.
   KernelBuilder& With(void (*configure)(KernelBuilder&));
 
@@ -128,8 +161,16 @@ using lite::LiteType;
 
 // REGISTER_LITE_OP(softmax, SoftmaxParam).Doc("...").RowWise().Finalize();
 //
-// The Param has `void Describe(Fields&)`, `void InferShape()` and perhaps `double Flops() const`.
-// Further arguments initialise its first members, so that a family can share one Param.
+// Further arguments initialise the Param's first members, so that a family can share one. It has:
+//
+//   void Describe(Fields&);
+//   void InferShape(Shapes&);  // Or InferShape(), which is asked only about concrete sizes.
+//
+// and perhaps, as Operator describes them:
+//
+//   double Flops() const;
+//   int WeightAxis(int rank) const;
+//   std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
 #define REGISTER_LITE_OP(name, ParamType, ...)                \
   [[maybe_unused]] static const bool lite_op_##name =         \
       std::bool_constant<OARLOCK_KEEPS_OP(#name)>::value &&   \

@@ -42,6 +42,7 @@ void InheritLoD(const std::vector<const Tensor*>& inputs, Tensor& output) {
 Operator::Operator(const OpInfo& info, const Attributes& attributes)
     : info_(&info), param_(info.create(), info.destroy) {
   info.describe(param_.get(), fields_);
+  if (info.elementwise) fields_.MakeInputsOverwritable();
   if (attributes.empty()) return;
   std::vector<std::string_view> names;
   names.reserve(fields_.attrs().size());
@@ -65,14 +66,19 @@ void Operator::Bind(std::span<const Tensor* const> inputs, std::span<Tensor* con
   BindSlots(fields_.outputs(), outputs_, "output");
 }
 
-void Operator::InferShape() {
+void Operator::InferShape(Shapes& shapes) {
   const bool has_first = !inputs_.empty() && inputs_[0] != nullptr;
   for (Tensor* output : outputs_) {
     if (output == nullptr) continue;
     output->set_precision(has_first ? inputs_[0]->precision() : PRECISION(kFloat));
     output->mutable_lod()->clear();
   }
-  info_->infer_shape(param_.get());
+  info_->infer_shape(param_.get(), shapes);
+}
+
+void Operator::InferShape() {
+  Shapes shapes;
+  InferShape(shapes);
   for (const Tensor* output : outputs_) {
     LITE_ENSURE(
         output == nullptr || output->precision() != PRECISION(kAny) || info_->data_dependent,
@@ -91,6 +97,14 @@ double Operator::Flops() const {
     if (output != nullptr) elements += static_cast<double>(output->numel());
   }
   return elements;
+}
+
+int Operator::WeightAxis(int rank) const {
+  return info_->weight_axis != nullptr ? info_->weight_axis(param_.get(), rank) : -1;
+}
+
+std::optional<PrecisionForm> Operator::FloatForm(const Attributes& given) const {
+  return info_->float_form != nullptr ? info_->float_form(param_.get(), given) : std::nullopt;
 }
 
 std::string Operator::DescribeInputs() const {

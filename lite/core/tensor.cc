@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "lite/core/buffer.h"
-#include "lite/core/visit_type.h"
 
 namespace lite {
 namespace {
@@ -108,11 +107,8 @@ int64_t Tensor::IntAt(int64_t i) const {
 
 double Tensor::RealAt(int64_t i) const {
   LITE_ENSURE(i >= 0 && i < numel_, "a tensor of ", *this, " has no element ", i);
-  if (precision_ == PRECISION(kFP16)) return static_cast<float>(data<Float16>()[i]);
-  if (precision_ == PRECISION(kBool)) return static_cast<const uint8_t*>(raw_data())[i] != 0;
   double value = 0;
-  VisitType<kNumberTypes>(precision_,
-                          [&]<class T>() { value = static_cast<double>(data<T>()[i]); });
+  ReadElements(precision_, raw_data(), i, 1, &value);
   return value;
 }
 
@@ -156,6 +152,15 @@ void Tensor::ReleaseMemory() {
 }
 
 std::string ToString(const Tensor& tensor) { return StrCat(tensor.precision(), tensor.dims()); }
+
+Tensor AsFloat32(const Tensor& tensor) {
+  Tensor wide;
+  wide.Resize(tensor.dims());
+  wide.set_lod(tensor.lod());
+  ReadElements(tensor.precision(), tensor.raw_data(), 0, tensor.numel(),
+               wide.mutable_data<float>());
+  return wide;
+}
 
 DDim BroadcastStrides(const Tensor& tensor, const DDim& dims) {
   const DDim own = tensor.strides();

@@ -39,7 +39,7 @@ class Tensor {
   const DDim& dims() const { return dims_; }
   int rank() const { return dims_.rank(); }
   int64_t numel() const { return numel_; }
-  int64_t bytes() const { return numel_ * static_cast<int64_t>(SizeOf(precision_)); }
+  int64_t bytes() const { return BytesOf(precision_, numel_); }
   // Changes only the shape; the next mutable_data finds memory for it. A negative or overflowing
   // size is an error.
   void Resize(const DDim& dims);
@@ -129,6 +129,9 @@ class Tensor {
 
 // float32[1,3,224,224]
 std::string ToString(const Tensor& tensor);
+
+// A copy of a row-major tensor of any type.
+Tensor AsFloat32(const Tensor& tensor);
 
 // The strides that read `tensor` as if it had been broadcast to `dims`: 0 along repeated axes.
 DDim BroadcastStrides(const Tensor& tensor, const DDim& dims);

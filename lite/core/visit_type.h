@@ -29,8 +29,9 @@ bool VisitAmong(PrecisionType precision, Visitor& visitor) {
 template <PrecisionSet kSet, class Visitor>
 void VisitType(PrecisionType precision, Visitor visitor) {
   const bool found =
-      internal::VisitAmong<kSet, float, double, Float16, int8_t, int16_t, int32_t, int64_t, uint8_t,
-                           uint16_t, uint32_t, uint64_t, bool>(precision, visitor);
+      internal::VisitAmong<kSet, float, double, Float16, BFloat16, int8_t, int16_t, int32_t,
+                           int64_t, uint8_t, uint16_t, uint32_t, uint64_t, bool>(precision,
+                                                                                 visitor);
   LITE_SUPPORTS(found, "element type ", precision, " is not supported here");
 }
 

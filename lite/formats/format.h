@@ -5,7 +5,10 @@
 
 #include "lite/core/limits.h"
 #include "lite/graph/graph.h"
+#include "lite/platform/export.h"
 #include "lite/platform/file.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite {
 
@@ -44,3 +47,5 @@ ModelSource OpenModel(const std::string& path, const Limits& limits = {}, bool m
 ModelFormat FormatOf(const ModelSource& source);
 
 }  // namespace lite
+
+LITE_EXPORT_END

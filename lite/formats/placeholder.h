@@ -2,6 +2,10 @@
 
 #include <string_view>
 
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
+
 namespace lite {
 
 // A download that went wrong often leaves a Git LFS pointer or a web page under the file's name.
@@ -9,3 +13,5 @@ namespace lite {
 void RefusePlaceholder(std::string_view bytes, std::string_view path);
 
 }  // namespace lite
+
+LITE_EXPORT_END

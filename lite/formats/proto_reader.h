@@ -6,6 +6,10 @@
 #include <string_view>
 #include <vector>
 
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
+
 namespace lite {
 
 // Walks the fields of one protobuf message, without trusting it: damage, or a field read as another
@@ -49,3 +53,5 @@ class ProtoReader {
 };
 
 }  // namespace lite
+
+LITE_EXPORT_END

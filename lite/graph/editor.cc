@@ -7,7 +7,6 @@
 
 #include "lite/core/registry.h"
 #include "lite/graph/infer.h"
-#include "lite/graph/last_bits.h"
 
 namespace lite {
 namespace {
@@ -21,22 +20,19 @@ void MoveNames(Strings& from, Strings& to) {
 
 }  // namespace
 
-Editor::Editor(Graph graph, const Limits& limits)
+Editor::Editor(Graph graph, const Limits& limits, const KernelSelection* kernels)
     : graph_(std::move(graph)),
       cursor_(entries_.end()),
       states_(graph_.values().size()),
-      bytes_left_(limits.max_memory_bytes) {
+      bytes_left_(limits.max_memory_bytes),
+      kernels_(kernels) {
   std::vector<ValueId> all;
   for (ValueId id = 0; id < std::ssize(states_); ++id) {
-    if (constant(id) != nullptr) states_[id].facts = FactsOf(*constant(id));
+    if (constant(id) != nullptr) states_[id].info = ValueInfo::Of(*constant(id));
     all.push_back(id);
   }
   for (const ValueId id : graph_.inputs()) {
-    Facts& facts = states_[id].facts;
-    facts.precision = graph_.value(id).precision;
-    facts.dims = graph_.value(id).dims;
-    if (!facts.dims) continue;
-    for (int64_t& size : *facts.dims) size = size < 0 ? Facts::NewSymbol(symbols_) : size;
+    states_[id].info = ValueInfo::Declared(graph_.value(id).precision, graph_.value(id).dims);
   }
   for (Node& node : std::exchange(graph_.nodes(), {})) Insert(std::move(node));
   std::vector<ValueId> outputs;
@@ -69,6 +65,16 @@ bool Editor::IsEarlier(const Node& node) const {
   return entry.sweep == sweep_ && !entry.invalid;
 }
 
+const KernelSelection& Editor::kernels() const {
+  LITE_ENSURE(kernels_ != nullptr, "only a pass of the stage kLower may ask about kernels");
+  return *kernels_;
+}
+
+const OpInfo& Editor::OpOf(const Node& node) {
+  static constexpr OpInfo kNone{.name = "", .doc = "", .file = "", .param_type = &typeid(void)};
+  return node.op.empty() ? kNone : registry::GetOp(node.op);
+}
+
 Attribute Editor::Attr(const Node& node, std::string_view name) {
   if (const Attribute* given = node.attributes.Find(name)) return *given;
   for (const AttrField& field : registry::FieldsOf(registry::GetOp(node.op)).attrs()) {
@@ -78,7 +84,7 @@ Attribute Editor::Attr(const Node& node, std::string_view name) {
 }
 
 ValueId Editor::AddConstant(const Tensor& tensor) {
-  states_.emplace_back().facts = FactsOf(tensor);
+  states_.emplace_back().info = ValueInfo::Of(tensor);
   return graph_.AddConstant(tensor, StrCat(cursor_->name, ":constant", states_.size()));
 }
 
@@ -123,7 +129,7 @@ void Editor::Merge(const Node& node, const Node& producer, std::vector<ValueId> 
 
 void Editor::Replace(ValueId from, ValueId to) {
   if (from == kNoValue || from == to) return;
-  states_[to].last_bits_matter |= LastBitsMatter(from);
+  states_[to].last_bits_matter |= state(from).last_bits_matter;
   for (const Use use : std::exchange(states_[from].uses, {})) {
     EntryOf(*use.node).inputs[use.position] = to;
     Link(EntryOf(*use.node), use.position);
@@ -200,9 +206,10 @@ void Editor::Collect(std::vector<ValueId> suspects, Entry* heir) {
 void Editor::Infer(Entry& entry) {
   entry.inferred = true;
   try {
-    const std::vector<Facts> facts = InferFacts(*this, entry, symbols_);
-    for (size_t i = 0; i < facts.size(); ++i) {
-      if (entry.outputs[i] != kNoValue) states_[entry.outputs[i]].facts = facts[i];
+    DryRun run = DryRun::Of(*this, entry);
+    run.InferShape();
+    for (size_t i = 0; i < entry.outputs.size(); ++i) {
+      if (entry.outputs[i] != kNoValue) states_[entry.outputs[i]].info = run.output(i);
     }
   } catch (const Error&) {
     entry.invalid = true;  // The runtime reports it, with the shapes of the run.
@@ -210,18 +217,23 @@ void Editor::Infer(Entry& entry) {
 }
 
 bool Editor::LastBitsOfOutputsMatter(const Node& node) const {
-  return std::ranges::any_of(node.outputs, [&](ValueId id) { return LastBitsMatter(id); });
+  return std::ranges::any_of(node.outputs, [&](ValueId id) { return state(id).last_bits_matter; });
 }
 
-void Editor::TraceLastBits(bool of_outputs) {
-  for (State& state : states_) state.last_bits_matter = false;
-  for (const ValueId id : sink_.inputs) states_[id].last_bits_matter = of_outputs;
+bool Editor::LastBitsMatter(ValueId id, LastBitsRule rule) const {
+  if (std::exchange(traced_sweep_, sweep_) != sweep_) TraceLastBits(rule);
+  return state(id).last_bits_matter;
+}
+
+void Editor::TraceLastBits(LastBitsRule rule) const {
+  for (const State& state : states_) state.last_bits_matter = false;
+  for (const ValueId id : sink_.inputs) states_[id].last_bits_matter = outputs_keep_bits_;
   for (auto entry = entries_.rbegin(); entry != entries_.rend(); ++entry) {
     const bool passes_on = LastBitsOfOutputsMatter(*entry);
     for (size_t position = 0; position < entry->inputs.size(); ++position) {
       const ValueId id = entry->inputs[position];
       if (id == kNoValue || constant(id) != nullptr) continue;
-      const LastBits use = UseOfLastBits(*this, *entry, position);
+      const LastBits use = rule(*this, *entry, position);
       states_[id].last_bits_matter |=
           use == LastBits::kMagnified || (use == LastBits::kPassedOn && passes_on);
     }

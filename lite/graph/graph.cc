@@ -102,6 +102,16 @@ class Validator {
 
 std::string ToString(const Node& node) { return StrCat(node.op, " \"", node.name, "\""); }
 
+void EditSubgraphs(Node& node, FunctionRef<void(Graph&)> edit) {
+  for (const auto& [name, value] : node.attributes) {
+    if (value.kind() != Attribute::Kind::kGraph) continue;
+    const auto subgraph = std::make_shared<Graph>(*value.AsGraph());
+    // First, so that the original's constants can go as the copy's do.
+    node.attributes.Set(name, std::shared_ptr<const Graph>(subgraph));
+    edit(*subgraph);
+  }
+}
+
 Graph::Graph() = default;
 Graph::Graph(Graph&& other) noexcept = default;
 Graph& Graph::operator=(Graph&& other) noexcept = default;

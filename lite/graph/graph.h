@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lite/core/attribute.h"
+#include "lite/core/function_ref.h"
 #include "lite/core/limits.h"
 #include "lite/core/tensor.h"
 
@@ -44,6 +45,9 @@ struct Node {
 
 // conv "stem/conv1"
 std::string ToString(const Node& node);
+
+// Gives the node a copy of each of its subgraphs, as `edit` leaves it.
+void EditSubgraphs(Node& node, FunctionRef<void(Graph&)> edit);
 
 // A network, in which every node stands after those that it reads from. Importers, tests and users
 // all build it the same way:

@@ -1,63 +1,43 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
-#include <string_view>
 #include <vector>
 
 #include "lite/core/operator.h"
+#include "lite/core/value_info.h"
 #include "lite/graph/editor.h"
 
 namespace lite {
 
-Facts FactsOf(const Tensor& constant);
-
-// The facts of each output of a node, from those of its inputs. `symbols` counts the symbols given
-// out. A node that is seen to fail is an error.
-std::vector<Facts> InferFacts(const Editor& editor, const Node& node, int64_t& symbols);
-
-// A node's operator, bound to its constants and to tensors without data for its other inputs.
+// An operator ahead of a run: bound to its constants, and to tensors without data that stand in for
+// its other inputs and its outputs.
 class DryRun {
  public:
-  DryRun(const Editor& editor, const Node& node);
+  struct Input {
+    const Tensor* constant = nullptr;
+    const ValueInfo* info = nullptr;  // Of one that is not constant. With neither, it is absent.
+  };
+
+  // `outputs` says which of them are wanted.
+  DryRun(const OpInfo& op, const Attributes& attributes, const std::vector<Input>& inputs,
+         const std::vector<bool>& outputs);
+  static DryRun Of(const Editor& editor, const Node& node);
   DryRun(const DryRun&) = delete;
   DryRun& operator=(const DryRun&) = delete;
   ~DryRun();
 
-  // Infers the outputs' shapes, unless that needs a size, type or value which is not known. With
-  // `any_batch`, the first input is taken to hold one sample.
-  bool InferShape(bool any_batch = false);
+  // Works out what it can of the outputs. An operator that is seen to fail is an error.
+  void InferShape();
+  // Whether all that the outputs' shapes follow from is known, but for LoDs.
+  bool concrete() const { return concrete_; }
+  const ValueInfo& output(size_t index) const { return infos_[op_.inputs().size() + index]; }
 
-  const Operator& op() const { return op_; }
+  Operator& op() { return op_; }
 
  private:
-  const Editor& editor_;
-  const Node& node_;
   Operator op_;
-  std::vector<Tensor> tensors_;  // The inputs, then the outputs.
+  std::vector<Tensor> stand_ins_;  // For the inputs, and then the outputs.
+  std::vector<ValueInfo> infos_;   // Likewise.
+  bool concrete_ = true;
 };
-
-// A node and the facts of its outputs, as a shape rule sees them.
-struct Inference {
-  const Facts& in(size_t position) const { return editor.facts(node.input(position)); }
-  bool has(size_t position) const { return node.input(position) != kNoValue; }
-  int64_t Int(const char* attribute) const { return Editor::Attr(node, attribute).AsInt(); }
-  // The values of a constant input of at most kMaxRank integers.
-  std::optional<DDim> List(size_t position) const;
-  int64_t Unknown(bool positive = false) const { return Facts::NewSymbol(symbols, positive); }
-  DDim Unknowns(int64_t rank) const;
-
-  const Editor& editor;
-  const Node& node;
-  int64_t& symbols;
-  std::vector<Facts>& outputs;
-  Facts& out;  // The first, which starts with the first input's element type.
-};
-
-// Works out what it can of an operator's outputs when sizes are open.
-using ShapeRule = void (*)(const Inference&);
-
-// Null for an operator that has none.
-ShapeRule FindShapeRule(std::string_view op);
 
 }  // namespace lite

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "lite/core/op_registry.h"
 #include "lite/graph/editor.h"
 
 namespace lite {
@@ -19,7 +20,8 @@ enum class PassStage : uint8_t {
   kQuantize,   // Turns operators between dequantize and quantize into integer ones.
   kRecognize,  // Turns what exporters spell out into single operators.
   kFuse,       // Moves work into convolutions and matrix products.
-  kFinish,     // Sees the graph as it will run.
+  kFinish,     // Sees the graph as a .oar file stores it.
+  kLower,      // Fuses for the kernels at hand. It runs at each load, and is never stored.
 };
 
 // Looks at one node and returns whether it changed the graph. After a change, all earlier nodes and
@@ -31,19 +33,23 @@ struct PassInfo {
   PassFunction function = nullptr;
   PassStage stage = PassStage::kFinish;
   int order = 0;
+  bool builtin = false;
   std::vector<std::string_view> ops;
+  bool OpInfo::* trait = nullptr;
 };
 
 // All text given to the builder must last as long as the program: use literals.
 class PassBuilder {
  public:
-  PassBuilder(const char* name, PassStage stage, PassFunction function);
+  PassBuilder(const char* name, PassStage stage, PassFunction function, bool builtin);
   PassBuilder(const PassBuilder&) = delete;
   PassBuilder& operator=(const PassBuilder&) = delete;
   ~PassBuilder();
 
   // Offers the pass only nodes of these operators, rather than all.
   PassBuilder& On(std::initializer_list<const char*> ops);
+  // Offers it the nodes of every operator with this trait, such as &OpInfo::view.
+  PassBuilder& OnTrait(bool OpInfo::* trait);
   // Within a stage, a lower order is asked first; the default is 0, and names break ties.
   PassBuilder& Order(int order);
   bool Finalize();
@@ -55,20 +61,10 @@ class PassBuilder {
 // In the order in which they run.
 std::vector<PassInfo> RegisteredPasses();
 
-// Optimize, without the stages after `last`.
-void OptimizeThrough(PassStage last, Graph& graph, const Limits& limits = {});
-
 }  // namespace lite
 
-// A tailored runtime loads only graphs that are already optimised.
-#if defined(OARLOCK_BUILTIN) && defined(OARLOCK_TAILOR_HEADER)
-#define OARLOCK_KEEPS_PASSES false
-#else
-#define OARLOCK_KEEPS_PASSES true
-#endif
-
 // REGISTER_LITE_PASS(drop_dropout, kSimplify, DropDropout).On({"dropout"}).Finalize();
-#define REGISTER_LITE_PASS(name, stage, function)        \
-  [[maybe_unused]] static const bool lite_pass_##name =  \
-      std::bool_constant<OARLOCK_KEEPS_PASSES>::value && \
-      ::lite::PassBuilder(#name, ::lite::PassStage::stage, function)
+#define REGISTER_LITE_PASS(name, stage, function)                   \
+  [[maybe_unused]] static const bool lite_pass_##name =             \
+      std::bool_constant<OARLOCK_KEEPS_OP("pass " #name)>::value && \
+      ::lite::PassBuilder(#name, ::lite::PassStage::stage, function, LITE_IS_BUILTIN)

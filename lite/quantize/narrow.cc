@@ -5,10 +5,9 @@
 #include <map>
 #include <utility>
 
-#include "lite/graph/eight_bit.h"
-#include "lite/graph/passes/match.h"
 #include "lite/quantize/quantize.h"
 #include "lite/quantize/weights.h"
+#include "operators/passes/match.h"
 
 namespace lite {
 namespace quantizer {
@@ -19,7 +18,7 @@ ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType ty
   const Tensor* weights = FiniteFloats(graph, id);
   if (weights == nullptr || weights->numel() < kLeastStored || weights->rank() < 2) return kNoValue;
   if (type == PRECISION(kInt8)) {
-    const int axis = FilterAxis(node.op, node.attributes, weights->rank());
+    const int axis = std::max(passes::WeightAxisOf(node, weights->rank()), 0);
     return AddDequantized(graph, ToInt8(*weights, axis, node.op == "conv"), axis, node.name);
   }
   const std::span<const float> values = weights->values<float>();
@@ -37,6 +36,7 @@ ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType ty
 void NarrowWeights(Graph& graph, PrecisionType type) {
   LITE_ENSURE(type == PRECISION(kInt8) || type == PRECISION(kFP16),
               "weights can be stored as float16 or int8, not as ", type);
+  if (type == PRECISION(kInt8)) quantizer::ComputeInFloat32(graph, {.builtin_only = true});
   using passes::IsOneOf;
   std::map<ValueId, ValueId> narrowed;
   for (Node& node : std::exchange(graph.nodes(), {})) {
@@ -54,7 +54,9 @@ void NarrowWeights(Graph& graph, PrecisionType type) {
     }
     graph.AddNode(std::move(node));
   }
-  graph = Editor(std::move(graph), {}).Finish();  // Drops the float weights.
+  Editor editor(std::move(graph), {});              // Drops the float weights.
+  editor.Sweep([](const Node&) { return false; });  // Infers the shapes again.
+  graph = editor.Finish();
 }
 
 }  // namespace lite

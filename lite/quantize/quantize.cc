@@ -9,16 +9,18 @@
 #include <new>
 #include <utility>
 
-#include "lite/graph/eight_bit.h"
 #include "lite/graph/optimize.h"
-#include "lite/graph/passes/match.h"
 #include "lite/quantize/calibration.h"
 #include "lite/quantize/weights.h"
+#include "operators/activation.h"
+#include "operators/passes/match.h"
+#include "operators/pool.h"
 
 namespace lite {
 namespace quantizer {
 namespace {
 
+using operators::PoolParam;
 using passes::IsOneOf;
 
 bool HasInt8Form(const Graph& graph, const Node& node) {
@@ -26,7 +28,7 @@ bool HasInt8Form(const Graph& graph, const Node& node) {
                         ? FiniteFloats(graph, node.input(1))
                         : nullptr;
   return w != nullptr && graph.constant(node.inputs[0]) == nullptr &&
-         (node.op != "matmul" || (w->rank() == 2 && node.attributes.GetInt("transpose_x", 0) == 0));
+         (node.op != "matmul" || (w->rank() == 2 && !passes::AsMatMul(node).transpose_x));
 }
 
 // A residual's add and activation become nodes again, which the passes fuse where 8 bits allow it.
@@ -42,8 +44,8 @@ void SplitResiduals(Graph& graph) {
         graph.Add(node.op, {node.inputs[0], node.inputs[1], node.inputs[2]}, attributes, node.name);
     graph.Add("add", {product, node.inputs[3]}, {}, node.name + "/add");
     if (!act.IsIdentity()) {
-      graph.Add(passes::OpOf(act), graph.nodes().back().outputs, passes::AttributesOf(act),
-                node.name + "/act");
+      graph.Add(operators::ActivationParam::OpOf(act), graph.nodes().back().outputs,
+                operators::ActivationParam::AttributesOf(act), node.name + "/act");
     }
     graph.nodes().back().outputs = node.outputs;
   }
@@ -127,7 +129,7 @@ class Quantizer {
     for (auto node = graph_.nodes().rbegin(); node != graph_.nodes().rend(); ++node) {
       const bool passes_on =
           IsOneOf(node->op, {"concat", "flatten"}) ||
-          (node->op == "pool" && node->attributes.GetString("kind", "max") == "max");
+          (node->op == "pool" && Editor::Param<PoolParam>(*node).kind == PoolParam::Kind::kMax);
       if (!passes_on || !statistics_.contains(node->outputs[0])) continue;
       for (const ValueId id : node->inputs) {
         if (!statistics_.contains(id) || editor.Uses(id).size() != 1) continue;
@@ -158,11 +160,11 @@ class Quantizer {
 
   void QuantizeWeights(Node& node) {
     const Tensor weights = *graph_.constant(node.inputs[1]);
-    const int axis = FilterAxis(node.op, node.attributes);
+    const int axis = passes::WeightAxisOf(node);
     Int8Weights rounded = ToInt8(weights, axis, node.op == "conv");
     if (node.op != "conv_transpose") CorrectBias(node, weights, rounded, axis);
     for (float& scale : rounded.scales.mutable_values<float>()) {
-      scale *= node.attributes.GetFloat("alpha", 1);
+      scale *= passes::AsMatMul(node).alpha;
     }
     node.attributes.Erase("alpha");
     node.inputs[1] = AddDequantized(graph_, rounded, axis, node.name);
@@ -177,8 +179,8 @@ class Quantizer {
     const int64_t filters = weights.dims()[axis];
     const int64_t channels = weights.dims()[1 - axis];
     const int64_t taps = weights.dims().count(2);
-    const int64_t per_group = filters / node.attributes.GetInt("group", 1);
-    const float alpha = node.attributes.GetFloat("alpha", 1);
+    const int64_t per_group = filters / passes::GroupsOf(node);
+    const float alpha = passes::AsMatMul(node).alpha;
     Tensor bias = given != nullptr ? given->Clone() : Tensor(PRECISION(kFloat), {filters});
     const auto* w = weights.data<float>();
     const auto* steps = rounded.steps.data<int8_t>();
@@ -240,15 +242,16 @@ QuantizedModel QuantizeModel(const Config& config, const CalibrationSamples& sam
   Config as_imported = config;
   as_imported.set_optimize(false);
   Graph graph = LoadGraph(as_imported);
-  // The last stage joins convolutions into operators that have no 8-bit form.
-  OptimizeThrough(PassStage::kFuse, graph, config.limits());
+  const PassOptions options{.limits = config.limits(), .builtin_only = true};
+  Optimize(graph, options);
+  ComputeInFloat32(graph, options);
   SplitResiduals(graph);
   const std::vector<ValueId> values = ValuesToQuantize(graph);
   LITE_ENSURE(!values.empty(), "the model has no float32 convolution or matrix product with ",
               "constant weights, so there is nothing to quantise");
   const Quantizer quantizer(graph, values, Calibrate(graph, values, samples, config));
   QuantizedModel model = {quantizer.graph(), MeasureErrors(graph, quantizer, samples, config)};
-  Optimize(model.graph, config.limits());
+  Optimize(model.graph, options);
   return model;
 }
 

@@ -10,6 +10,9 @@
 
 #include "lite/api/predictor.h"
 #include "lite/graph/graph.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite {
 
@@ -44,3 +47,5 @@ QuantizedModel Quantize(const Config& config, const CalibrationSamples& samples)
 void NarrowWeights(Graph& graph, PrecisionType type);
 
 }  // namespace lite
+
+LITE_EXPORT_END

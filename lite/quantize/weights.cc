@@ -4,6 +4,8 @@
 #include <cmath>
 #include <span>
 
+#include "lite/runtime/lowering/widen.h"
+
 namespace lite::quantizer {
 namespace {
 
@@ -33,6 +35,10 @@ const Tensor* FiniteFloats(const Graph& graph, ValueId id) {
                                      [](float x) { return std::isfinite(x); })
              ? tensor
              : nullptr;
+}
+
+void ComputeInFloat32(Graph& graph, const PassOptions& options) {
+  if (WidenTypes(graph, KernelSelection(), options.limits)) Optimize(graph, options);
 }
 
 Int8Weights ToInt8(const Tensor& weights, int axis, bool is_conv) {

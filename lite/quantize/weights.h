@@ -6,6 +6,7 @@
 #include <string>
 
 #include "lite/graph/graph.h"
+#include "lite/graph/optimize.h"
 
 namespace lite::quantizer {
 
@@ -14,6 +15,9 @@ inline constexpr int64_t kLeastStored = 1024;
 
 // Null unless the value is a float32 constant with elements, all finite.
 const Tensor* FiniteFloats(const Graph& graph, ValueId id);
+
+// Widens and fuses an optimised float16 graph, whose weights would else not be found.
+void ComputeInFloat32(Graph& graph, const PassOptions& options);
 
 struct Int8Weights {
   Tensor steps;

@@ -1,3 +1,7 @@
+// Compiles a segment one node at a time, so that each sees its inputs' final types and layouts. For
+// a node it infers the shapes, ranks the kernels, weighs them against those of another precision if
+// there is one, and then emits the steps: the conversions that the winner needs, and the winner.
+
 #include "lite/runtime/compiler.h"
 
 #include <algorithm>
@@ -6,88 +10,95 @@
 
 #include "lite/core/op_registry.h"
 #include "lite/core/registry.h"
-#include "lite/runtime/float_form.h"
+#include "lite/runtime/lowering/precision.h"
 
 namespace lite {
 namespace {
 
-using Cells = std::vector<Cell*>;
+using Conversion = PrecisionForm::Conversion;
+using Values = std::vector<RuntimeValue*>;
 
-// A build that is tailored to float models drops the code that weighs precisions.
-constexpr bool kHasEightBitOperators = OARLOCK_KEEPS_OP("dequantize");
+// A build that is tailored to float32 models drops the code that weighs precisions.
+constexpr bool kConvertsPrecisions = OARLOCK_KEEPS_OP("cast") || OARLOCK_KEEPS_OP("dequantize");
 
 class Compiler {
  public:
-  Compiler(Model& model, Environment& environment, std::span<Cell> cells, Tick now)
-      : model_(model), environment_(environment), cells_(cells), now_(now) {}
+  Compiler(Model& model, Environment& environment, std::span<RuntimeValue> values, Revision now)
+      : model_(model), environment_(environment), values_(values), now_(now) {}
 
   void AddNode(int index) {
     environment_.CheckCancelled();
     node_ = index;
     const Node& node = model_.graph().nodes()[index];
-    const Cells outputs = CellsOf(node.outputs);
+    const Values outputs = ValuesOf(node.outputs);
     Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(node.op), node.attributes,
                                 node.name, index, model_.schedule().per_shape_nodes[index]),
-         index, CellsOf(node.inputs), outputs);
+         index, ValuesOf(node.inputs), outputs);
     for (const ValueId id : node.outputs) {
-      if (id == kNoValue || !cells_[id].use.is_output) continue;
-      Cell* plain = InLayout(&cells_[id], DATALAYOUT(kNCHW));
+      if (id == kNoValue || !values_[id].use.is_output) continue;
+      RuntimeValue* plain = InLayout(&values_[id], DATALAYOUT(kNCHW));
       plain->use.is_output = true;
-      plain->use.escapes |= cells_[id].use.escapes;
+      plain->use.escapes |= values_[id].use.escapes;
       code_.outputs.emplace_back(id, plain);
     }
   }
 
-  Code Finish() { return std::move(code_); }
+  CompiledSegment Finish() { return std::move(code_); }
 
  private:
-  Cells CellsOf(const std::vector<ValueId>& ids) const {
-    Cells cells;
-    for (const ValueId id : ids) cells.push_back(id == kNoValue ? nullptr : &cells_[id]);
-    return cells;
+  Values ValuesOf(const std::vector<ValueId>& ids) const {
+    Values values;
+    for (const ValueId id : ids) values.push_back(id == kNoValue ? nullptr : &values_[id]);
+    return values;
   }
 
-  static bool IsComputedOnce(const Cell& cell) {
-    return cell.use.per_shape || cell.tensor().is_constant();
+  static bool IsComputedOnce(const RuntimeValue& value) {
+    return value.use.per_shape || value.tensor().is_constant();
   }
 
-  Cell* NewCell(const Cell& like, std::string_view form) {
-    Cell& cell = *code_.temporaries.emplace_back(std::make_unique<Cell>());
-    cell.name = StrCat(like.name, " as ", form);
-    cell.use.per_shape = IsComputedOnce(like);
-    return &cell;
+  static bool IsConstant(const RuntimeValue& value) { return value.tensor().is_constant(); }
+
+  // Absent values are passed over.
+  static bool All(const Values& values, bool (*holds)(const RuntimeValue&)) {
+    return std::ranges::all_of(
+        values, [&](const RuntimeValue* value) { return value == nullptr || holds(*value); });
   }
 
-  void Convert(std::string_view op, const Attributes& attributes, const Cells& from, Cell* to) {
-    const auto all = [&](auto holds) {
-      return std::ranges::all_of(from, [&](Cell* cell) { return cell == nullptr || holds(*cell); });
-    };
+  RuntimeValue* NewValue(const RuntimeValue& like, std::string_view form) {
+    RuntimeValue& value = *code_.temporaries.emplace_back(std::make_unique<RuntimeValue>());
+    value.name = StrCat(like.name, " as ", form);
+    value.use.per_shape = IsComputedOnce(like);
+    return &value;
+  }
+
+  void Convert(std::string_view op, const Attributes& attributes, const Values& from,
+               RuntimeValue* to) {
     Emit(std::make_unique<Step>(model_, environment_, registry::GetOp(op), attributes, to->name, -1,
-                                all(IsComputedOnce)),
+                                All(from, IsComputedOnce)),
          -1, from, {to});
-    to->tensor().set_constant(all([](const Cell& cell) { return cell.tensor().is_constant(); }));
+    to->tensor().set_constant(All(from, IsConstant));
     if (to->tensor().is_constant()) model_.ShareConverted(node_, to->tensor());
   }
 
-  Cell* InLayout(Cell* cell, DataLayoutType layout) {
-    if (layout == DATALAYOUT(kAny) || cell->tensor().layout() == layout) return cell;
-    if (const auto known = other_layout_.find(cell); known != other_layout_.end()) {
+  RuntimeValue* InLayout(RuntimeValue* value, DataLayoutType layout) {
+    if (layout == DATALAYOUT(kAny) || value->tensor().layout() == layout) return value;
+    if (const auto known = other_layout_.find(value); known != other_layout_.end()) {
       return known->second;
     }
-    Cell* converted = NewCell(*cell, ToString(layout));
-    Convert("layout", {{"channels_last", layout == DATALAYOUT(kNHWC)}}, {cell}, converted);
-    return other_layout_[cell] = converted;
+    RuntimeValue* converted = NewValue(*value, ToString(layout));
+    Convert("layout", {{"channels_last", layout == DATALAYOUT(kNHWC)}}, {value}, converted);
+    return other_layout_[value] = converted;
   }
 
   std::vector<Verdict> Rank(const Step& step) const {
     Surroundings around;
-    for (Cell* cell : step.inputs()) {
+    for (RuntimeValue* value : step.inputs()) {
       around.converted_inputs.push_back(
-          cell != nullptr &&
-          (other_layout_.contains(cell) || (IsComputedOnce(*cell) && !step.per_shape())));
+          value != nullptr &&
+          (other_layout_.contains(value) || (IsComputedOnce(*value) && !step.per_shape())));
     }
-    for (const Cell* cell : step.outputs()) {
-      around.plain_outputs.push_back(cell != nullptr && cell->use.is_output);
+    for (const RuntimeValue* value : step.outputs()) {
+      around.plain_outputs.push_back(value != nullptr && value->use.is_output);
     }
     try {
       return RankKernels(step.op(), model_.options(), around);
@@ -96,30 +107,27 @@ class Compiler {
     }
   }
 
-  void Emit(std::unique_ptr<Step> step, int node, const Cells& inputs, const Cells& outputs) {
-    for (Cell* cell : outputs) {
-      if (cell == nullptr) continue;
-      cell->tensor().ReleaseMemory();
-      cell->tensor().set_layout(DATALAYOUT(kNCHW));
-      cell->tensor().set_pitch(0);
+  void Emit(std::unique_ptr<Step> step, int node, const Values& inputs, const Values& outputs) {
+    for (RuntimeValue* value : outputs) {
+      if (value == nullptr) continue;
+      value->tensor().ReleaseMemory();
+      value->tensor().set_layout(DATALAYOUT(kNCHW));
+      value->tensor().set_pitch(0);
     }
     step->Connect(inputs, outputs);
     std::vector<Verdict> verdicts = Rank(*step);
     if (node >= 0) {
-      if (kHasEightBitOperators && EmitDequantized(*step, node, verdicts)) return;
+      if (kConvertsPrecisions && EmitOtherForm(*step, verdicts)) return;
       model_.Promote(node, verdicts);
     }
-    if (verdicts.empty() || !verdicts[0].rejection.empty()) {
-      if (node < 0 || !EmitInFloat(step, node)) throw step->Blame(NoKernel(verdicts));
-      return;
-    }
+    if (!CanRun(verdicts)) throw step->Blame(NoKernel(verdicts));
     EmitPicked(std::move(step), verdicts);
   }
 
   // Gives a connected step the first kernel of `verdicts`, and the layouts that it wants.
   void EmitPicked(std::unique_ptr<Step> step, const std::vector<Verdict>& verdicts) {
-    Cells inputs = step->inputs();
-    const Cells outputs = step->outputs();
+    Values inputs = step->inputs();
+    const Values outputs = step->outputs();
     const Operator& op = step->op();
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] == nullptr) continue;
@@ -136,95 +144,97 @@ class Compiler {
     code_.steps.push_back(std::move(step));
   }
 
-  // Adds to an 8-bit node's verdicts those of its float form, and emits that if it comes first.
-  bool EmitDequantized(const Step& step, int node, std::vector<Verdict>& verdicts) {
-    const auto form = FloatForm::Of(step.op(), model_.graph().nodes()[node].attributes);
-    if (!form) return false;
-    const auto input = [&](int position) {
-      return position < 0 ? nullptr : step.inputs()[position];
-    };
-    Cell* const out = step.outputs()[0];
-    const bool quantizes = form->result.zero >= 0;
+  static RuntimeValue* InputAt(const Step& step, int position) {
+    const bool exists = position >= 0 && position < std::ssize(step.inputs());
+    return exists ? step.inputs()[position] : nullptr;
+  }
 
-    Cells operands;
-    int64_t converted = quantizes ? out->tensor().numel() : 0;
-    for (const FloatForm::Operand& operand : form->operands) {
-      operands.push_back(input(operand.values));
-      if (!operand.coded) continue;
-      const Tensor& bytes = operands.back()->tensor();
-      Cell* cell = operands.back() = NewCell(*operands.back(), "float32");
-      bool constant = bytes.is_constant();
-      for (const Cell* part : {input(operand.scale), input(operand.zero)}) {
-        cell->use.per_shape &= part == nullptr || IsComputedOnce(*part);
-        constant &= part == nullptr || part->tensor().is_constant();
-      }
-      cell->tensor().set_precision(PRECISION(kFloat));
-      cell->tensor().Resize(bytes.dims());
-      cell->tensor().set_layout(bytes.layout());
-      cell->tensor().set_constant(constant);
-      if (!cell->use.per_shape) converted += bytes.numel();
+  static Values InputsOf(const Conversion& conversion, RuntimeValue* value, const Step& step) {
+    Values inputs = {value};
+    for (const int position : conversion.positions) inputs.push_back(InputAt(step, position));
+    return inputs;
+  }
+
+  // A value that looks as the conversion of `from` would, for ranking kernels before any is
+  // emitted.
+  RuntimeValue* Preview(const Conversion& conversion, const Values& from) {
+    RuntimeValue* value = NewValue(*from[0], "");
+    Step(model_, environment_, registry::GetOp(conversion.op), conversion.attributes, from[0]->name,
+         -1, false)
+        .Connect(from, {value});
+    value->name += ToString(value->tensor().precision());
+    value->use.per_shape = All(from, IsComputedOnce);
+    value->tensor().set_constant(All(from, IsConstant));
+    value->tensor().set_layout(from[0]->tensor().layout());
+    return value;
+  }
+
+  // Adds to the node's verdicts those on its form in another precision, and emits that if it wins.
+  bool EmitOtherForm(const Step& step, std::vector<Verdict>& verdicts) {
+    const std::optional<PrecisionForm> form =
+        OtherForm(step.op(), model_.graph().nodes()[node_].attributes, verdicts, model_.options());
+    if (!form) return false;
+
+    int64_t converted = 0;
+    Values operands;
+    for (const auto& [position, conversion] : form->operands) {
+      RuntimeValue*& value = operands.emplace_back(InputAt(step, position));
+      if (value == nullptr || !conversion) continue;
+      // Shapes are inferred before any conversion of this run's data has run.
+      if (SlotAt(step.op().fields().inputs(), position).shapes_output && !IsComputedOnce(*value))
+        continue;
+      value = Preview(*conversion, InputsOf(*conversion, value, step));
+      if (!value->use.per_shape) converted += value->tensor().numel();
     }
-    Cell* result = NewCell(*out, "float32");
-    auto floats =
-        std::make_unique<Step>(model_, environment_, *form->call.op, form->call.attributes,
-                               step.name(), node, step.per_shape());
-    floats->Connect(operands, {result});
-    verdicts = WeighPrecisions(std::move(verdicts), Rank(*floats), converted);
-    model_.Promote(node, verdicts);
-    if (verdicts.empty() || !verdicts[0].rejection.empty() ||
-        verdicts[0].kernel->op != form->call.op->name) {
-      return false;
+    Values results = step.outputs();
+    for (RuntimeValue*& value : results) value = value != nullptr ? NewValue(*value, "") : nullptr;
+    auto other = std::make_unique<Step>(model_, environment_, registry::GetOp(form->op),
+                                        form->attributes, step.name(), node_, step.per_shape());
+    other->Connect(operands, results);
+    for (size_t i = 0; i < results.size(); ++i) {
+      if (results[i] == nullptr) continue;
+      results[i]->name += ToString(results[i]->tensor().precision());
+      const bool is_final =
+          results[i]->tensor().precision() == step.outputs()[i]->tensor().precision() &&
+          (i > 0 || form->after.empty());
+      if (is_final) results[i] = step.outputs()[i];
+      converted += is_final ? 0 : results[i]->tensor().numel();
     }
+
+    verdicts = WeighForms(std::move(verdicts), Rank(*other), converted);
+    model_.Promote(node_, verdicts);
+    if (!CanRun(verdicts) || !verdicts[0].other_form) return false;
 
     for (size_t i = 0; i < operands.size(); ++i) {
-      const FloatForm::Operand& operand = form->operands[i];
-      if (!operand.coded) continue;
+      const auto& [position, conversion] = form->operands[i];
+      RuntimeValue* given = InputAt(step, position);
+      if (!conversion || operands[i] == given) continue;
       operands[i]->tensor().set_constant(false);
-      Convert("dequantize", {{"axis", operand.axis}},
-              {input(operand.values), input(operand.scale), input(operand.zero)}, operands[i]);
+      Convert(conversion->op, conversion->attributes, InputsOf(*conversion, given, step),
+              operands[i]);
     }
-    const auto next = [&](bool last) { return last ? out : NewCell(*out, "float32"); };
-    result = next(!quantizes && form->activation.op == nullptr);
-    floats->Connect(operands, {result});
-    EmitPicked(std::move(floats), verdicts);
-    if (form->activation.op != nullptr) {
-      Cell* sum = std::exchange(result, next(!quantizes));
-      Convert(form->activation.op->name, form->activation.attributes, {sum}, result);
-    }
-    if (quantizes) {
-      Convert("quantize", {}, {result, input(form->result.scale), input(form->result.zero)}, out);
-    }
+    other->Connect(operands, results);
+    EmitPicked(std::move(other), verdicts);
+    ConvertResults(step, form->after, results);
     return true;
   }
 
-  // Runs a float16 node in float32, between casts. False if that is not what it lacks.
-  bool EmitInFloat(std::unique_ptr<Step>& step, int node) {
-    const auto is_half = [](const Cell* cell) {
-      return cell != nullptr && cell->tensor().precision() == PRECISION(kFP16);
-    };
-    Cells inputs = step->inputs();
-    if (step->data_dependent()) return false;
-    for (size_t i = 0; i < inputs.size(); ++i) {
-      if (!is_half(inputs[i])) continue;
-      // Shapes are inferred before a cast of this run's data has run.
-      if (SlotAt(step->op().fields().inputs(), i).shapes_output && !IsComputedOnce(*inputs[i])) {
+  // Brings the results of a node's other form to the node's own outputs.
+  void ConvertResults(const Step& step, std::span<const Conversion> after, const Values& results) {
+    for (size_t i = 0; i < results.size(); ++i) {
+      RuntimeValue* const out = step.outputs()[i];
+      RuntimeValue* value = results[i];
+      if (value == out) continue;
+      if (i > 0 || after.empty()) {
+        Convert("cast", {{"to", ToString(out->tensor().precision())}}, {value}, out);
         continue;
       }
-      Cell* wide = NewCell(*inputs[i], "float32");
-      Convert("cast", {{"to", "float32"}}, {inputs[i]}, wide);
-      inputs[i] = wide;
+      for (const Conversion& conversion : after) {
+        RuntimeValue* next = &conversion == &after.back() ? out : NewValue(*out, conversion.op);
+        Convert(conversion.op, conversion.attributes, InputsOf(conversion, value, step), next);
+        value = next;
+      }
     }
-    if (inputs == step->inputs()) return false;
-    const Cells narrow = step->outputs();
-    Cells outputs = narrow;
-    for (Cell*& cell : outputs) {
-      if (is_half(cell)) cell = NewCell(*cell, "float32");
-    }
-    Emit(std::move(step), node, inputs, outputs);
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i] != narrow[i]) Convert("cast", {{"to", "float16"}}, {outputs[i]}, narrow[i]);
-    }
-    return true;
   }
 
   static Error NoKernel(const std::vector<Verdict>& verdicts) {
@@ -240,19 +250,19 @@ class Compiler {
 
   Model& model_;
   Environment& environment_;
-  std::span<Cell> cells_;
-  Tick now_;
-  int node_ = 0;  // That is being added.
-  Code code_;
-  std::unordered_map<Cell*, Cell*> other_layout_;
+  std::span<RuntimeValue> values_;
+  Revision now_;
+  int node_ = 0;  // The index of the node that AddNode is working on.
+  CompiledSegment code_;
+  std::unordered_map<RuntimeValue*, RuntimeValue*> other_layout_;
 };
 
 }  // namespace
 
-Code CompileSegment(Model& model, Environment& environment, const Schedule::Span& span,
-                    std::span<Cell> cells, Tick now) {
+CompiledSegment CompileSegment(Model& model, Environment& environment, const Schedule::Span& span,
+                               std::span<RuntimeValue> values, Revision now) {
   const std::scoped_lock lock(model.mutex());
-  Compiler compiler(model, environment, cells, now);
+  Compiler compiler(model, environment, values, now);
   for (size_t node = span.begin; node < span.end; ++node) compiler.AddNode(static_cast<int>(node));
   return compiler.Finish();
 }

@@ -1,3 +1,12 @@
+// The plan is made in two stages. The Builder runs once for each compiled segment. It finds the
+// first and last step that uses each value, and turns values into views of others where a kernel
+// allows it: reshapes, the parts of a channel concat or split, and outputs written in place. A view
+// extends the lifetime of its root, the value that holds the memory. Every root in the arena and
+// every step's scratch then becomes a block, with an event for each end of its lifetime.
+//
+// The second stage runs when shapes change. AssignOffsets replays the events through an offset
+// allocator, and Bind points the tensors at the result.
+
 #include "lite/runtime/memory_plan.h"
 
 #include <algorithm>
@@ -12,25 +21,27 @@ namespace lite {
 
 class MemoryPlan::Builder {
  public:
-  Builder(MemoryPlan& plan, const Code& code) : plan_(plan) {
+  Builder(MemoryPlan& plan, const CompiledSegment& code) : plan_(plan) {
     for (const auto& step : code.steps) {
       if (!step->per_shape()) steps_.push_back(step.get());
     }
     for (size_t time = 0; time < steps_.size(); ++time) NoteUses(time);
-    // A concat's parts come before it, and every other view after its parent.
+    // Parents must be listed before their views. A concat's parts are computed before their parent,
+    // so concats are visited backwards.
     for (size_t time = steps_.size(); time-- > 0;) FindJoins(*steps_[time]);
-    for (Step* step : steps_) FindViews(*step);
+    for (size_t time = 0; time < steps_.size(); ++time) FindViews(time);
     ListEvents();
   }
 
  private:
-  struct Life {
+  struct Lifetime {
     bool in_arena = false;
     bool written_strided = false;
     bool read_strided = true;
+    bool is_channel_view = false;
     size_t first = 0;
-    size_t last = 0;
-    Cell* root = nullptr;  // Of a view.
+    size_t last = 0;               // For a graph output, one past the last step.
+    RuntimeValue* root = nullptr;  // For a view, the value that holds the memory.
   };
 
   void NoteUses(size_t time) {
@@ -38,72 +49,103 @@ class MemoryPlan::Builder {
     const Fields& fields = step.op().fields();
     for (size_t i = 0; i < step.inputs().size(); ++i) {
       if (step.inputs()[i] == nullptr) continue;
-      Life& life = lives_[step.inputs()[i]];
-      life.last = std::max(life.last, time);  // A graph output lives to the end.
-      life.read_strided &= step.info().IsStrided(SlotAt(fields.inputs(), i));
+      Lifetime& lifetime = lifetimes_[step.inputs()[i]];
+      lifetime.last = std::max(lifetime.last, time);
+      lifetime.read_strided &= step.info().IsStrided(SlotAt(fields.inputs(), i));
     }
     for (size_t i = 0; i < step.outputs().size(); ++i) {
-      Cell* cell = step.outputs()[i];
-      if (cell == nullptr || step.data_dependent()) continue;
-      if (cell->use.escapes) plan_.owners_.push_back(cell);
-      lives_[cell] = {.in_arena = !cell->use.escapes,
-                      .written_strided = step.info().IsStrided(SlotAt(fields.outputs(), i)),
-                      .read_strided = !cell->use.is_output,
-                      .first = time,
-                      .last = cell->use.is_output ? steps_.size() - 1 : time};
+      RuntimeValue* value = step.outputs()[i];
+      if (value == nullptr || step.data_dependent()) continue;
+      if (value->use.escapes) plan_.escaping_.push_back(value);
+      lifetimes_[value] = {.in_arena = !value->use.escapes,
+                           .written_strided = step.info().IsStrided(SlotAt(fields.outputs(), i)),
+                           .read_strided = !value->use.is_output,
+                           .first = time,
+                           .last = value->use.is_output ? steps_.size() : time};
     }
   }
 
-  Cell* RootOf(Cell* cell) {
-    Cell* root = lives_[cell].root;
-    return root != nullptr ? root : cell;
+  RuntimeValue* RootOf(RuntimeValue* value) {
+    RuntimeValue* root = lifetimes_[value].root;
+    return root != nullptr ? root : value;
   }
 
-  bool MayBeChannels(Cell* cell) {
-    if (cell == nullptr) return false;
-    const Life& life = lives_[cell];
-    return life.in_arena && life.root == nullptr && life.written_strided && life.read_strided &&
-           cell->tensor().layout() == DATALAYOUT(kNHWC);
+  bool MayBeChannelView(RuntimeValue* value) {
+    if (value == nullptr) return false;
+    const Lifetime& lifetime = lifetimes_[value];
+    return lifetime.in_arena && lifetime.root == nullptr && lifetime.written_strided &&
+           lifetime.read_strided && value->tensor().layout() == DATALAYOUT(kNHWC);
   }
 
-  void AddView(Cell* cell, Cell* parent, const std::vector<Cell*>* siblings, size_t position) {
-    Cell* root = RootOf(parent);
-    Life& whole = lives_[root];
-    Life& part = lives_[cell];
+  void AddView(RuntimeValue* value, RuntimeValue* parent,
+               const std::vector<RuntimeValue*>* siblings, size_t position) {
+    RuntimeValue* root = RootOf(parent);
+    Lifetime& whole = lifetimes_[root];
+    Lifetime& part = lifetimes_[value];
     part.root = root;
+    part.is_channel_view = siblings != nullptr;
     whole.first = std::min(whole.first, part.first);
     whole.last = std::max(whole.last, part.last);
-    plan_.views_.push_back({&cell->tensor(), &parent->tensor(), siblings, position});
-    if (parent == root && !whole.in_arena) plan_.anchors_.push_back({&root->tensor(), nullptr});
+    plan_.views_.push_back({&value->tensor(), &parent->tensor(), siblings, position});
+    if (parent == root && !whole.in_arena)
+      plan_.external_roots_.push_back({&root->tensor(), nullptr});
   }
 
   void FindJoins(const Step& step) {
     if (step.info().aliasing != Aliasing::kJoinsChannels) return;
     for (size_t i = 0; i < step.inputs().size(); ++i) {
-      Cell* part = step.inputs()[i];
-      if (MayBeChannels(part)) AddView(part, step.outputs()[0], &step.inputs(), i);
+      RuntimeValue* part = step.inputs()[i];
+      if (MayBeChannelView(part)) AddView(part, step.outputs()[0], &step.inputs(), i);
     }
   }
 
-  void FindViews(const Step& step) {
+  // Whether the step at `time` is the last to need the memory of its input at `position`, and reads
+  // that memory through no other input.
+  bool IsLastUse(size_t time, size_t position) {
+    const std::vector<RuntimeValue*>& inputs = steps_[time]->inputs();
+    RuntimeValue* root = RootOf(inputs[position]);
+    for (size_t i = 0; i < inputs.size(); ++i) {
+      if (i != position && RootOf(inputs[i]) == root) return false;
+    }
+    return lifetimes_[root].in_arena && lifetimes_[root].last == time;
+  }
+
+  void FindInPlace(size_t time) {
+    Step& step = *steps_[time];
+    for (size_t i = 0; i < step.inputs().size(); ++i) {
+      if (!step.CanAlwaysOverwrite(i)) continue;
+      RuntimeValue* input = step.inputs()[i];
+      RuntimeValue* output = step.outputs()[0];
+      if (lifetimes_[output].in_arena && lifetimes_[output].root == nullptr &&
+          !lifetimes_[input].is_channel_view && IsLastUse(time, i)) {
+        step.set_overwritten(i);
+        return AddView(output, input, nullptr, 0);
+      }
+    }
+  }
+
+  void FindViews(size_t time) {
+    const Step& step = *steps_[time];
     if (step.info().aliasing == Aliasing::kView) {
-      Cell* source = step.inputs()[0];
-      Cell* view = step.outputs()[0];
+      RuntimeValue* source = step.inputs()[0];
+      RuntimeValue* view = step.outputs()[0];
       // An output must not change when the caller refills an input.
-      if (lives_[view].in_arena && lives_[view].root == nullptr &&
-          (lives_[RootOf(source)].in_arena || !view->use.is_output)) {
+      if (lifetimes_[view].in_arena && lifetimes_[view].root == nullptr &&
+          (lifetimes_[RootOf(source)].in_arena || !view->use.is_output)) {
         AddView(view, source, nullptr, 0);
       }
     } else if (step.info().aliasing == Aliasing::kSplitsChannels) {
       for (size_t i = 0; i < step.outputs().size(); ++i) {
-        Cell* part = step.outputs()[i];
-        if (MayBeChannels(part)) AddView(part, step.inputs()[0], &step.outputs(), i);
+        RuntimeValue* part = step.outputs()[i];
+        if (MayBeChannelView(part)) AddView(part, step.inputs()[0], &step.outputs(), i);
       }
+    } else if (step.info().aliasing == Aliasing::kInPlace) {
+      FindInPlace(time);
     }
   }
 
   void ListEvents() {
-    // Two for each block. At one step, all lives begin before any ends.
+    // Each block has two moments. Within a step, all lifetimes begin before any ends.
     std::vector<size_t> moments;
     const auto add = [&](const Block& block, size_t first, size_t last) {
       moments.push_back(2 * first);
@@ -111,16 +153,16 @@ class MemoryPlan::Builder {
       plan_.blocks_.push_back(block);
     };
     for (size_t time = 0; time < steps_.size(); ++time) {
-      for (Cell* cell : steps_[time]->outputs()) {
-        const Life& life = lives_[cell];
-        if (life.in_arena && life.root == nullptr) {
-          add({.tensor = &cell->tensor()}, life.first, life.last);
+      for (RuntimeValue* value : steps_[time]->outputs()) {
+        const Lifetime& lifetime = lifetimes_[value];
+        if (lifetime.in_arena && lifetime.root == nullptr) {
+          add({.tensor = &value->tensor()}, lifetime.first, lifetime.last);
         }
       }
-      add({.kernel = &steps_[time]->kernel()}, time, time);
+      add({.runner = &steps_[time]->runner()}, time, time);
     }
     // A counting sort.
-    std::vector<size_t> places(2 * steps_.size() + 1);
+    std::vector<size_t> places(2 * steps_.size() + 3);
     for (const size_t moment : moments) ++places[moment + 1];
     std::partial_sum(places.begin(), places.end(), places.begin());
     plan_.events_ = std::vector<Event>(moments.size());
@@ -131,12 +173,13 @@ class MemoryPlan::Builder {
 
   MemoryPlan& plan_;
   std::vector<Step*> steps_;
-  std::unordered_map<Cell*, Life> lives_;
+  std::unordered_map<RuntimeValue*, Lifetime> lifetimes_;
 };
 
-MemoryPlan::MemoryPlan(const Code& code) {
+MemoryPlan::MemoryPlan(const CompiledSegment& code) {
   const Builder builder(*this, code);
-  allocator_.Reset(blocks_.size());  // Takes its memory now, so that Place cannot fail halfway.
+  // The allocator takes its memory now, so that AssignOffsets cannot fail halfway.
+  allocator_.Reset(blocks_.size());
 }
 
 bool MemoryPlan::SetPitches() {
@@ -149,11 +192,11 @@ bool MemoryPlan::SetPitches() {
   return changed;
 }
 
-int64_t MemoryPlan::Place() {
+int64_t MemoryPlan::AssignOffsets() {
   bool outgrown = false;
   for (Block& block : blocks_) {
     const int64_t bytes =
-        block.tensor != nullptr ? block.tensor->bytes() : block.kernel->scratch_bytes();
+        block.tensor != nullptr ? block.tensor->bytes() : block.runner->scratch_bytes();
     if (bytes == 0 || bytes <= block.capacity - kArenaGap) continue;
     block.capacity =
         CheckedAdd(bytes, kArenaGap + kAlignment - 1) / int64_t{kAlignment} * int64_t{kAlignment};
@@ -175,33 +218,33 @@ int64_t MemoryPlan::Place() {
 
 int64_t MemoryPlan::Fit(int64_t limit) {
   bound_ = false;
-  if (const int64_t bytes = Place(); bytes <= limit) return bytes;
-  Forget();
-  return Place();
+  if (const int64_t bytes = AssignOffsets(); bytes <= limit) return bytes;
+  ResetCapacities();
+  return AssignOffsets();
 }
 
-void MemoryPlan::Forget() {
+void MemoryPlan::ResetCapacities() {
   for (Block& block : blocks_) block.capacity = block.offset = 0;
   allocator_.Reset(blocks_.size());
 }
 
 void MemoryPlan::RenewOutputs() {
-  for (Cell* owner : owners_) {
-    if (!owner->use.is_output) continue;
-    owner->recycler.Renew(owner->tensor());
-    owner->fresh = true;
+  for (RuntimeValue* value : escaping_) {
+    if (!value->use.is_output) continue;
+    value->recycler.Renew(value->tensor());
+    value->fresh = true;
   }
 }
 
 void MemoryPlan::Bind(std::byte* arena) {
   if (!bound_) {
-    for (Cell* owner : owners_) owner->tensor().mutable_raw_data();
+    for (RuntimeValue* value : escaping_) value->tensor().mutable_raw_data();
   }
   bool moved = !bound_ || arena != arena_;
-  for (Anchor& anchor : anchors_) {
-    const void* data = anchor.tensor->raw_data();
-    moved |= data != anchor.data;
-    anchor.data = data;
+  for (ExternalRoot& root : external_roots_) {
+    const void* data = root.tensor->raw_data();
+    moved |= data != root.data;
+    root.data = data;
   }
   if (!moved) return;
 
@@ -209,11 +252,11 @@ void MemoryPlan::Bind(std::byte* arena) {
     if (block.tensor != nullptr) {
       block.tensor->ShareExternalMemory(arena + block.offset, block.capacity);
     } else {
-      block.kernel->set_scratch(arena + block.offset);
+      block.runner->set_scratch(arena + block.offset);
     }
   }
   // The views of one concat or split are listed together, so they share one running sum.
-  const std::vector<Cell*>* siblings = nullptr;
+  const std::vector<RuntimeValue*>* siblings = nullptr;
   size_t passed = 0;
   int64_t channels = 0;
   for (const View& view : views_) {

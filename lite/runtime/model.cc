@@ -6,7 +6,7 @@
 
 namespace lite {
 
-Model::Model(Graph graph, PickOptions options, std::map<int, std::string> preferred)
+Model::Model(Graph graph, KernelSelection options, std::map<int, std::string> preferred)
     : graph_(std::move(graph)),
       schedule_(graph_),
       options_(std::move(options)),
@@ -46,7 +46,7 @@ void Model::ReleasePacked(int node, const Operator& op) {
   Choice& choice = choices_[node];
   if (choice.shared == nullptr || !std::exchange(choice.may_release, false)) return;
   const std::vector<ValueId>& inputs = graph_.nodes()[node].inputs;
-  // The float form of an 8-bit node has fewer inputs than the node.
+  // A node's form in another precision may have fewer inputs than the node.
   for (size_t i = 0; i < std::min(inputs.size(), op.inputs().size()); ++i) {
     // Where the kernel got a converted copy, each clone needs the original to make its own.
     if (inputs[i] == kNoValue || graph_.constant(inputs[i]) != op.inputs()[i]) continue;

@@ -17,11 +17,11 @@ namespace lite {
 // What a predictor and its clones share: the graph, the kernels picked, and their packed weights.
 class Model {
  public:
-  Model(Graph graph, PickOptions options, std::map<int, std::string> preferred = {});
+  Model(Graph graph, KernelSelection options, std::map<int, std::string> preferred = {});
 
   const Graph& graph() const { return graph_; }
   const Schedule& schedule() const { return schedule_; }
-  const PickOptions& options() const { return options_; }
+  const KernelSelection& options() const { return options_; }
   // Whether it is a subgraph of another.
   bool nested() const { return nested_; }
 
@@ -51,7 +51,7 @@ class Model {
 
   Graph graph_;
   Schedule schedule_;
-  PickOptions options_;
+  KernelSelection options_;
   std::map<int, std::string> preferred_;
   bool nested_ = false;
   std::recursive_mutex mutex_;

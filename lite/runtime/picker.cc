@@ -8,15 +8,6 @@
 namespace lite {
 namespace {
 
-constexpr double kConversionCyclesPerElement = 0.6;
-
-bool Admits(const Place& valid, const Place& kernel) {
-  const auto fits = [](auto a, auto b, auto any) { return a == b || a == any || b == any; };
-  return valid.target == kernel.target &&
-         fits(valid.precision, kernel.precision, PRECISION(kAny)) &&
-         fits(valid.layout, kernel.layout, DATALAYOUT(kAny));
-}
-
 double ConversionCost(const Verdict& verdict, const Operator& op, const Surroundings& around) {
   double elements = 0;
   for (size_t i = 0; i < op.inputs().size(); ++i) {
@@ -38,24 +29,14 @@ double ConversionCost(const Verdict& verdict, const Operator& op, const Surround
   return elements * kConversionCyclesPerElement;
 }
 
-Verdict Judge(const KernelInfo& kernel, const Operator& op, const PickOptions& options,
+Verdict Judge(const KernelInfo& kernel, const Operator& op, const KernelSelection& options,
               const Surroundings& around) {
   Verdict verdict;
   verdict.kernel = &kernel;
-  const auto place = std::ranges::find_if(
-      options.places, [&](const Place& valid) { return Admits(valid, kernel.place); });
-  const auto disables = [&](const std::string& text) {
-    return kernel.FullName().find(text) != std::string::npos;
-  };
-  if (place == options.places.end()) {
-    verdict.rejection = "its place is not among the valid ones";
-  } else if (std::ranges::any_of(options.disabled, disables)) {
-    verdict.rejection = "it is disabled";
-  } else {
-    verdict.rejection = kernel.Rejects(op, options.features);
-  }
+  verdict.rejection = options.Excludes(kernel);
+  if (verdict.rejection.empty()) verdict.rejection = kernel.Rejects(op, options.features);
   if (!verdict.rejection.empty()) return verdict;
-  verdict.place_rank = place - options.places.begin();
+  verdict.place_rank = options.PlaceRank(kernel);
 
   // On a tie, a kernel that takes any layout carries channels-last on.
   const double plain = ConversionCost(verdict, op, around);
@@ -94,7 +75,7 @@ DataLayoutType LayoutFor(const Verdict& verdict, const Operator& op, const Slot&
   return follows ? verdict.layout : DATALAYOUT(kNCHW);
 }
 
-std::vector<Verdict> RankKernels(const Operator& op, const PickOptions& options,
+std::vector<Verdict> RankKernels(const Operator& op, const KernelSelection& options,
                                  const Surroundings& surroundings) {
   std::vector<Verdict> verdicts;
   for (const KernelInfo* kernel : registry::KernelsOf(op.info().name)) {
@@ -105,29 +86,9 @@ std::vector<Verdict> RankKernels(const Operator& op, const PickOptions& options,
   return verdicts;
 }
 
-std::vector<Verdict> WeighPrecisions(std::vector<Verdict> narrow, std::vector<Verdict> wide,
-                                     int64_t converted) {
-  for (Verdict& verdict : wide) {
-    verdict.cost += static_cast<double>(converted) * kConversionCyclesPerElement;
-  }
-  const auto can_run = [](const std::vector<Verdict>& verdicts) {
-    return !verdicts.empty() && verdicts[0].rejection.empty();
-  };
-  const auto float_is_better = [](const Verdict& bytes, const Verdict& floats) {
-    if (floats.kernel->place.target == TARGET(kHost)) return false;  // The reference sums exactly.
-    if (floats.place_rank != bytes.place_rank) return floats.place_rank < bytes.place_rank;
-    return bytes.kernel->builtin && floats.cost < bytes.cost;
-  };
-  if (can_run(wide) && (!can_run(narrow) || float_is_better(narrow[0], wide[0]))) narrow.swap(wide);
-  const auto rejected =
-      std::ranges::find_if(narrow, [](const Verdict& v) { return !v.rejection.empty(); });
-  narrow.insert(rejected, wide.begin(), wide.end());
-  return narrow;
-}
-
 std::string ReasonAgainst(const Verdict& loser, const Verdict& winner) {
   if (!loser.rejection.empty()) return loser.rejection;
-  if (loser.kernel->op != winner.kernel->op && loser.cost > winner.cost) {
+  if (loser.other_form != winner.other_form && loser.cost > winner.cost) {
     return StrCat("it costs ", loser.cost, " against ", winner.cost,
                   ", conversions of precision included");
   }

@@ -4,17 +4,13 @@
 #include <string>
 #include <vector>
 
-#include "lite/core/cpu.h"
 #include "lite/core/kernel_info.h"
+#include "lite/core/kernel_selection.h"
 #include "lite/core/operator.h"
 
 namespace lite {
 
-struct PickOptions {
-  std::vector<Place> places;  // Best first, ending in host.
-  CpuFeatures features = 0;
-  std::vector<std::string> disabled;
-};
+inline constexpr double kConversionCyclesPerElement = 0.6;
 
 // How one kernel stands for one node.
 struct Verdict {
@@ -23,7 +19,13 @@ struct Verdict {
   size_t place_rank = 0;
   double cost = 0;                            // With the conversions that it needs.
   DataLayoutType layout = DATALAYOUT(kNCHW);  // What its kAny slots would get.
+  bool other_form = false;                    // It would run the node in another precision.
 };
+
+// Whether the best of these verdicts accepts its kernel.
+inline bool CanRun(const std::vector<Verdict>& verdicts) {
+  return !verdicts.empty() && verdicts[0].rejection.empty();
+}
 
 // What a layout conversion would cost round a node.
 struct Surroundings {
@@ -33,13 +35,8 @@ struct Surroundings {
 
 // The verdicts on all the kernels of an operator whose shapes are inferred, best first: by the
 // valid places, then a plugin's or an application's before a built-in one, then by cost.
-std::vector<Verdict> RankKernels(const Operator& op, const PickOptions& options,
+std::vector<Verdict> RankKernels(const Operator& op, const KernelSelection& options,
                                  const Surroundings& surroundings);
-
-// Joins the verdicts on an 8-bit operator and on its float namesake, which needs `converted`
-// elements converted in each run. Float goes first if its place does, or it costs less in all.
-std::vector<Verdict> WeighPrecisions(std::vector<Verdict> narrow, std::vector<Verdict> wide,
-                                     int64_t converted);
 
 // The layout that `tensor` must have in this slot under a verdict. kAny if it does not matter.
 DataLayoutType LayoutFor(const Verdict& verdict, const Operator& op, const Slot& slot, bool output,

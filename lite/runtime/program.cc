@@ -7,23 +7,30 @@
 #include "lite/runtime/poison.h"
 
 namespace lite {
+namespace {
+
+bool NeedsInputs(const StepObserver* observer) {
+  return observer != nullptr && observer->NeedsInputsAfterStep();
+}
+
+}  // namespace
 
 Program::Program(std::shared_ptr<Model> model, Environment& environment, bool fresh_outputs)
     : model_(std::move(model)),
       environment_(environment),
-      cells_(model_->graph().values().size()),
-      results_(cells_.size()),
+      values_(model_->graph().values().size()),
+      results_(values_.size()),
       segments_(model_->schedule().segments.size()),
       arena_claim_(environment.budget),
       inputs_claim_(environment.budget),
       fresh_outputs_(fresh_outputs) {
-  for (size_t id = 0; id < cells_.size(); ++id) {
-    const Value& value = model_->graph().values()[id];
-    cells_[id].name = value.name;
-    cells_[id].use = model_->schedule().values[id];
-    cells_[id].use.escapes |= fresh_outputs && cells_[id].use.is_output;
-    if (value.constant != nullptr) cells_[id].Borrow(*value.constant);
-    results_[id] = &cells_[id];
+  for (size_t id = 0; id < values_.size(); ++id) {
+    const Value& declared = model_->graph().values()[id];
+    values_[id].name = declared.name;
+    values_[id].use = model_->schedule().values[id];
+    values_[id].use.escapes |= fresh_outputs && values_[id].use.is_output;
+    if (declared.constant != nullptr) values_[id].Borrow(*declared.constant);
+    results_[id] = &values_[id];
   }
   for (size_t i = 0; i < segments_.size(); ++i) segments_[i].span = &model_->schedule().segments[i];
 }
@@ -34,7 +41,7 @@ Tensor& Program::input(size_t index) {
   const std::vector<ValueId>& inputs = model_->graph().inputs();
   LITE_ENSURE(index < inputs.size(), "there is no input ", index, ": the model has ",
               inputs.size());
-  return cells_[inputs[index]].tensor();
+  return values_[inputs[index]].tensor();
 }
 
 const Tensor& Program::output(size_t index) const {
@@ -46,43 +53,44 @@ const Tensor& Program::output(size_t index) const {
 
 Tensor Program::TakeOutput(size_t index) {
   const Tensor& tensor = output(index);
-  Cell& cell = *results_[model_->graph().outputs()[index].value];
-  return std::exchange(cell.fresh, false) ? tensor : tensor.Clone();
+  RuntimeValue& value = *results_[model_->graph().outputs()[index].value];
+  return std::exchange(value.fresh, false) ? tensor : tensor.Clone();
 }
 
 void Program::Compile(Segment& segment) {
-  for (const auto& [id, cell] : segment.code.outputs) results_[id] = &cells_[id];
+  for (const auto& [id, value] : segment.code.outputs) results_[id] = &values_[id];
   segment.compiled = false;
   segment.plan = {};
   segment.code = {};
-  segment.code = CompileSegment(*model_, environment_, *segment.span, cells_, now_);
+  segment.code = CompileSegment(*model_, environment_, *segment.span, values_, now_);
   segment.plan = MemoryPlan(segment.code);
   segment.compiled = true;
-  for (const auto& [id, cell] : segment.code.outputs) results_[id] = cell;
+  for (const auto& [id, value] : segment.code.outputs) results_[id] = value;
   if (!TraceIsOn()) return;
   for (const auto& step : segment.code.steps) {
     LogTrace(StrCat("\"", step->name(), "\" runs on ", step->info().FullName()));
   }
 }
 
-// A subgraph's inputs are copies, whereas a model's are the caller's own.
+// A subgraph's inputs are copies, and count towards the memory limit. A model's are the caller's.
 void Program::ClaimInputs() {
   int64_t bytes = 0;
   for (const ValueId id : model_->graph().inputs()) {
-    bytes = CheckedAdd(bytes, cells_[id].tensor().bytes());
+    bytes = CheckedAdd(bytes, values_[id].tensor().bytes());
   }
   inputs_claim_.Set(bytes);
 }
 
+// Brings a segment up to date with the values that it imports: shapes, kernels and memory plan.
 void Program::Update(Segment& segment) {
   arena_claim_.Set(0);
   ++now_;
   bool stale = segment.updated == 0;
   for (const ValueId id : segment.span->imports) {
-    Cell& cell = cells_[id];
-    cell.ObserveShape(now_);
-    if (cell.use.watched && cell.tensor().has_data()) cell.ObserveData(now_);
-    stale |= std::max(cell.shape_changed, cell.data_changed) > segment.updated;
+    RuntimeValue& value = values_[id];
+    value.ObserveShape(now_);
+    if (value.use.watched && value.tensor().has_data()) value.ObserveData(now_);
+    stale |= std::max(value.shape_changed, value.data_changed) > segment.updated;
   }
   if (!stale) {
     for (const auto& step : segment.code.steps) step->Claim();
@@ -108,12 +116,35 @@ void Program::Bind(Segment& segment) {
     if (fresh_outputs_) segment.plan.RenewOutputs();
     segment.plan.Bind(arena_.Get(segment.bytes));
   } catch (...) {
-    // Memory ran short, so plan afresh for the next shape, which may be smaller. Fit does that by
-    // itself for the caller's workspace, since it knows the size.
-    if (!arena_.external()) segment.plan.Forget();
+    // Memory ran short. Drop the room made for this shape, so that a smaller one can still run.
+    // With the caller's workspace there is no need, since Fit knows its size and stays within it.
+    if (!arena_.external()) segment.plan.ResetCapacities();
     segment.updated = 0;
     throw;
   }
+}
+
+void Program::SetObserver(StepObserver* observer) {
+  // The memory is taken here, so that an observed run needs the heap no more than any other.
+  if (NeedsInputs(observer)) input_copy_.Get(arena_.needed());
+  environment_.observer = observer;
+}
+
+// Runs an in-place step so that its input survives. A plan without sharing would do that too, but
+// might not fit the workspace that the caller has sized.
+void Program::RunOnCopyOfInput(Step& step) {
+  Tensor& input = step.overwritten()->tensor();
+  const void* planned = input.raw_data();
+  std::byte* copy = input_copy_.Get(arena_.needed());
+  std::copy_n(static_cast<const std::byte*>(planned), input.bytes(), copy);
+  input.ShareExternalMemory(copy, input.bytes());
+  try {
+    step.Run();
+  } catch (...) {
+    input.ShareExternalMemory(planned, input.bytes());
+    throw;
+  }
+  input.ShareExternalMemory(planned, input.bytes());
 }
 
 void Program::Run() {
@@ -125,15 +156,19 @@ void Program::Run() {
     for (const auto& step : segment.code.steps) {
       environment_.CheckCancelled();
       if (step->per_shape()) continue;
-      poison.Admit(*step);
-      step->Run();
+      poison.SetCurrentStep(*step);
+      if (NeedsInputs(environment_.observer) && step->overwritten() != nullptr) {
+        RunOnCopyOfInput(*step);
+      } else {
+        step->Run();
+      }
     }
   }
 }
 
 bool Program::CanPrepare() const {
   return std::ranges::none_of(segments_[0].span->imports, [&](ValueId id) {
-    return cells_[id].use.watched && !cells_[id].tensor().has_data();
+    return values_[id].use.watched && !values_[id].tensor().has_data();
   });
 }
 
@@ -143,7 +178,7 @@ bool Program::IsPrepared(size_t output) const {
   const ValueId id = model_->graph().outputs()[output].value;
   const auto makes = [&](const auto& step) {
     return (step->per_shape() || !step->data_dependent()) &&
-           std::ranges::count(step->outputs(), &cells_[id]) != 0;
+           std::ranges::count(step->outputs(), &values_[id]) != 0;
   };
   return segments_.size() == 1 || std::ranges::any_of(segments_[0].code.steps, makes);
 }

@@ -24,10 +24,12 @@ class Program final : public Subprogram {
 
   // Whether the first segment's shapes follow from those of the inputs alone.
   bool CanPrepare() const;
-  // Does for the first segment all but bind memory and run.
+  // Compiles and plans the first segment, without binding memory or running it.
   void Prepare();
   // Whether Prepare has given this output its shape.
   bool IsPrepared(size_t output) const;
+
+  void SetObserver(StepObserver* observer);
 
   Arena& arena() { return arena_; }
   const std::shared_ptr<Model>& model() const { return model_; }
@@ -36,27 +38,29 @@ class Program final : public Subprogram {
  private:
   struct Segment {
     const Schedule::Span* span = nullptr;
-    Code code;
+    CompiledSegment code;
     MemoryPlan plan;
     bool compiled = false;
-    Tick updated = 0;
-    int64_t bytes = 0;  // Of the arena.
+    Revision updated = 0;
+    int64_t bytes = 0;  // How much of the arena it needs.
   };
 
   void ClaimInputs();
   void Update(Segment& segment);
   void Compile(Segment& segment);
   void Bind(Segment& segment);
+  void RunOnCopyOfInput(Step& step);
 
   std::shared_ptr<Model> model_;
   Environment& environment_;
-  std::vector<Cell> cells_;
-  std::vector<Cell*> results_;  // By value: where a graph output is in row-major order.
+  std::vector<RuntimeValue> values_;
+  std::vector<RuntimeValue*> results_;  // By ValueId: the row-major form of a graph output.
   std::vector<Segment> segments_;
   Arena arena_;
+  Arena input_copy_;  // For RunOnCopyOfInput.
   Budget::Claim arena_claim_;
   Budget::Claim inputs_claim_;
-  Tick now_ = 0;
+  Revision now_ = 0;
   bool fresh_outputs_;
 };
 

@@ -5,10 +5,13 @@
 #include <vector>
 
 #include "lite/core/kernel_info.h"
+#include "lite/platform/export.h"
+
+LITE_EXPORT_BEGIN
 
 namespace lite {
 
-// What the runtime made of one node, or a conversion that it inserted.
+// Describes one step of a program: a node with the kernel picked for it, or an inserted conversion.
 struct StepReport {
   struct Rejection {
     const KernelInfo* kernel = nullptr;
@@ -16,11 +19,12 @@ struct StepReport {
   };
   struct Operand {
     std::string slot;
-    std::string name;  // Of the value; a converted one has a name of its own.
+    std::string name;  // The value's name. A converted value has a name of its own.
     PrecisionType precision = PRECISION(kAny);
     DataLayoutType layout = DATALAYOUT(kNCHW);
     DDim dims;
     bool constant = false;
+    bool overwritten = false;  // An input whose memory the first output takes.
   };
 
   std::string name;
@@ -29,7 +33,7 @@ struct StepReport {
   Strings fused;
   const KernelInfo* kernel = nullptr;
   std::vector<Rejection> rejected;
-  std::vector<const KernelInfo*> candidates;  // All that could run it, the picked one first.
+  std::vector<const KernelInfo*> candidates;  // The kernels that fit, the picked one first.
   std::vector<Operand> inputs;
   std::vector<Operand> outputs;
   double flops = 0;
@@ -40,8 +44,8 @@ struct StepReport {
 class StepObserver {
  public:
   virtual ~StepObserver() = default;
-  // `step` is the same for the same kernel of the same node, run after run; `name` and `node` are
-  // as in StepReport. The operator's tensors may be channels-last or strided.
+  // `step` identifies the step, and stays the same from run to run; `name` and `node` are as in
+  // StepReport. The operator's tensors may be channels-last or strided.
   struct Event {
     const void* step;
     const std::string& name;
@@ -51,6 +55,11 @@ class StepObserver {
   };
   virtual void Before(const Event& event) = 0;
   virtual void After(const Event& event) = 0;
+  // Whether After needs the values of the inputs. If so, a step that would overwrite an input is
+  // given a copy of it to read. An observer that measures time returns false.
+  virtual bool NeedsInputsAfterStep() const { return true; }
 };
 
 }  // namespace lite
+
+LITE_EXPORT_END

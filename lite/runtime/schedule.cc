@@ -43,7 +43,7 @@ Schedule::Schedule(const Graph& graph) : segments(1), values(graph.values().size
     for (const ValueId id : node.inputs) {
       if (id == kNoValue) continue;
       if (graph.constant(id) != nullptr) {
-        values[id].reread = std::exchange(imported_by[id], segments.size()) != 0;
+        values[id].shared_constant = std::exchange(imported_by[id], segments.size()) != 0;
         continue;
       }
       if (made_in[id] == segments.size() || imported_by[id] == segments.size()) continue;

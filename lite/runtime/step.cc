@@ -11,22 +11,24 @@
 namespace lite {
 namespace {
 
-std::vector<StepReport::Operand> Operands(const std::vector<Cell*>& cells,
-                                          const std::vector<Slot>& slots) {
+std::vector<StepReport::Operand> Operands(const std::vector<RuntimeValue*>& values,
+                                          const std::vector<Slot>& slots,
+                                          const RuntimeValue* overwritten) {
   std::vector<StepReport::Operand> operands;
-  for (size_t i = 0; i < cells.size(); ++i) {
-    if (cells[i] == nullptr) continue;
-    const Tensor& t = cells[i]->tensor();
-    operands.push_back({std::string(SlotAt(slots, i).name), cells[i]->name, t.precision(),
-                        t.layout(), t.dims(), t.is_constant()});
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (values[i] == nullptr) continue;
+    const Tensor& t = values[i]->tensor();
+    operands.push_back({std::string(SlotAt(slots, i).name), values[i]->name, t.precision(),
+                        t.layout(), t.dims(), t.is_constant(), values[i] == overwritten});
   }
   return operands;
 }
 
-std::vector<Tensor*> TensorsOf(const std::vector<Cell*>& cells) {
+std::vector<Tensor*> TensorsOf(const std::vector<RuntimeValue*>& values) {
   std::vector<Tensor*> tensors;
-  tensors.reserve(cells.size());
-  for (Cell* cell : cells) tensors.push_back(cell != nullptr ? &cell->tensor() : nullptr);
+  tensors.reserve(values.size());
+  for (RuntimeValue* value : values)
+    tensors.push_back(value != nullptr ? &value->tensor() : nullptr);
   return tensors;
 }
 
@@ -56,7 +58,7 @@ Error Step::Blame(const Error& error) const {
                                " (inputs: ", op_.DescribeInputs(), ")")};
 }
 
-void Step::Connect(std::vector<Cell*> inputs, std::vector<Cell*> outputs) {
+void Step::Connect(std::vector<RuntimeValue*> inputs, std::vector<RuntimeValue*> outputs) {
   inputs_ = std::move(inputs);
   outputs_ = std::move(outputs);
   op_.Bind(TensorsOf(inputs_), TensorsOf(outputs_));
@@ -66,20 +68,18 @@ void Step::Connect(std::vector<Cell*> inputs, std::vector<Cell*> outputs) {
 void Step::Infer() {
   try {
     op_.InferShape();
-    has_work_ = data_dependent();
     int64_t outside_arena = 0;
-    for (Cell* cell : outputs_) {
-      if (cell == nullptr || data_dependent()) continue;
-      Tensor* output = &cell->tensor();
+    for (RuntimeValue* value : outputs_) {
+      if (value == nullptr || data_dependent()) continue;
+      Tensor* output = &value->tensor();
       output->LockPrecision();
       environment_.budget.Check(output->bytes());
-      const int64_t bytes = per_shape_ || cell->use.escapes ? output->bytes() : 0;
+      const int64_t bytes = per_shape_ || value->use.escapes ? output->bytes() : 0;
       outside_arena = CheckedAdd(outside_arena, bytes + LodBytes(*output));
       if (output->rank() > environment_.max_rank) {
         LITE_THROW(kLimit, "rank ", output->rank(), " is above the limit max_rank of ",
                    environment_.max_rank);
       }
-      has_work_ |= output->numel() != 0;
     }
     output_bytes_ = outside_arena;
     Claim();
@@ -88,20 +88,7 @@ void Step::Infer() {
   }
 }
 
-uint64_t Step::Signature() const {
-  uint64_t hash = 0;
-  const auto mix = [&](const Tensor* t) {
-    if (t == nullptr) return;
-    const int kind =
-        t->rank() << 8 | static_cast<int>(t->precision()) << 2 | static_cast<int>(t->layout());
-    hash = (hash ^ static_cast<uint64_t>(kind)) * 0x100000001b3;
-  };
-  std::ranges::for_each(op_.inputs(), mix);
-  if (!data_dependent()) std::ranges::for_each(op_.outputs(), mix);
-  return hash;
-}
-
-// Most kernels of an operator are rejected, for the same few reasons from node to node.
+// Keeps the verdicts for Report. Most are rejections with the same few texts, which are interned.
 void Step::KeepVerdicts(const std::vector<Verdict>& verdicts) {
   const auto fits = [](const Verdict& verdict) { return verdict.rejection.empty(); };
   const auto rejected = std::ranges::find_if_not(verdicts, fits);
@@ -112,47 +99,45 @@ void Step::KeepVerdicts(const std::vector<Verdict>& verdicts) {
   }
 }
 
-// Packed weights usually take the place of the original. Where that stays, a small file could
-// otherwise ask for any number of copies.
-int64_t Step::BytesPackedAgain() const {
+// Packed weights usually replace the originals, and cost no more memory. If an original has to
+// stay, each packed copy counts towards the limit, or a small file could ask for any number of
+// copies.
+int64_t Step::BytesPackedButNotFreed() const {
   int64_t bytes = 0;
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    const Cell* cell = inputs_[i];
+    const RuntimeValue* value = inputs_[i];
     const Slot& slot = SlotAt(op_.fields().inputs(), i);
-    if (cell == nullptr || !cell->tensor().is_constant() || slot.data_unused) continue;
-    if (info().IsPacked(slot) && (cell->use.reread || model_.nested())) {
-      bytes = CheckedAdd(bytes, cell->tensor().bytes());
+    if (value == nullptr || !value->tensor().is_constant() || slot.data_unused) continue;
+    if (info().IsPacked(slot) && (value->use.shared_constant || model_.nested())) {
+      bytes = CheckedAdd(bytes, value->tensor().bytes());
     }
   }
   return bytes;
 }
 
-void Step::Adopt(const std::vector<Verdict>& verdicts, Tick now) {
+void Step::Adopt(const std::vector<Verdict>& verdicts, Revision now) {
   KeepVerdicts(verdicts);
   if (node_ >= 0) model_.Choose(node_, info());
   try {
-    kernel_bytes_ = BytesPackedAgain();
+    kernel_bytes_ = BytesPackedButNotFreed();
     Claim();
-    kernel_ = info().create();
-    kernel_->Attach(op_, *this);
-    kernel_->PrepareForRun();
+    runner_.emplace(info(), op_, static_cast<KernelContext*>(this)).Prepare();
   } catch (const Error& error) {
     throw Blame(error);
   }
   if (node_ >= 0) model_.ReleasePacked(node_, op_);
-  signature_ = Signature();
-  Publish(now);
+  PublishChanges(now);
 }
 
-bool Step::Refresh(Tick now) {
+bool Step::Refresh(Revision now) {
   bool stale = inferred_ == 0;
-  needs_reinit_ |= stale;
+  if (stale) runner_->ShapesChanged();
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    const Cell* cell = inputs_[i];
-    if (cell == nullptr) continue;
-    const bool reshaped = cell->shape_changed > inferred_;
-    needs_reinit_ |= reshaped;
-    stale |= reshaped || (cell->data_changed > inferred_ &&
+    const RuntimeValue* value = inputs_[i];
+    if (value == nullptr) continue;
+    const bool reshaped = value->shape_changed > inferred_;
+    if (reshaped) runner_->ShapesChanged();
+    stale |= reshaped || (value->data_changed > inferred_ &&
                           (per_shape_ || SlotAt(op_.fields().inputs(), i).shapes_output));
   }
   if (!stale) {
@@ -161,34 +146,31 @@ bool Step::Refresh(Tick now) {
   }
   inferred_ = 0;  // So that an error below leaves it stale.
   Infer();
-  if (Signature() != signature_ || !info().Rejects(op_, info().features).empty()) return false;
-  Publish(now);
+  if (!runner_->Fits()) return false;
+  if (overwritten_ >= 0 && !info().CanOverwrite(op_, overwritten_)) return false;
+  PublishChanges(now);
   return true;
 }
 
-// Tells later steps what has changed. A per-shape step runs here, with memory of its own.
-void Step::Publish(Tick now) {
+// Marks the outputs that have changed, for later steps to see. A per-shape step also runs here. The
+// arena is not planned yet, so its outputs and scratch have memory of their own.
+void Step::PublishChanges(Revision now) {
   const auto observe = [&] {
-    for (Cell* cell : outputs_) {
-      if (cell == nullptr) continue;
-      cell->ObserveShape(now);
-      needs_reinit_ |= cell->shape_changed == now;
+    for (RuntimeValue* value : outputs_) {
+      if (value == nullptr) continue;
+      value->ObserveShape(now);
+      if (value->shape_changed == now) runner_->ShapesChanged();
     }
   };
   if (!data_dependent()) observe();
   if (per_shape_) {
     environment_.CheckCancelled();
     ReInitIfNeeded();
-    if (kernel_->scratch_bytes() > 0) {
-      output_bytes_ = CheckedAdd(output_bytes_, kernel_->scratch_bytes());
-      Claim();
-      scratch_.Resize({kernel_->scratch_bytes()});
-      kernel_->set_scratch(scratch_.mutable_data<uint8_t>());
-    }
-    for (Cell* cell : outputs_) {
-      if (cell == nullptr) continue;
-      if (!data_dependent()) cell->tensor().mutable_raw_data();
-      cell->data_changed = now;
+    output_bytes_ = CheckedAdd(output_bytes_, runner_->scratch_bytes());
+    Claim();
+    runner_->AllocateMemory();
+    for (RuntimeValue* value : outputs_) {
+      if (value != nullptr) value->data_changed = now;
     }
     Run();
     if (data_dependent()) observe();
@@ -197,21 +179,19 @@ void Step::Publish(Tick now) {
 }
 
 void Step::ReInitIfNeeded() {
-  if (!needs_reinit_) return;
   try {
-    if (has_work_) kernel_->ReInitWhenNeeded();
+    runner_->ReInitIfNeeded();
   } catch (const Error& error) {
     throw Blame(error);
   }
-  needs_reinit_ = false;
 }
 
 void Step::Run() {
-  if (!has_work_) return;
+  if (!runner_->has_work()) return;
   StepObserver* observer = environment_.observer;
   try {
     if (observer != nullptr) observer->Before({this, name_, node_, info(), op_});
-    kernel_->Run();
+    runner_->Run();
     ClaimOutputs();
     if (observer != nullptr) observer->After({this, name_, node_, info(), op_});
   } catch (const Error& error) {
@@ -219,7 +199,38 @@ void Step::Run() {
   }
 }
 
-// Outputs that depend on data are sized by the kernel, after Infer has looked at them.
+// The graph's sizes for an input, with -1 for those that may change; null if it has none.
+const DDim* Step::DeclaredDims(size_t position) const {
+  const Tensor& tensor = inputs_[position]->tensor();
+  if (tensor.is_constant()) return &tensor.dims();
+  if (node_ < 0) return nullptr;
+  const Node& node = model_.graph().nodes()[node_];
+  if (node.op != op_.info().name) return nullptr;  // Another operator has other slots.
+  const std::optional<DDim>& dims = model_.graph().value(node.inputs[position]).dims;
+  return dims && dims->rank() == tensor.rank() ? &*dims : nullptr;
+}
+
+// An input has the output's shape now, but broadcasting against another Overwritable input could
+// stretch it in a later run. That takes an axis on which this input may be 1 while the other is
+// not. The graph's sizes rule that out if they fix this one's above 1, or the other's at 1.
+bool Step::CanAlwaysOverwrite(size_t position) const {
+  if (!info().CanOverwrite(op_, position)) return false;
+  const auto size_from_end = [](const DDim* dims, int axis) {
+    return dims != nullptr ? (*dims)[dims->size() - axis] : -1;
+  };
+  const DDim* own = DeclaredDims(position);
+  for (size_t i = 0; i < inputs_.size(); ++i) {
+    if (i == position || !inputs_[i] || !SlotAt(op_.fields().inputs(), i).overwritable) continue;
+    const DDim* other = DeclaredDims(i);
+    const int rank = std::min(op_.inputs()[i]->rank(), op_.inputs()[position]->rank());
+    for (int axis = 1; axis <= rank; ++axis) {
+      if (size_from_end(own, axis) <= 1 && size_from_end(other, axis) != 1) return false;
+    }
+  }
+  return true;
+}
+
+// The kernel sizes outputs that depend on data, so they can be counted only once it has run.
 void Step::ClaimOutputs() {
   if (!data_dependent()) return;
   int64_t bytes = 0;
@@ -240,7 +251,7 @@ void Step::ClaimOutputs() {
   if (per_shape_) output_bytes_ = bytes;
 }
 
-// A loop without a bound calls this on each turn, and its outputs may grow without one too.
+// An unbounded loop calls this on each iteration. Its outputs may keep growing, so count them too.
 void Step::CheckCancelled() {
   environment_.CheckCancelled();
   ClaimOutputs();
@@ -278,8 +289,8 @@ StepReport Step::Report() const {
     }
   }
   for (const auto& [kernel, reason] : rejections_) report.rejected.push_back({kernel, *reason});
-  report.inputs = Operands(inputs_, op_.fields().inputs());
-  report.outputs = Operands(outputs_, op_.fields().outputs());
+  report.inputs = Operands(inputs_, op_.fields().inputs(), overwritten());
+  report.outputs = Operands(outputs_, op_.fields().outputs(), nullptr);
   report.flops = op_.Flops();
   report.per_shape = per_shape_;
   return report;

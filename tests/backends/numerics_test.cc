@@ -5,8 +5,8 @@
 #include <cmath>
 #include <limits>
 
-#include "lite/core/activation.h"
 #include "lite/core/denormals.h"
+#include "operators/activation_function.h"
 #include "tests/support/predictors.h"
 
 namespace lite::test {

@@ -26,7 +26,7 @@ using Status = Result::Status;
 // Out = X * Gain, for one Gain.
 struct GainParam {
   void Describe(Fields& f) {
-    f.Input("X", X);
+    f.Input("X", X).Overwritable();
     f.Input("Gain", Gain).Plain();
     f.Output("Out", Out);
   }
@@ -42,6 +42,27 @@ REGISTER_LITE_CASES(gain, "gain") {
   c.Input({1, c.Size(1, 40), c.Size(1, 9)});
   c.Input({}).Range(2, 3).Constant();
 }
+
+// Its shape rule holds for every number, but takes a symbol for 1.
+struct DoubleRowsParam {
+  void Describe(Fields& f) {
+    f.Input("X", X);
+    f.Output("Out", Out);
+  }
+  void InferShape(Shapes& shapes) const { shapes.Set(Out, {shapes.Of(X)[0].number_or(1) * 2}); }
+
+  const Tensor* X = nullptr;
+  Tensor* Out = nullptr;
+};
+REGISTER_LITE_OP(double_rows, DoubleRowsParam).Finalize();
+REGISTER_LITE_CASES(double_rows, "double_rows") { c.Input({c.Size(1, 9)}); }
+
+class DoubleRows : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
+  void Run() override {
+    std::ranges::fill(Param<DoubleRowsParam>().Out->mutable_values<float>(), 0);
+  }
+};
+REGISTER_LITE_KERNEL(double_rows, kHost, kFloat, kNCHW, DoubleRows, def).Finalize();
 
 enum class Fault : uint8_t {
   kNone,
@@ -59,6 +80,7 @@ enum class Fault : uint8_t {
   kAborts,
   kThrows,
   kAllocates,
+  kRereadsInput,
 };
 
 template <DataLayoutType kLayout>
@@ -96,6 +118,7 @@ class GainKernel : public KernelLite<TARGET(kHost), PRECISION(kFloat), kLayout> 
     });
 
     if (fault_ == Fault::kWrongFromSeven && channels >= 7) out[0] += 0.01F;
+    if (fault_ == Fault::kRereadsInput) out[0] = x[0] * gain_;
     if (fault_ == Fault::kReadsPastEnd) sink_ = x[count];
     if (fault_ == Fault::kWritesBeforeStart) out[-1] = 0;
     if (fault_ == Fault::kChangesInput) const_cast<float*>(x)[0] = 9;
@@ -129,6 +152,7 @@ REGISTER_LITE_KERNEL(gain, kHost, kFloat, kNHWC, Suspect, strided)
     .Strided("Out")
     .Packs("Gain")
     .Finalize();
+REGISTER_LITE_KERNEL(gain, kHost, kFloat, kNHWC, Suspect, in_place).InPlace().Finalize();
 REGISTER_LITE_KERNEL(gain, kHost, kFloat, kNHWC, Suspect, choosy)
     .When("a scalar", [](const GainParam& p) { return p.X->rank() == 0; })
     .Finalize();
@@ -200,6 +224,13 @@ TEST(Check, HoldsAStridedKernelToItsPitch) {
   EXPECT_THAT(ReportOn(Fault::kWritesGaps, "strided"), HasSubstr("wrote in a part of Out"));
 }
 
+TEST(Check, RunsInPlaceOnlyAKernelThatAllowsIt) {
+  EXPECT_THAT(ReportOn(Fault::kRereadsInput, "in_place"), HasSubstr("X NHWC in place"));
+  EXPECT_EQ(CheckKernel(Kernel("dense"), {.cases = 30}).status, Status::kPassed);
+  fault_under_test = Fault::kNone;
+  EXPECT_EQ(CheckKernel(Kernel("in_place"), {.cases = 30}).status, Status::kPassed);
+}
+
 TEST(Check, TakesPackedWeightsAway) {
   EXPECT_THAT(ReportOn(Fault::kReadsPacked, "strided"), HasSubstr("has no data"));
 }
@@ -214,6 +245,12 @@ TEST(Check, GuardsAndPoisonsTheScratch) {
 TEST(Check, SurvivesAKernelThatAbortsOrThrows) {
   EXPECT_THAT(ReportOn(Fault::kAborts), HasSubstr("the kernel crashed"));
   EXPECT_THAT(ReportOn(Fault::kThrows), HasSubstr("the kernel threw: out of sorts"));
+}
+
+TEST(Check, CatchesAShapeRuleThatIsWrongForSymbols) {
+  EXPECT_THAT(
+      CheckKernel(*registry::KernelsOf("double_rows")[0]).report,
+      HasSubstr("given float32[?], says that Out is float32[2], but a run gives float32[4]"));
 }
 
 TEST(Check, DoesNotPassAKernelThatNoCaseReached) {

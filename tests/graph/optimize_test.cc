@@ -10,6 +10,7 @@
 #include <numbers>
 #include <string>
 
+#include "lite/api/load.h"
 #include "lite/graph/pass.h"
 #include "tests/support/support.h"
 
@@ -55,6 +56,7 @@ class Passes : public testing::Test {
     const RunOptions as_it_is = {.targets = {TARGET(kHost)}, .optimize = false};
     const std::vector<Tensor> expected = RunGraph(optimized_, feeds_, as_it_is);
     Optimize(optimized_);
+    LowerGraph(optimized_, Config());
     const std::vector<Tensor> actual = RunGraph(optimized_, feeds_, as_it_is);
     for (size_t i = 0; i < outputs.size(); ++i) {
       EXPECT_TRUE(Near(actual[i], expected[i], 2e-5));

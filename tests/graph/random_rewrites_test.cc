@@ -14,6 +14,7 @@
 #include <random>
 #include <string>
 
+#include "lite/api/load.h"
 #include "lite/graph/optimize.h"
 #include "tests/support/bounded_graph.h"
 #include "tests/support/predictors.h"
@@ -492,6 +493,7 @@ TEST(RandomRewrites, ChangeNothingBeyondRounding) {
     const std::vector<Tensor> expected =
         Feed(*CreatePredictor(ReferenceConfigOf(graph)), bounded.inputs());
     Optimize(graph);
+    LowerGraph(graph, Config());
     const auto check = [&](const Config& config, std::string_view kernels) {
       const std::vector<Tensor> actual = Feed(*CreatePredictor(config), bounded.inputs());
       for (size_t i = 0; i < actual.size(); ++i) {

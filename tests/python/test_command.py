@@ -180,6 +180,14 @@ def test_explain_shows_fusions_picks_and_rejections():
     assert ": its place is not among the valid ones" in printed
 
 
+def test_explain_shows_which_steps_work_in_place():
+    nodes = [helper.make_node("Sin", ["x"], ["t"]), helper.make_node("Cos", ["t"], ["y"])]
+    model = save("model.onnx", make_model(nodes, {"x": (np.float32, [8])}, ["y"]))
+    sine, cosine = call("explain", model).split('cos "')
+    assert "in place" not in sine
+    assert "in place  Out overwrites X" in cosine
+
+
 def test_compares_each_node_with_the_host():
     assert "agree with the host" in call("run", MODEL, PICTURE, "--compare_with_host")
     exact = "--rtol=0", "--atol=0"

@@ -110,6 +110,43 @@ TEST(AllocationCounter, SeesSmallAndMappedBlocks) {
 
 class NoHeap : public testing::TestWithParam<int> {};
 
+// Both operands of the sum have the shape of the result at the range's three points, but not
+// between.
+TEST_P(NoHeap, AnOperandThatIsBroadcastInSomeRunsIsNotOverwritten) {
+  Graph graph;
+  const ValueId x = graph.AddInput("x", PRECISION(kFloat), DDim{-1, -1});
+  const auto sums = [&](int64_t axis) {
+    return graph.Add("reduce_sum", {x, graph.AddConstant(I64({1}, {axis}))},
+                     {{"keep_dims", false}});
+  };
+  const ValueId by_row = sums(1);
+  const ValueId by_column = sums(0);
+  graph.AddOutput("y", graph.Add("tanh", {graph.Add("add", {by_row, by_column})}));
+  Config config = ConfigOf(graph, GetParam());
+  config.set_shape_range("x", {{1, 1}, {5, 5}, {9, 9}});
+  Predictor predictor(config);
+  for (const DDim& dims : {DDim{9, 9}, DDim{1, 9}, DDim{9, 1}}) {
+    predictor.GetInput(0)->CopyFrom(Random(dims));
+    EXPECT_EQ(AllocationsIn([&] { predictor.Run(); }), 0) << StrCat(dims);
+  }
+}
+
+TEST_P(NoHeap, AnObserverOfStepsInPlaceCausesNoAllocation) {
+  struct Idle : StepObserver {
+    void Before(const Event& /*event*/) override {}
+    void After(const Event& /*event*/) override {}
+  } observer;
+  Graph graph;
+  graph.AddOutput("y",
+                  graph.Add("sin", {graph.Add("cos", {graph.AddInput("x", PRECISION(kFloat))})}));
+  Config config = ConfigOf(graph, GetParam());
+  config.set_shape_range("x", {{1}, {5}, {900}});
+  Predictor predictor(config);
+  predictor.set_observer(&observer);
+  predictor.GetInput(0)->Resize({900});
+  EXPECT_EQ(AllocationsIn([&] { predictor.Run(); }), 0);
+}
+
 TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
   const ShapeRange line = {{1, 16, 5}, {1, 16, 20}, {2, 16, 70}};
   const ShapeRange plane = {{1, 16, 3, 3}, {1, 16, 5, 6}, {2, 16, 9, 14}};

@@ -276,12 +276,16 @@ TEST_F(Workspace, ThatAShapeOutgrowsStillServesSmallerOnesAndCanBeReplaced) {
   EXPECT_TRUE(MatchesReference(predictor, graph, {large}));
 }
 
-TEST(MemoryPlan, AChainOfAnyLengthNeedsTwoTensors) {
-  Graph graph;
-  ValueId x = graph.AddInput("x", PRECISION(kFloat), DDim{1024});
-  for (int i = 0; i < 50; ++i) x = graph.Add("tanh", {x});
-  graph.AddOutput("y", x);
-  EXPECT_EQ(Predictor(ConfigOf(graph)).workspace_bytes(), 2 * (4096 + kArenaGap));
+TEST(MemoryPlan, AChainOfAnyLengthNeedsTwoTensorsOrOneInPlace) {
+  const auto workspace_of = [](std::string_view op, const Attributes& attributes) {
+    Graph graph;
+    ValueId x = graph.AddInput("x", PRECISION(kFloat), DDim{1, 4, 256});
+    for (int i = 0; i < 50; ++i) x = graph.Add(op, {x}, attributes);
+    graph.AddOutput("y", x);
+    return Predictor(ReferenceConfigOf(graph)).workspace_bytes();
+  };
+  EXPECT_EQ(workspace_of("lrn", {{"size", 3}}), 2 * (4096 + kArenaGap));
+  EXPECT_EQ(workspace_of("tanh", {}), 4096 + kArenaGap);
 }
 
 TEST(MemoryPlan, KeepsTensorsApartAmongHundredsOfGaps) {

@@ -7,10 +7,10 @@
 #include <memory>
 #include <span>
 
-#include "lite/core/buffer.h"
+#include "lite/core/kernel_runner.h"
 #include "lite/core/operator.h"
 #include "lite/core/registry.h"
-#include "lite/graph/passes/match.h"
+#include "operators/passes/match.h"
 
 namespace lite::test {
 namespace {
@@ -35,17 +35,9 @@ Tensor Evaluate(std::string_view name, const Attributes& attributes,
   Tensor out;
   op.Bind(bound, std::vector{&out});
   op.InferShape();
-  out.mutable_raw_data();
   for (const KernelInfo* info : registry::KernelsOf(name)) {
     if (info->place.target != TARGET(kHost) || !info->Rejects(op, 0).empty()) continue;
-    KernelContext context;
-    const std::unique_ptr<KernelBase> kernel = info->create();
-    kernel->Attach(op, context);
-    kernel->PrepareForRun();
-    kernel->ReInitWhenNeeded();
-    const std::shared_ptr<void> scratch = AllocateAligned(kernel->scratch_bytes());
-    kernel->set_scratch(scratch.get());
-    kernel->Run();
+    KernelRunner(*info, op).Launch();
     return out;
   }
   LITE_THROW(kInvalid, "no host kernel runs ", name);

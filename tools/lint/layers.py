@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 TREE = ("lite/", "operators/", "backends/", "kernels/", "tools/", "tests/")
-# What each part may include beside itself.
+# What each part may include beside itself. The first that fits a file holds.
 MAY_INCLUDE = {
     "lite/platform/": ("lite/core/error.h", "lite/core/limits.h"),
     "lite/core/": ("lite/platform/",),
@@ -17,10 +17,13 @@ MAY_INCLUDE = {
     "lite/formats/": ("lite/platform/", "lite/core/", "lite/graph/"),
     "lite/api/python/": ("lite/",),
     "lite/api/": ("lite/platform/", "lite/core/", "lite/graph/", "lite/runtime/", "lite/formats/"),
-    "lite/quantize/": ("lite/core/", "lite/graph/", "lite/api/"),
+    "lite/quantize/": ("lite/platform/", "lite/core/", "lite/graph/", "lite/runtime/", "lite/api/", "operators/"),
     "lite/check/": ("lite/",),
-    "operators/": ("lite/core/",),
-    "backends/": ("lite/core/",),
+    "operators/cases/": ("lite/core/", "lite/graph/", "lite/check/case.h", "operators/"),
+    "operators/passes/": ("lite/core/", "lite/graph/", "operators/"),
+    "operators/": ("lite/core/", "lite/check/case.h"),
+    "backends/": ("lite/core/", "operators/activation_function.h"),
+    "kernels/fusions/": ("lite/core/", "lite/graph/", "operators/"),
     "kernels/": ("lite/core/", "operators/", "backends/"),
     "tools/": ("lite/", "operators/", "backends/"),
 }

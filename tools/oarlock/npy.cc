@@ -17,6 +17,7 @@ constexpr std::string_view kNpyMagic = "\x93NUMPY";
 
 // f4, i8, b1...: the first letter of NumPy's name, and the bytes.
 std::string TypeCode(PrecisionType precision) {
+  LITE_SUPPORTS((SetOf(precision) & kAllTypes) != 0, "a .npy file cannot hold ", precision);
   return StrCat(ToString(precision).substr(0, 1), SizeOf(precision));
 }
 

@@ -25,6 +25,8 @@ class Profiler : public StepObserver {
     return std::move(profile_);
   }
 
+  bool NeedsInputsAfterStep() const override { return false; }
+
   void Before(const Event& event) override {
     const auto [entry, added] = indices_.try_emplace(event.step, profile_.steps.size());
     if (added) {

@@ -15,6 +15,7 @@
 #include <mutex>
 #include <utility>
 
+#include "lite/api/load.h"
 #include "lite/api/plugin.h"
 #include "lite/api/predictor.h"
 #include "lite/core/cpu.h"
@@ -212,7 +213,7 @@ nb::list QuantizeToFile(const Config& config, size_t count, const nb::callable& 
     }
     const AtomicFile never_committed(path);  // Fails now, rather than after the long work.
     model = count > 0 ? Quantize(config, SamplesFrom(count, sample))
-                      : QuantizedModel{LoadGraph(config), {}};
+                      : QuantizedModel{LoadPortableGraph(config), {}};
     if (!weights.empty()) NarrowWeights(model.graph, ParsePrecision(weights));
     SaveOar(model.graph, path);
   }

@@ -35,17 +35,14 @@ bool Widen(Graph& graph, const Node& node, int64_t& bytes_left) {
                                                         narrow.dims()[axis] != scales->numel()))) {
     return false;
   }
-  auto wide = std::make_shared<Tensor>(PRECISION(kFloat), narrow.dims());
+  auto wide = std::make_shared<Tensor>(AsFloat32(narrow));
   bytes_left -= wide->bytes();
-  auto* to = wide->mutable_data<float>();
-  if (is_cast) {
-    for (const Float16 half : narrow.values<Float16>()) *to++ = static_cast<float>(half);
-  } else {
+  if (is_scaled) {
     const int64_t inner = narrow.dims().count(axis + 1);
-    const std::span<const int8_t> all = narrow.values<int8_t>();
-    for (auto from = all.begin(); from != all.end();) {
+    const std::span<float> all = wide->mutable_values<float>();
+    for (auto weight = all.begin(); weight != all.end();) {
       for (const float scale : scales->values<float>()) {
-        for (int64_t i = 0; i < inner; ++i) *to++ = static_cast<float>(*from++) * scale;
+        for (int64_t i = 0; i < inner; ++i) *weight++ *= scale;
       }
     }
   }

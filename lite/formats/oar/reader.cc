@@ -11,6 +11,7 @@
 #include "lite/formats/format.h"
 #include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
+#include "lite/formats/oar/migrate.h"
 #include "lite/formats/oar/narrow_weights.h"
 #include "lite/formats/oar/schema_generated.h"
 
@@ -104,7 +105,7 @@ class Decoder {
   }
 
   static PrecisionType ReadPrecision(uint8_t code) {
-    LITE_SUPPORTS(code <= static_cast<uint8_t>(PRECISION(kBool)), "element type ", code,
+    LITE_SUPPORTS(code < ElementTypes().size(), "element type ", code,
                   " is unknown to this release; write the file again with its `oarlock opt`");
     return static_cast<PrecisionType>(code);
   }
@@ -115,7 +116,7 @@ class Decoder {
     tensor.set_precision(ReadPrecision(stored->precision()));
     tensor.Resize(ReadNumbers(stored->dims()));
     const uint64_t offset = stored->offset();
-    const uint64_t bytes = CheckedMul(tensor.numel(), SizeOf(tensor.precision()));
+    const uint64_t bytes = tensor.bytes();
     LITE_ENSURE(tensor.precision() != PRECISION(kAny) && offset % kWeightAlignment == 0 &&
                     offset <= weights_.size() && bytes <= weights_.size() - offset,
                 kDamaged, "there is no ", tensor, " at offset ", offset, " of the weights");
@@ -173,7 +174,8 @@ class Decoder {
       case fb::Kind::Tensor:
         return ReadTensor(stored.tensor());
       case fb::Kind::Graph:
-        return std::make_shared<const Graph>(ReadGraph(stored.graph(), depth + 1));
+        return std::shared_ptr<const Graph>(
+            std::make_shared<Graph>(ReadGraph(stored.graph(), depth + 1)));
     }
     LITE_THROW(kInvalid, kDamaged, "an attribute is of an unknown kind");
   }
@@ -226,12 +228,6 @@ SharedBytes Aligned(const SharedBytes& file) {
   return {{static_cast<const std::byte*>(copy.get()), file.bytes.size()}, copy};
 }
 
-// Brings a graph as a file of `version` stores it to what the runtime takes. Nothing else in the
-// reader depends on the version, but for the checksum. Versions 1 and 2 store the same graph.
-void Migrate(Graph& graph, [[maybe_unused]] uint32_t version, const Limits& limits) {
-  WidenWeights(graph, limits);
-}
-
 Graph LoadOar(const ModelSource& source) {
   const Header header = ReadHeader(source.model.text());
   const SharedBytes file = Aligned(source.model);
@@ -246,7 +242,8 @@ Graph LoadOar(const ModelSource& source) {
                                  kMaxTableDepth, section.size() / 8);
   LITE_ENSURE(fb::VerifyGraphBuffer(verifier), kDamaged, "its graph is malformed");
   Graph graph = Decoder(file, header, source.limits).ReadGraph(fb::GetGraph(section.data()), 0);
-  Migrate(graph, header.version, source.limits);
+  WidenWeights(graph, source.limits);
+  Migrate(graph, header.version);
   return graph;
 }
 

@@ -5,11 +5,14 @@
 #include <vector>
 
 #include "lite/graph/graph.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite {
 
 // The graph in the .oar format. No pass runs when that is loaded, so give it the result of
-// LoadGraph. Equal graphs give equal bytes.
+// LoadPortableGraph. Equal graphs give equal bytes.
 std::vector<std::byte> SerializeOar(const Graph& graph);
 
 // Writes the same bytes to a file, whole or not at all: after a failure, `path` is as it was.
@@ -17,3 +20,5 @@ std::vector<std::byte> SerializeOar(const Graph& graph);
 void SaveOar(const Graph& graph, const std::string& path);
 
 }  // namespace lite
+
+LITE_EXPORT_END

@@ -16,6 +16,9 @@
 #include <vector>
 
 #include "lite/graph/graph.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite::onnx {
 
@@ -108,6 +111,8 @@ Mapping FindMapping(std::string_view domain, std::string_view op_type);
 PrecisionType ToPrecision(int64_t data_type);
 
 }  // namespace lite::onnx
+
+LITE_EXPORT_END
 
 // Starts the definition of a mapping, whose parameter is `NodeImporter& node`.
 #define REGISTER_ONNX_OP(op_type) REGISTER_ONNX_OP_IN("", op_type)

@@ -9,7 +9,10 @@
 
 #include "lite/core/tensor.h"
 #include "lite/formats/format.h"
+#include "lite/platform/export.h"
 #include "lite/platform/file.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite::onnx {
 
@@ -50,3 +53,5 @@ class TensorReader {
 std::string_view NameOfTensor(std::span<const std::byte> message);
 
 }  // namespace lite::onnx
+
+LITE_EXPORT_END

@@ -16,6 +16,9 @@
 
 #include "lite/formats/paddle/program.h"
 #include "lite/graph/graph.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite::paddle {
 
@@ -116,6 +119,8 @@ Tensor Converted(const Tensor& numbers, PrecisionType precision, const DDim& dim
 bool RegisterMapping(std::string_view types, std::string_view signature, void (*map)(Op&));
 
 }  // namespace lite::paddle
+
+LITE_EXPORT_END
 
 // Begins a mapping, whose Op is `op`. `name` need only be unique in the file.
 #define REGISTER_PADDLE_OP(name, types, signature)                          \

@@ -15,6 +15,9 @@
 #include "lite/core/limits.h"
 #include "lite/core/tensor.h"
 #include "lite/formats/proto_reader.h"
+#include "lite/platform/export.h"
+
+LITE_KIT_EXPORT_BEGIN
 
 namespace lite::paddle {
 
@@ -73,3 +76,5 @@ std::optional<Tensor> NumberList(const std::vector<int64_t>& integers,
 void AddOperation(Operation operation, const Limits& limits, Program& program);
 
 }  // namespace lite::paddle
+
+LITE_EXPORT_END

@@ -16,9 +16,13 @@
 namespace lite::cli {
 namespace {
 
-// Watches the host's run and then the other. Both have the same graph, so their nodes pair up.
+// Records each node's outputs in a run on the host kernels, and compares those of a second run with
+// them. Both predictors have the same graph, so their nodes pair up.
 class NodeComparer : public StepObserver {
  public:
+  // The kernels must work in place here too, in case that is where they go wrong.
+  bool NeedsInputsAfterStep() const override { return false; }
+
   void Before(const Event& /*event*/) override {}
 
   void After(const Event& event) override {
@@ -85,7 +89,7 @@ void CompareWithHost(Predictor& predictor, const Config& config) {
   try {
     predictor.Run();
   } catch (const Error&) {
-    if (comparer.departure().empty()) throw;  // Else the error is likely its consequence.
+    if (comparer.departure().empty()) throw;  // After a departure, report that as the cause.
   }
   predictor.set_observer(nullptr);
   LITE_ENSURE(comparer.departure().empty(), comparer.departure());

@@ -43,6 +43,10 @@ void PrintStep(const StepReport& step) {
   Print(Title(step), "\n");
   if (!step.fused.empty()) Print("  fused     ", Join(step.fused, ", "), "\n");
   Print("  tensors   ", ListOperands(step.inputs), " -> ", ListOperands(step.outputs), "\n");
+  for (const StepReport::Operand& input : step.inputs) {
+    if (input.overwritten)
+      Print("  in place  ", step.outputs[0].slot, " overwrites ", input.slot, "\n");
+  }
   Print("  picked    ", KernelText(*step.kernel), "\n");
   for (const auto& [kernel, reason] : step.rejected) {
     Print("  rejected  ", kernel->FullName(), ": ", reason, "\n");

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "lite/api/predictor.h"
+#include "lite/api/load.h"
 #include "lite/core/registry.h"
 #include "lite/formats/oar/writer.h"
 #include "lite/platform/protected_files.h"
@@ -73,7 +73,7 @@ void Opt(const Arguments& arguments) {
     if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
     CheckWritable(path);
   }
-  Graph graph = FLAGS_quantize ? QuantizeAndReport(config) : LoadGraph(config);
+  Graph graph = FLAGS_quantize ? QuantizeAndReport(config) : LoadPortableGraph(config);
   if (FLAGS_print_model_ops) PrintModelOps(graph);
   // Only now are all the sources known.
   if (!path.empty()) CheckWritable(path);

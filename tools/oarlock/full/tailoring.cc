@@ -4,6 +4,7 @@
 #include <array>
 #include <vector>
 
+#include "lite/api/load.h"
 #include "lite/api/predictor.h"
 #include "lite/core/cpu.h"
 #include "lite/core/registry.h"
@@ -15,12 +16,9 @@ namespace {
 // The place and alias as REGISTER_LITE_KERNEL spells them.
 std::string SpellKernel(const KernelInfo& kernel) {
   static constexpr std::array kTargets = {"kHost", "kX86", "kARM"};
-  static constexpr std::array kPrecisions = {"kAny",    "kFloat",  "kFP64",  "kFP16",  "kInt8",
-                                             "kInt16",  "kInt32",  "kInt64", "kUInt8", "kUInt16",
-                                             "kUInt32", "kUInt64", "kBool"};
   static constexpr std::array kLayouts = {"kNCHW", "kNHWC", "kAny"};
   return StrCat(kernel.op, " ", kTargets.at(static_cast<size_t>(kernel.place.target)), "/",
-                kPrecisions.at(static_cast<size_t>(kernel.place.precision)), "/",
+                ElementTypeOf(kernel.place.precision).enumerator, "/",
                 kLayouts.at(static_cast<size_t>(kernel.place.layout)), "/", kernel.alias);
 }
 
@@ -80,6 +78,16 @@ class Needs {
     }
   }
 
+  void AddLowering(const PassLog& log) {
+    for (const std::string& pass : log.passes) lines_.insert("pass " + pass);
+    for (const std::string& op : log.ops) AddOperator(op);
+    for (const std::string& op : log.folded_ops) {
+      for (const KernelInfo* kernel : registry::KernelsOf(op)) {
+        if (kernel->place.target == TARGET(kHost)) lines_.insert(SpellKernel(*kernel));
+      }
+    }
+  }
+
   const std::set<std::string>& lines() const { return lines_; }
 
  private:
@@ -99,8 +107,12 @@ std::map<std::string, int> CountOps(const Graph& graph) {
   return counts;
 }
 
-std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
+std::set<std::string> ListRegistrations(Graph graph, Config config) {
   Needs needs;
+  for (const auto& [op, count] : CountOps(graph)) needs.AddOperator(op);
+  PassLog log;
+  LowerGraph(graph, config, &log);
+  needs.AddLowering(log);
   // With fewer kernels to choose from, the runtime may convert layouts at other places.
   needs.AddEveryKernel("layout");
   needs.AddEveryKernel("normalize_image");  // For ImageToTensor.

@@ -1,3 +1,8 @@
+// `oarlock tune` times kernels inside the whole model, where they meet the caches as a real run
+// leaves them. First, each alternative kernel is profiled on all the nodes that it can run, in
+// turns with the runtime's own choices. Then the nodes where it won are switched to it, and stay so
+// only if the whole model is no slower.
+
 #include <gflags/gflags.h>
 
 #include <algorithm>
@@ -23,7 +28,7 @@ namespace {
 constexpr double kWorthwhileRatio = 0.97;
 constexpr int kTurns = 4;
 
-// By node.
+// Milliseconds, by node index.
 using NodeTimes = std::map<int, double>;
 
 struct Winner {
@@ -80,7 +85,7 @@ class Tuner {
     const auto [before, after] = RaceModels(first_, *best);
     Print(choices.size(), " of ", picked_.size(), " nodes changed; median ", Fixed(before, 3),
           " ms before, ", Fixed(after, 3), " ms after\n");
-    // The others are saved too, lest a changed neighbour sway the runtime's estimate for them.
+    // Unchanged nodes are saved too, since a changed neighbour could alter the runtime's choice.
     for (const StepReport& step : best->Explain()) {
       if (picked_.contains(step.node) && IsOwnNode(step.node, step.name)) {
         choices[step.node] = step.kernel->FullName();
@@ -92,7 +97,7 @@ class Tuner {
   const Graph& graph() const { return first_.graph(); }
 
  private:
-  // The steps of a subgraph count their nodes in that graph.
+  // Whether a step belongs to the main graph. A subgraph's steps have indices into that subgraph.
   bool IsOwnNode(int node, const std::string& name) const {
     return node >= 0 && node < std::ssize(graph().nodes()) && graph().nodes()[node].name == name;
   }
@@ -106,7 +111,7 @@ class Tuner {
     return predictor;
   }
 
-  // Lowers `times` to the best of some more runs.
+  // Profiles some more runs, and keeps each node's lowest median in `times`.
   void TimeNodes(Predictor& predictor, NodeTimes& times) const {
     for (const StepProfile& step : ProfileRuns(predictor, CeilDiv(FLAGS_repeats, kTurns)).steps) {
       if (!IsOwnNode(step.node, step.name)) continue;
@@ -136,7 +141,7 @@ class Tuner {
     return winners;
   }
 
-  // The median milliseconds of each, timed in turns.
+  // Runs the two predictors alternately, and returns the median milliseconds of each.
   static std::pair<double, double> RaceModels(Predictor& a, Predictor& b) {
     std::array<std::vector<double>, 2> times;
     for (int run = 0; run < 2 * FLAGS_repeats; ++run) {

@@ -1,0 +1,29 @@
+#include "lite/runtime/runtime_value.h"
+
+#include <cstring>
+
+namespace lite {
+
+void RuntimeValue::ObserveShape(Revision now) {
+  const Tensor& t = *tensor_;
+  if (shape_changed != 0 && seen_.dims() == t.dims() && seen_.precision() == t.precision() &&
+      seen_.layout() == t.layout() && seen_.lod() == t.lod()) {
+    return;
+  }
+  shape_changed = now;
+  seen_.Resize(t.dims());
+  seen_.set_precision(t.precision());
+  seen_.set_layout(t.layout());
+  seen_.set_lod(t.lod());
+}
+
+void RuntimeValue::ObserveData(Revision now) {
+  const void* data = tensor_->raw_data();
+  if (data_changed >= shape_changed && std::memcmp(seen_.raw_data(), data, seen_.bytes()) == 0) {
+    return;
+  }
+  std::memcpy(seen_.mutable_raw_data(), data, seen_.bytes());
+  data_changed = now;
+}
+
+}  // namespace lite

@@ -1,0 +1,114 @@
+// Resampling, detection and signal processing.
+
+#include "operators/cases/common.h"
+
+namespace lite::check {
+
+REGISTER_LITE_CASES(resize, "resize") {
+  const int64_t channels = DrawChannels(c);
+  const DDim dims = DrawImage(c, channels, c.Pick({2, 2, 1, 3}));
+  c.Input(dims);
+  c.Absent();
+  if (c.Chance(0.5)) {
+    Floats scales = {1, 1};
+    while (scales.size() < dims.size())
+      scales.push_back(c.Pick({2.0F, 1.0F, 0.5F, 1.7F, 3.0F, 0.6F}));
+    c.Given(Tensor::From({dims.rank()}, scales));
+  } else {
+    Ints sizes = dims.Slice(0, 2).Vectorize();
+    while (sizes.size() < dims.size()) sizes.push_back(c.Size(1, dims.rank() == 5 ? 6 : 24));
+    c.Absent();
+    c.GivenInts(sizes);
+  }
+  c.Attr("mode", c.Pick({"nearest", "linear", "linear", "nearest", "cubic"}));
+  c.Attr("coordinate_transformation_mode",
+         c.Pick({"asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
+                 "align_corners", "tf_half_pixel_for_nn"}));
+  c.Attr("nearest_mode",
+         c.Pick({"floor", "ceil", "round_prefer_floor", "round_prefer_ceil", "legacy"}));
+  c.Attr("antialias", c.Chance(0.1));
+  c.Attr("paddle_sampling", c.Chance(0.2));
+}
+
+REGISTER_LITE_CASES(grid_sample, "grid_sample") {
+  const DDim dims = DrawImage(c, c.Int(1, 20), 2);
+  c.Input(dims);
+  c.Input({dims[0], c.Size(1, 9), c.Size(1, 9), 2}).Type(PRECISION(kFloat)).Extremes(c.Chance(0.1));
+  c.Attr("mode", c.Pick({"linear", "nearest", "cubic"}));
+  c.Attr("padding_mode", c.Pick({"zeros", "border", "reflection"}));
+  c.Attr("align_corners", c.Chance(0.5));
+}
+
+REGISTER_LITE_CASES(affine_grid, "affine_grid") {
+  const DDim size = DrawImage(c, 1, c.Int(2, 3));
+  c.Input({size[0], size.rank() - 2, size.rank() - 1});
+  c.GivenInts(size.Vectorize());
+  c.Attr("align_corners", c.Chance(0.5));
+}
+
+REGISTER_LITE_CASES(taps, "deform_conv col2im max_unpool") {
+  const int64_t channels = c.Int(1, 5);
+  const int64_t height = c.Size(1, 7);
+  const int64_t width = c.Size(1, 7);
+  if (c.op() == "deform_conv") {
+    c.Input({1, channels, height + 1, width + 1});
+    c.Input({c.Int(1, 9), channels, 2, 2}).Constant();
+    c.Input({1, 8, height, width});
+  } else if (c.op() == "col2im") {
+    c.Input({1, channels * 4, height * width});
+    c.GivenInts({height + 1, width + 1});
+    c.GivenInts({2, 2});
+  } else {
+    const DDim dims{1, channels, height, width};
+    c.Input(dims);
+    c.Input(dims).Type(PRECISION(kInt64)).Range(0, static_cast<double>(dims.production()));
+    c.Attr("kernel_shape", Ints{2, 2});
+  }
+}
+
+REGISTER_LITE_CASES(roi, "roi_align roi_pool") {
+  const int64_t boxes = c.Size(0, 5);
+  c.Input({2, c.Int(1, 20), c.Size(1, 9), c.Size(1, 9)});
+  if (c.op() == "roi_pool") {
+    c.Input({boxes, 5}).Range(0, 1.9);
+    c.Attr("pooled_shape", Ints{c.Int(1, 3), c.Int(1, 3)});
+    c.Attr("spatial_scale", 5);
+    return;
+  }
+  c.Input({boxes, 4}).Range(-2, 11);
+  c.Input({boxes}).Type(PRECISION(kInt64)).Range(0, 1);
+  c.Attr("mode", c.Pick({"avg", "max"}));
+  c.Attr("output_height", c.Int(1, 3));
+  c.Attr("output_width", c.Int(1, 3));
+  c.Attr("sampling_ratio", c.Int(0, 2));
+  c.Attr("half_pixel", c.Chance(0.5));
+}
+
+REGISTER_LITE_CASES(nms, "non_max_suppression") {
+  const int64_t boxes = c.Size(0, 30);
+  c.Input({2, boxes, 4});
+  c.Input({2, c.Int(1, 3), boxes});
+  c.GivenInts({c.Int(0, 30)});
+  c.Given(Tensor::Scalar(c.Real(0, 1)));
+}
+
+REGISTER_LITE_CASES(fourier, "dft stft") {
+  const int64_t samples = c.Size(2, 70);
+  c.Input({c.Size(1, 3), samples, c.Int(1, 2)});
+  c.GivenInts({1});
+  if (c.op() == "stft") {
+    c.Input({c.Size(1, samples)});
+  } else {
+    c.Attr("inverse", c.Chance(0.5));
+  }
+  c.Attr("onesided", c.Chance(0.5));
+}
+
+REGISTER_LITE_CASES(filters, "cosine_window mel_weights") {
+  c.GivenInts({c.Size(2, 40)});
+  if (c.op() == "cosine_window") return c.Attr("coefficients", Floats{0.5F, -0.5F});
+  for (const int64_t value : {c.Size(8, 200), int64_t{8000}, c.Int(0, 100), int64_t{4000}})
+    c.GivenInts({value});
+}
+
+}  // namespace lite::check
