@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(Oarlock VERSION 0.1.0 LANGUAGES CXX
+project(Oarlock VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Neural network inference on CPUs, with pluggable kernels")
 
 include(cmake/options.cmake)

@@ -38,7 +38,7 @@ if(TARGET oarlock)
 endif()
 
 install(EXPORT Oarlock NAMESPACE Oarlock:: FILE OarlockTargets.cmake DESTINATION ${package_dir})
-write_basic_package_version_file(OarlockConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(OarlockConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/OarlockConfigVersion.cmake DESTINATION ${package_dir})
 install(DIRECTORY cmake/package/ DESTINATION ${package_dir})
 
