@@ -22,6 +22,16 @@ bool HasVectorKernel(const Editor& editor, std::string_view op) {
   });
 }
 
+// Whoever has registered a convolution wants to see it used. But a tailored runtime that has this
+// fusion may lack the kernels to do without it.
+bool YieldsToOutsideConv([[maybe_unused]] const Editor& editor) {
+#ifdef OARLOCK_TAILOR_HEADER
+  return false;
+#else
+  return !std::ranges::all_of(editor.kernels().KernelsOf("conv"), &KernelInfo::builtin);
+#endif
+}
+
 // The weights of a 2-D conv that is a plain product for each pixel.
 const Tensor* PointwiseWeights(const Editor& editor, const Node& conv) {
   const Tensor* w = FloatConstant(editor, conv.inputs[1]);
@@ -84,10 +94,7 @@ bool ExpandBeforeDepthwise(Editor& editor, const Node& node) {
       !IsWorthFusing(editor.facts(expand->inputs[0]), *expand_weights)) {
     return false;
   }
-  // Whoever has registered a convolution wants to see it used.
-  if (!HasVectorKernel(editor, "expand_depthwise") ||
-      !std::ranges::all_of(editor.kernels().KernelsOf("conv"), &KernelInfo::builtin))
-    return false;
+  if (!HasVectorKernel(editor, "expand_depthwise") || YieldsToOutsideConv(editor)) return false;
 
   Attributes attributes = node.attributes;
   attributes.Erase("group");

@@ -169,6 +169,16 @@ class Compiler {
     return value;
   }
 
+  // Emits the conversion that `preview` stood for.
+  void Realize(const Conversion& conversion, const Values& from, RuntimeValue* preview) {
+    preview->tensor().set_constant(false);
+    Convert(conversion.op, conversion.attributes, from, preview);
+  }
+
+  static bool ShapesOutput(const Step& step, int position) {
+    return SlotAt(step.op().fields().inputs(), position).shapes_output;
+  }
+
   // Adds to the node's verdicts those on its form in another precision, and emits that if it wins.
   bool EmitOtherForm(const Step& step, std::vector<Verdict>& verdicts) {
     const std::optional<PrecisionForm> form =
@@ -181,9 +191,11 @@ class Compiler {
       RuntimeValue*& value = operands.emplace_back(InputAt(step, position));
       if (value == nullptr || !conversion) continue;
       // Shapes are inferred before any conversion of this run's data has run.
-      if (SlotAt(step.op().fields().inputs(), position).shapes_output && !IsComputedOnce(*value))
-        continue;
-      value = Preview(*conversion, InputsOf(*conversion, value, step));
+      const bool shapes_output = ShapesOutput(step, position);
+      if (shapes_output && !IsComputedOnce(*value)) continue;
+      const Values from = InputsOf(*conversion, value, step);
+      value = Preview(*conversion, from);
+      if (shapes_output) Realize(*conversion, from, value);
       if (!value->use.per_shape) converted += value->tensor().numel();
     }
     Values results = step.outputs();
@@ -208,10 +220,8 @@ class Compiler {
     for (size_t i = 0; i < operands.size(); ++i) {
       const auto& [position, conversion] = form->operands[i];
       RuntimeValue* given = InputAt(step, position);
-      if (!conversion || operands[i] == given) continue;
-      operands[i]->tensor().set_constant(false);
-      Convert(conversion->op, conversion->attributes, InputsOf(*conversion, given, step),
-              operands[i]);
+      if (!conversion || operands[i] == given || ShapesOutput(step, position)) continue;
+      Realize(*conversion, InputsOf(*conversion, given, step), operands[i]);
     }
     other->Connect(operands, results);
     EmitPicked(std::move(other), verdicts);

@@ -130,6 +130,54 @@ TEST(Lowering, AnOperatorThatReadsBitsGetsTheModelsType) {
                    Typed(PRECISION(kUInt16), {1, 2}, {0x3400, 0x3f00})));
 }
 
+TEST(Lowering, BitsThatPassThroughTheNarrowTypeAreKept) {
+  Graph graph;
+  ValueId y = graph.AddInput("x", PRECISION(kUInt16), DDim{1, 2});
+  y = graph.Add("transpose", {graph.Add("bit_cast", {y}, {{"to", "float16"}})});
+  graph.AddOutput("y", graph.Add("bit_cast", {y}, {{"to", "uint16"}}));
+  Predictor predictor(ConfigOf(graph));
+  // Two signalling NaNs.
+  EXPECT_TRUE(Same(Feed(predictor, {Typed(PRECISION(kUInt16), {1, 2}, {0x7c01, 0xfd55})})[0],
+                   Typed(PRECISION(kUInt16), {2, 1}, {0x7c01, 0xfd55})));
+}
+
+TEST(Lowering, ACastLikeANarrowValueRounds) {
+  Graph graph;
+  const ValueId x = graph.AddInput("x", PRECISION(kFloat), DDim{1});
+  const ValueId like = graph.AddInput("like", PRECISION(kFP16), DDim{1});
+  graph.AddOutput("y", graph.Add("sub", {graph.Add("cast", {x, like}), like}));
+  Predictor predictor(ConfigOf(graph));
+  // From 1024 on, float16 has no fractions.
+  const Tensor y = Feed(predictor, {F32({1}, {1024.25}), Narrow(PRECISION(kFP16), {1}, {1024})})[0];
+  EXPECT_TRUE(Same(AsFloat32(y), F32({1}, {0})));
+}
+
+TEST(Lowering, AWidenedWeightIsStillThereForACastThatWasNotFolded) {
+  Graph graph;
+  const ValueId w = graph.AddConstant(Narrow(PRECISION(kFP16), {1}, {3}));
+  graph.AddOutput("sum", graph.Add("add", {graph.AddInput("x", PRECISION(kFP16), DDim{1}), w}));
+  graph.AddOutput("wide", graph.Add("cast", {w}, {{"to", "float32"}}));
+  for (ValueId id = 0; id < std::ssize(graph.values()); ++id)
+    graph.value(id).precision = PRECISION(kFP16);
+  graph.value(graph.outputs()[1].value).precision = PRECISION(kFloat);
+  Config config;
+  config.set_model_buffer(SerializeOar(graph));
+  Predictor predictor(config);
+  EXPECT_TRUE(Same(Feed(predictor, {Narrow(PRECISION(kFP16), {1}, {1})})[1], F32({1}, {3})));
+}
+
+TEST(Lowering, NarrowConstantsThatDecideAShapeAreConvertedBeforeItIsInferred) {
+  Graph graph;
+  std::vector<ValueId> bounds;
+  for (const float bound : {1.0F, 2.5F, 0.5F})
+    bounds.push_back(graph.AddConstant(Narrow(PRECISION(kFP16), {}, {bound})));
+  graph.AddOutput("y", graph.Add("range", bounds));
+  Config config = ConfigOf(graph);
+  config.set_optimize(false);
+  Predictor predictor(config);
+  EXPECT_TRUE(Same(AsFloat32(Feed(predictor, {})[0]), F32({3}, {1, 1.5, 2})));
+}
+
 TEST(Lowering, WidenedWeightsCountTowardsTheMemoryLimit) {
   Graph graph;
   const ValueId x = graph.AddInput("x", PRECISION(kFP16), DDim{1, 100});

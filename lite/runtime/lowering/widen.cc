@@ -52,12 +52,13 @@ class Widening {
     const auto holds_type = [&](const Graph& part) {
       return std::ranges::count(part.values(), narrow_, &Value::precision) != 0;
     };
-    const auto hides_types = [&](const Graph& part) {
+    const auto forbids = [&](const Graph& part) {
       return std::ranges::any_of(part.nodes(), [&](const Node& node) {
-        return !(AreTyped(part, node.inputs) && AreTyped(part, node.outputs)) && StaysNarrow(node);
+        if (!AreTyped(part, node.inputs) || !AreTyped(part, node.outputs)) return StaysNarrow(node);
+        return MakesArbitraryBits(part, node);
       });
     };
-    if (AnyGraph(graph, holds_type) && DeclaresItsTypes(graph) && !AnyGraph(graph, hides_types)) {
+    if (AnyGraph(graph, holds_type) && DeclaresItsTypes(graph) && !AnyGraph(graph, forbids)) {
       Widen(graph, false);
     }
     return changed_;
@@ -70,11 +71,20 @@ class Widening {
     ValueId wide = kNoValue;
     bool declared_narrow = false;
     bool read_narrow = false;
+    bool read_wide = false;
+    bool is_constant = false;
   };
 
   bool StaysNarrow(const Node& node) const {
     return registry::GetOp(node.op).exact_types ||
            PreferredNarrowKernel(kernels_, node.op, narrow_) != nullptr;
+  }
+
+  // As a bit cast does. A conversion would not keep every kind of NaN among them.
+  bool MakesArbitraryBits(const Graph& graph, const Node& node) const {
+    const OpInfo& op = registry::GetOp(node.op);
+    return op.exact_types && op.discontinuous_from == 0 && !node.outputs.empty() &&
+           node.outputs[0] != kNoValue && graph.value(node.outputs[0]).precision == narrow_;
   }
 
   bool AsksForNarrow(const Node& node) const {
@@ -122,16 +132,19 @@ class Widening {
     for (ValueId id = 0; id < std::ssize(forms); ++id) {
       Value& value = graph.value(id);
       forms[id].declared_narrow = value.precision == narrow_;
-      const bool is_source = is_fed[id] || value.constant != nullptr;
+      forms[id].is_constant = value.constant != nullptr;
+      const bool is_source = is_fed[id] || forms[id].is_constant;
       (forms[id].declared_narrow && is_source ? forms[id].narrow : forms[id].wide) = id;
       if (forms[id].declared_narrow && !is_source) value.precision = wide_;
     }
     for (const Graph::Output& output : graph.outputs())
       forms[output.value].read_narrow = !is_nested;
     for (const Node& node : graph.nodes()) {
-      if (!StaysNarrow(node)) continue;
+      const bool stays_narrow = StaysNarrow(node);
       for (const ValueId id : node.inputs) {
-        if (id != kNoValue) forms[id].read_narrow = true;
+        if (id == kNoValue) continue;
+        forms[id].read_narrow |= stays_narrow;
+        forms[id].read_wide |= !stays_narrow && node.op != "cast";
       }
     }
     return forms;
@@ -139,10 +152,15 @@ class Widening {
 
   void WidenNode(Graph& graph, Node node, std::vector<Forms>& forms) {
     const bool stays_narrow = StaysNarrow(node);
+    // The value that a cast takes its type from is about to change type.
+    if (node.op == "cast" && node.input(1) != kNoValue && forms[node.inputs[1]].declared_narrow) {
+      node.inputs.pop_back();
+      node.attributes.Set("to", ToString(narrow_));
+    }
     // A cast takes either type, and the graph may have been widened before it was stored.
     const bool takes_either = node.op == "cast" && node.inputs.size() == 1;
     for (ValueId& id : node.inputs) {
-      if (id == kNoValue || (takes_either && graph.constant(id) == nullptr)) continue;
+      if (id == kNoValue || (takes_either && !forms[id].is_constant)) continue;
       id = stays_narrow && forms[id].declared_narrow ? Narrow(graph, forms[id])
                                                      : Wide(graph, forms[id]);
     }
@@ -160,7 +178,12 @@ class Widening {
 
   void Widen(Graph& graph, bool is_nested) {
     std::vector<Forms> forms = InitialForms(graph, is_nested);
-    for (Node& node : std::exchange(graph.nodes(), {})) WidenNode(graph, std::move(node), forms);
+    std::vector<Node> nodes = std::exchange(graph.nodes(), {});
+    // Tuning files number the nodes with the inputs' casts first.
+    for (const ValueId id : graph.inputs()) {
+      if (forms[id].read_wide) Wide(graph, forms[id]);
+    }
+    for (Node& node : nodes) WidenNode(graph, std::move(node), forms);
     for (Graph::Output& output : graph.outputs()) {
       const ValueId own = output.value;
       const bool is_narrow = forms[own].declared_narrow && !is_nested;

@@ -11,7 +11,8 @@ namespace lite {
 // node, and nothing could be fused. A node stays narrow if a kernel for that is to be preferred, or
 // its operator needs exact types. A cast to the narrow type still rounds.
 //
-// A graph is left alone where a type that this turns on is not known. Returns whether it changed.
+// A graph is left alone where a type that this turns on is not known, or where it makes the
+// narrow type out of bits. Returns whether it changed.
 bool WidenTypes(Graph& graph, const KernelSelection& kernels, const Limits& limits);
 
 }  // namespace lite
