@@ -97,7 +97,8 @@ endif()
 if(OARLOCK_BUILD_FUZZER)
   oarlock_glob(sources tests/fuzz)
   add_executable(fuzzer ${sources} tools/oarlock/npy.cc tools/oarlock/text.cc
-                 kernels/host/numbers.cc lite/formats/oar/checksum.cc)
+                 kernels/host/numbers.cc lite/formats/oar/checksum.cc
+                 lite/check/recipe.cc lite/check/trial.cc)
   oarlock_optimize(fuzzer -O1)
   set_source_files_properties(tools/oarlock/npy.cc tools/oarlock/text.cc PROPERTIES
                               COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
