@@ -4,11 +4,11 @@ project(Oarlock VERSION 0.2.0 LANGUAGES CXX
 
 include(cmake/options.cmake)
 include(cmake/compile.cmake)
+include(cmake/package/OarlockFunctions.cmake)
 include(cmake/library.cmake)
 if(NOT OARLOCK_TAILOR_LIST)
   include(cmake/check.cmake)
 endif()
-include(cmake/package/OarlockFunctions.cmake)
 
 if(OARLOCK_BUILD_TOOLS)
   include(cmake/tools.cmake)

@@ -9,7 +9,8 @@ find_package(nlohmann_json REQUIRED)
 # What every user of the headers needs.
 add_library(oarlock_headers INTERFACE)
 add_library(Oarlock::headers ALIAS oarlock_headers)
-set_target_properties(oarlock_headers PROPERTIES EXPORT_NAME headers)
+set_target_properties(oarlock_headers PROPERTIES EXPORT_NAME headers OARLOCK_ISAS "${OARLOCK_ISAS}"
+                                                 EXPORT_PROPERTIES OARLOCK_ISAS)
 target_include_directories(oarlock_headers INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
 target_compile_features(oarlock_headers INTERFACE cxx_std_20)
 target_compile_definitions(oarlock_headers INTERFACE
@@ -158,6 +159,7 @@ endif()
 # A tailored runtime is a single shared object.
 if(OARLOCK_TAILOR_LIST)
   target_link_options(oarlock_shared PRIVATE -flto=auto $<$<CXX_COMPILER_ID:GNU>:-flto-partition=one>)
+  oarlock_link_plugin(oarlock_shared)
 else()
   set_target_properties(oarlock_shared PROPERTIES
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})

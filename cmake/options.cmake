@@ -23,6 +23,7 @@ cmake_dependent_option(OARLOCK_BUILD_FUZZER "Build the fuzzer, which needs Clang
                        OARLOCK_BUILD_TESTS OFF)
 set(OARLOCK_SKIP_ISAS "" CACHE STRING "Instruction sets to leave out, such as AVX512")
 set(OARLOCK_TAILOR_LIST "" CACHE FILEPATH "The only operators and kernels to build in")
+set(OARLOCK_TAILOR_PLUGIN "" CACHE STRING "Sources and libraries to link into a tailored runtime")
 
 # Every file of backends/simd and kernels/simd is compiled once for each of these.
 set(OARLOCK_ISAS "")

@@ -7,9 +7,12 @@ list(JOIN kept "|" kept)
 file(CONFIGURE OUTPUT ${generated}/tailored.h @ONLY CONTENT [[
 #pragma once
 #include <string_view>
-#define OARLOCK_KEEPS_OP(op) (std::string_view("|@kept@|").find("|" op "|") != std::string_view::npos)
-#define OARLOCK_KEEPS_KERNEL(op, kernel) OARLOCK_KEEPS_OP(op " " kernel)
+#include <type_traits>
+#define OARLOCK_LISTS(line) \
+  (std::bool_constant<std::string_view("|@kept@|").find("|" line "|") != std::string_view::npos>::value)
 ]])
+
+include(${CMAKE_CURRENT_LIST_DIR}/plugin/parts.cmake)
 
 # Models come as .oar files, which have been through the importers.
 set(formats format placeholder oar/checksum oar/migrate oar/narrow_weights oar/reader)
@@ -17,8 +20,14 @@ list(TRANSFORM formats REPLACE "(.+)" "lite/formats/\\1.cc")
 set_target_properties(oarlock_formats PROPERTIES SOURCES "${formats}")
 
 # An application needs none of these, so the linker may drop what the runtime itself does not call.
-set(unexported core/denormals core/kernel_runner core/kernel_selection core/logging core/names
-               core/value_info graph/editor graph/infer graph/optimize graph/pass)
+set(unexported core/case_registry core/denormals core/device core/kernel_registry core/kernel_runner
+               core/kernel_selection core/logging core/names core/value_info
+               graph/editor graph/infer graph/optimize graph/pass)
+# With one's own kernels inside, neither does it need the means to register them.
+if(OARLOCK_TAILOR_PLUGIN)
+  list(APPEND unexported core/fields core/kernel core/kernel_context core/op_registry core/shapes
+                         core/symbolic_shape core/workers)
+endif()
 list(TRANSFORM unexported REPLACE "(.+)" "lite/\\1.cc")
 set_property(SOURCE ${unexported} APPEND PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
 
@@ -37,3 +46,11 @@ foreach(box IN LISTS oarlock_boxes)
     endif()
   endif()
 endforeach()
+
+# Compiles OARLOCK_TAILOR_PLUGIN into `library`, cut down by the same list.
+function(oarlock_link_plugin library)
+  oarlock_add_plugin_parts(${library} ${OARLOCK_TAILOR_PLUGIN})
+  target_compile_definitions(${library} PRIVATE OARLOCK_TAILOR_HEADER="tailored.h")
+  target_include_directories(${library} PRIVATE ${generated})
+  target_compile_options(${library} PRIVATE -O2 -fvisibility=hidden $<$<CXX_COMPILER_ID:GNU>:-flto>)
+endfunction()

@@ -81,13 +81,15 @@ endforeach()
 # The tutorial's kernels, here so that the cross builds run them too.
 oarlock_glob(sources examples/plugin)
 oarlock_add_kernel_test(tutorial_test ${sources})
+list(FILTER sources EXCLUDE REGEX "_test\\.cc$")
 oarlock_add_plugin(tutorial_plugin ${sources})
 
 # The AVX-512 kernels through SIMDe, for a CPU that lacks the instructions.
 find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)
 if(AVX512 IN_LIST OARLOCK_ISAS AND OARLOCK_SIMDE_DIR)
   oarlock_glob(sources backends/simd kernels/simd)
-  oarlock_add_kernel_test(avx512_emulated_test ${sources})
+  oarlock_add_kernel_test(avx512_emulated_test)
+  target_sources(avx512_emulated_test PRIVATE ${sources})
   target_compile_definitions(avx512_emulated_test PRIVATE OARLOCK_ISA_AVX512_EMULATED)
   target_compile_options(avx512_emulated_test PRIVATE -O1 -Wno-psabi)
   target_include_directories(avx512_emulated_test SYSTEM PRIVATE ${OARLOCK_SIMDE_DIR})

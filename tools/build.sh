@@ -1,15 +1,17 @@
 #!/usr/bin/env bash
 # Builds the libraries and the oarlock command into build/PRESET. With --tailor, goes on to build a
-# runtime for these models alone, and installs it and the models' .oar files into FOLDER.
+# runtime for these models alone, and installs it and the models' .oar files into FOLDER. --plugin
+# names sources of one's own to link into that runtime, and any libraries that they need.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7] [--tailor=MODEL,... --out=FOLDER]"
-preset=release models=() out=''
+usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7] [--tailor=MODEL,... [--plugin=A.cc,B.cc] --out=FOLDER]"
+preset=release models=() parts=() out=''
 for argument; do
   case $argument in
     --tailor=?*) mapfile -d , -t -O "${#models[@]}" models < <(printf %s "${argument#*=}") ;;
+    --plugin=?*) mapfile -d , -t -O "${#parts[@]}" parts < <(printf %s "${argument#*=}") ;;
     --out=?*) out=$(realpath -m -- "${argument#*=}") ;;
     -h | --help) echo "$usage" && exit ;;
     -*) die "$usage" ;;
@@ -18,6 +20,18 @@ for argument; do
 done
 load_preset "$preset"
 [[ ${models[*]:+x} == "${out:+x}" ]] || die "--tailor and --out go together; $usage"
+[[ ! ${parts[*]} || $out ]] || die "--plugin goes with --tailor; oarlock_add_plugin builds one to load"
+
+plugin='' # As a CMake list.
+for part in "${parts[@]}"; do
+  if [[ $part != -l?* ]]; then
+    [[ -f $part ]] || die "there is no source or library at '$part'"
+    [[ $part == *.@(cc|cpp|cxx|a|so) ]] || die "'$part' is no C++ source and no library"
+    part=$(realpath -s -- "$part")
+  fi
+  [[ $part != *[\;\\\"\$\[\]]* ]] || die "CMake cannot take the path '$part'; rename it"
+  plugin+=${plugin:+;}$part
+done
 
 declare -A model_named=()
 for model in "${models[@]}"; do
@@ -46,21 +60,32 @@ build "$root/build/$preset" oarlock oarlock_static
 oarlock=(${qemu:+"$root/tools/emulate.sh" "$preset"} "$root/build/$preset/bin/oarlock")
 folder=$root/build/$preset-tailored
 mkdir -p "$folder"
-lists=$(mktemp -d)
-trap 'rm -rf "$lists"' EXIT
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+lists=$work/lists
+mkdir "$lists"
+opt=(opt)
+if [[ $plugin ]]; then
+  cmake --install "$root/build/$preset" --prefix "$work/kit" >/dev/null
+  cmake -S "$root/cmake/plugin" -B "$work/plugin" -G Ninja --log-level=WARNING \
+    ${triple:+--toolchain "$root/cmake/toolchains/$preset.cmake"} \
+    -DOarlock_DIR="$work/kit/lib/cmake/Oarlock" -DPARTS="$plugin" >/dev/null
+  build "$work/plugin"
+  opt+=(--plugin="$work/plugin/libplugin.so")
+fi
 for name in "${!model_named[@]}"; do
-  QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" --tailoring_out="$lists/$name"
+  QEMU_CPU=max "${oarlock[@]}" "${opt[@]}" "${model_named[$name]}" --tailoring_out="$lists/$name"
 done
 find "$lists" -type f -exec cat {} + | sort -u >"$folder/kept.txt"
 
 configure "$preset" -B "$folder" -DOARLOCK_TAILOR_LIST="$folder/kept.txt" \
-  -DOARLOCK_WITH_GLOG=OFF -DOARLOCK_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=OFF
+  -DOARLOCK_TAILOR_PLUGIN="$plugin" -DOARLOCK_WITH_GLOG=OFF -DOARLOCK_BUILD_TESTS=OFF -DCMAKE_UNITY_BUILD=OFF
 build "$folder"
 cmake --install "$folder" --prefix "$out" --strip >/dev/null
 mkdir -p "$out/models"
 for name in "${!model_named[@]}"; do
-  QEMU_CPU=max "${oarlock[@]}" opt "${model_named[$name]}" \
+  QEMU_CPU=max "${oarlock[@]}" "${opt[@]}" "${model_named[$name]}" \
     --optimize_out="$out/models/$name.oar" >/dev/null
 done
-echo "Kept $(grep -vc ' ' "$folder/kept.txt" || :) operators and $(grep -c / "$folder/kept.txt" || :) kernels:" \
+echo "Kept $(grep -vc ' ' "$folder/kept.txt" || :) operators and $(grep -c / "$folder/kept.txt" || :) built-in kernels:" \
   "$out/lib/liboarlock.so has $(stat -c %s "$out/lib/liboarlock.so") bytes."

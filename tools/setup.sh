@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given jobs. The other scripts call this one.
 #
-# Usage: tools/setup.sh JOB...    (build, test, asan, lint, python, paddle, simulate, arm64, armv7)
+# Usage: tools/setup.sh JOB...    (build, test, asan, lint, python, paddle, opencl, simulate, arm64, armv7)
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -111,12 +111,12 @@ install_paddle() {
 }
 
 install_linters() {
-  install_packages clang-format-19 clang-tidy-22 shellcheck git g++-aarch64-linux-gnu
+  install_packages clang-format-19 clang-tidy-22 shellcheck git g++-aarch64-linux-gnu opencl-c-headers
   install_sse2neon
   install_requirements lint tools/lint/requirements.txt
 }
 
-(($#)) || die "name a job: build, test, asan, lint, python, paddle, simulate, arm64 or armv7"
+(($#)) || die "name a job: build, test, asan, lint, python, paddle, opencl, simulate, arm64 or armv7"
 for job; do
   case $job in
     build)
@@ -126,6 +126,7 @@ for job; do
     test) install_packages "${test_libraries[@]}" libbenchmark-dev ccache git pkg-config dpkg-dev file ;;
     asan) install_packages clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     lint) install_linters ;;
+    opencl) install_packages ocl-icd-opencl-dev pocl-opencl-icd ;;
     simulate) install_packages llvm-19 ;;
     python) install_requirements python tests/python/requirements.txt ;;
     paddle)
@@ -138,6 +139,6 @@ for job; do
       install_sse2neon
       make_sysroot "$job"
       ;;
-    *) die "unknown job '$job'; choose build, test, asan, lint, python, paddle, simulate, arm64 or armv7" ;;
+    *) die "unknown job '$job'; choose build, test, asan, lint, python, paddle, opencl, simulate, arm64 or armv7" ;;
   esac
 done

@@ -3,13 +3,16 @@
 # The functions may be called from a folder where the variable is not set.
 set_property(GLOBAL PROPERTY OARLOCK_VERSION ${Oarlock_VERSION})
 
+include(${CMAKE_CURRENT_LIST_DIR}/OarlockSources.cmake)
+
 # oarlock_add_plugin(NAME SOURCES...)
 #
 # Builds libNAME.so, for --plugin and lite::LoadPlugin, from sources that register kernels,
-# operators, importer mappings or passes.
+# operators, importer mappings, passes or targets.
 function(oarlock_add_plugin name)
   list(REMOVE_ITEM ARGN SOURCES)
-  add_library(${name} MODULE ${ARGN} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin_stamp.cc)
+  add_library(${name} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin_stamp.cc)
+  oarlock_target_sources(${name} ${ARGN})
   get_property(version GLOBAL PROPERTY OARLOCK_VERSION)
   target_compile_definitions(${name} PRIVATE OARLOCK_PLUGIN_VERSION="${version}")
   # Without a build type, CMake would not optimise, and the kernels would lose every race.
@@ -28,7 +31,8 @@ function(oarlock_add_kernel_test name)
   if(NOT TARGET GTest::gtest)
     find_package(GTest REQUIRED)
   endif()
-  add_executable(${name} ${ARGN} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel_test_main.cc)
+  add_executable(${name} ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/kernel_test_main.cc)
+  oarlock_target_sources(${name} ${ARGN})
   target_link_libraries(${name} PRIVATE Oarlock::check Oarlock::shared GTest::gtest)
   add_test(NAME ${name} COMMAND ${name})
 endfunction()

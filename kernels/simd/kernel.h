@@ -1,7 +1,7 @@
 #pragma once
 
-// What the kernels of this folder share. They are compiled once for each instruction set, but hold
-// no vector code themselves: that is in backends/simd.
+// What vector kernels share, in this folder and in plugins. They are compiled once for each
+// instruction set. The built-in ones keep their vector code in backends/simd.
 
 #include <cstdint>
 
@@ -49,6 +49,9 @@ double CyclesOverX(const P& p) {
 #define REGISTER_SIMD_KERNEL(op, precision, layout, KernelClass, name) \
   LITE_SIMD_EXPAND(op, LITE_ISA_TARGET, precision, layout, KernelClass, name, LITE_ISA)
 #define LITE_SIMD_EXPAND(...) LITE_SIMD_REGISTER(__VA_ARGS__)
-#define LITE_SIMD_REGISTER(op, target, precision, layout, KernelClass, name, isa) \
-  REGISTER_LITE_KERNEL(op, target, precision, layout, KernelClass, name##_##isa)  \
+#define LITE_SIMD_REGISTER(op, target, precision, layout, KernelClass, name, isa)                  \
+  LITE_REGISTER_KERNEL_IF(                                                                         \
+      OARLOCK_KEEPS_VECTOR_KERNEL(#op, #target "/" #precision "/" #layout "/" #name "_" #isa),     \
+      op##_##precision##layout##_##name##_##isa, #op, #name "_" #isa, KernelClass, TARGET(target), \
+      PRECISION(precision), DATALAYOUT(layout))                                                    \
       .Requires(::lite::simd::kFeatures)

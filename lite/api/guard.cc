@@ -1,9 +1,5 @@
 #include "lite/api/guard.h"
 
-#include <exception>
-#include <new>
-#include <stdexcept>
-
 #include "lite/core/error.h"
 
 namespace lite {
@@ -12,13 +8,9 @@ void RethrowAsError() {
   try {
     throw;
   } catch (const Error&) {
-    throw;
-  } catch (const std::bad_alloc&) {
-    throw Error(ErrorCode::kLimit, "out of memory");
-  } catch (const std::length_error&) {
-    throw Error(ErrorCode::kLimit, "out of memory");
-  } catch (const std::exception& error) {
-    throw Error(ErrorCode::kInvalid, error.what());
+    throw;  // Needs no memory.
+  } catch (...) {
+    throw CaughtError();
   }
 }
 

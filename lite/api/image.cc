@@ -42,7 +42,8 @@ void ImageToTensor(const Image& image, const Normalization& normalization, Tenso
   op.Bind(std::array<const Tensor*, 1>{&pixels}, std::array{&tensor});
   op.InferShape();
   const KernelSelection options = KernelSelectionOf(Config());
-  KernelRunner runner(*RankKernels(op, options, {{false}, {true}}).at(0).kernel, op);
+  KernelRunner runner(
+      *RankKernels(op, options, {{false}, {true}, "images are on the CPU"}).at(0).kernel, op);
   runner.Prepare();
   runner.ReInitIfNeeded();
   runner.AllocateMemory();

@@ -1,11 +1,14 @@
 #include "lite/api/load.h"
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
 #include "lite/api/guard.h"
 #include "lite/api/plugin.h"
 #include "lite/api/predictor.h"
+#include "lite/core/device.h"
+#include "lite/core/logging.h"
 #include "lite/core/registry.h"
 #include "lite/formats/format.h"
 #include "lite/formats/placeholder.h"
@@ -18,8 +21,29 @@ namespace {
 // How far a model is taken.
 enum class Goal : uint8_t { kPortable, kPluginPasses, kLowered };
 
-bool IsPortablePluginPass(const PassInfo& pass) {
-  return !pass.builtin && pass.stage < PassStage::kLower;
+bool HasPortablePluginPass() {
+  return std::ranges::any_of(RegisteredPasses(), [](const PassInfo& pass) {
+    return !pass.builtin && pass.stage < PassStage::kLower;
+  });
+}
+
+// A device that the caller did not ask for may be missing, and the CPU then does its work.
+bool Opens(TargetType target, bool asked_for) {
+  if (!OARLOCK_KEEPS_DEVICES || !IsDevice(target)) return true;
+  try {
+    DeviceOf(target);
+  } catch (const Error& error) {
+    if (asked_for) throw;
+    static std::atomic<TargetType> last_missed = TARGET(kHost);
+    if (last_missed.exchange(target) != target)
+      LogWarning(StrCat(error.what(), "; running without it"));
+    return false;
+  }
+  return true;
+}
+
+void LoadPlugins(const Config& config) {
+  for (const std::string& plugin : config.plugins()) LoadPlugin(plugin);
 }
 
 // A graph that was `stored` has been through the built-in portable passes.
@@ -29,8 +53,7 @@ Graph Finish(Graph graph, const Config& config, bool stored, Goal goal, const De
   PassOptions options{.limits = config.limits(),
                       .builtin_only = goal == Goal::kPortable,
                       .poll = [&] { deadline.Check(); }};
-  if (!stored ||
-      (!options.builtin_only && std::ranges::any_of(RegisteredPasses(), IsPortablePluginPass))) {
+  if (!stored || (!options.builtin_only && HasPortablePluginPass())) {
     Optimize(graph, options);
   }
   if (goal == Goal::kLowered) Lower(graph, KernelSelectionOf(config), options);
@@ -38,7 +61,7 @@ Graph Finish(Graph graph, const Config& config, bool stored, Goal goal, const De
 }
 
 Graph Load(const Config& config, Goal goal) {
-  for (const std::string& plugin : config.plugins()) LoadPlugin(plugin);
+  LoadPlugins(config);
   registry::Validate();
   const Deadline deadline("loading", config.load_timeout());
   if (config.graph() != nullptr) return Finish(*config.graph(), config, false, goal, deadline);
@@ -87,20 +110,26 @@ Graph LoadLoweredGraph(const Config& config) {
 }
 
 void LowerGraph(Graph& graph, const Config& config, PassLog* log) {
-  Guarded(
-      [&] { Lower(graph, KernelSelectionOf(config), {.limits = config.limits(), .log = log}); });
+  Guarded([&] {
+    const PassOptions options{.limits = config.limits(), .log = log};
+    if (HasPortablePluginPass()) Optimize(graph, options);
+    Lower(graph, KernelSelectionOf(config), options);
+  });
 }
 
 KernelSelection KernelSelectionOf(const Config& config) {
+  LoadPlugins(config);  // They may bring targets.
   const std::vector<TargetType> available = AvailableTargets();
   KernelSelection options{{}, FeaturesUpTo(config.isa()), config.disabled_kernels()};
   for (const Place& place : config.valid_places()) {
     LITE_SUPPORTS(std::ranges::count(available, place.target) != 0, "target ", place.target,
                   " is not available in this build on this CPU, which has ", available);
-    if (place.target != TARGET(kHost)) options.places.push_back(place);
+    if (place.target != TARGET(kHost) && Opens(place.target, true)) options.places.push_back(place);
   }
   if (config.valid_places().empty()) {
-    for (const TargetType target : available) options.places.push_back({target});
+    for (const TargetType target : available) {
+      if (Opens(target, false)) options.places.push_back({target});
+    }
   } else {
     options.places.push_back({TARGET(kHost)});
   }

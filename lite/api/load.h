@@ -20,7 +20,8 @@ Graph LoadPortableGraph(const Config& config);
 // The graph that a predictor of this config runs.
 Graph LoadLoweredGraph(const Config& config);
 
-// Lowers a portable graph, as a predictor of this config would.
+// Takes a portable graph through the plugins' passes and lowers it, as a predictor of this config
+// would.
 void LowerGraph(Graph& graph, const Config& config, PassLog* log = nullptr);
 
 KernelSelection KernelSelectionOf(const Config& config);

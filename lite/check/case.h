@@ -21,6 +21,7 @@
 #include "lite/core/attribute.h"
 #include "lite/core/case_registry.h"
 #include "lite/core/op_registry.h"
+#include "lite/core/tailoring.h"
 #include "lite/core/tensor.h"
 #include "lite/platform/export.h"
 
@@ -132,9 +133,9 @@ LITE_EXPORT_END
 // Begins a generator, whose Case is `c`, for the operators in the string `ops`. An operator may
 // have several generators, which take turns. `name` need only be unique in the file. A tailored
 // runtime keeps no built-in one.
-#define REGISTER_LITE_CASES(name, ops)                          \
-  static void LiteCases_##name(::lite::check::Case& c);         \
-  [[maybe_unused]] static const bool lite_cases_##name =        \
-      std::bool_constant<OARLOCK_KEEPS_OP("cases *")>::value && \
-      ::lite::check::RegisterCases(ops, &LiteCases_##name);     \
+#define REGISTER_LITE_CASES(name, ops)                      \
+  static void LiteCases_##name(::lite::check::Case& c);     \
+  [[maybe_unused]] static const bool lite_cases_##name =    \
+      std::bool_constant<OARLOCK_KEEPS_CASES>::value &&     \
+      ::lite::check::RegisterCases(ops, &LiteCases_##name); \
   static void LiteCases_##name(::lite::check::Case& c)

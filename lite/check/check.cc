@@ -14,6 +14,7 @@
 #include "lite/check/shrink.h"
 #include "lite/check/symbolic_shapes.h"
 #include "lite/core/denormals.h"
+#include "lite/core/device.h"
 #include "lite/core/registry.h"
 
 namespace lite::check {
@@ -127,8 +128,10 @@ class TrialRunner {
     const int64_t before = CountedAllocations();
     bool ran = false;
     {
-      // Only the kernel can find memory for an output whose size depends on data.
-      const CountAllocations counting(!harness.op().info().data_dependent);
+      // Only the kernel can find memory for an output whose size depends on data, and what a
+      // device's driver allocates is not its doing.
+      const CountAllocations counting(!harness.op().info().data_dependent &&
+                                      !IsDevice(kernel_.place.target));
       ran = harness.Run();
     }
     if (CountedAllocations() != before && progress_.allocating.view().empty()) {
@@ -174,6 +177,19 @@ class TrialRunner {
   Progress& progress_;
 };
 
+// A device's driver does not survive a fork. So the child opens the device for itself, and if this
+// process has done that already, the work stays here.
+Progress RunApart(const KernelInfo& kernel, FunctionRef<void(Progress&)> work) {
+  if (!IsOpen(kernel.place.target)) return Isolate(work);
+  Progress progress;
+  try {
+    work(progress);
+  } catch (...) {
+    progress.failure.Set(StrCat("threw: ", CaughtError().what()));
+  }
+  return progress;
+}
+
 void Search(const KernelInfo& kernel, const Options& options, Progress& progress) {
   TrialRunner runner(kernel, options, progress);
   Random random(options.seed);
@@ -194,7 +210,7 @@ void Search(const KernelInfo& kernel, const Options& options, Progress& progress
 Progress Shrink(const KernelInfo& kernel, const Options& options, Progress failure) {
   ShrinkRecipe(ParseRecipe(failure.recipe.view()), [&](Recipe& candidate) {
     if (failure.hung) return false;
-    const Progress outcome = Isolate([&](Progress& progress) {
+    const Progress outcome = RunApart(kernel, [&](Progress& progress) {
       TrialRunner(kernel, options, progress).RunTrial(candidate, nullptr, kLargeFlops);
     });
     // Lowering one draw can change what later ones mean, and so make the case larger. The length of
@@ -227,9 +243,9 @@ Result ResultOf(const Progress& progress, int cases) {
   }
   return {Result::Status::kUnexercised,
           0,
-          StrCat("no case exercised it; add a generator with REGISTER_LITE_CASES. The last was "
-                 "refused: ",
-                 progress.refusal.view(), "\n"),
+          StrCat("no case exercised it. The last was refused: ", progress.refusal.view(),
+                 "\nCorrect its registration, or add a generator of cases that it takes with "
+                 "REGISTER_LITE_CASES.\n"),
           {}};
 }
 
@@ -246,7 +262,8 @@ std::string CannotRun(const KernelInfo& kernel) {
 
 Result CheckKernel(const KernelInfo& kernel, const Options& options) {
   if (!CannotRun(kernel).empty()) return {Result::Status::kSkipped, 0, CannotRun(kernel), {}};
-  const Progress progress = Isolate([&](Progress& shared) { Search(kernel, options, shared); });
+  const Progress progress =
+      RunApart(kernel, [&](Progress& shared) { Search(kernel, options, shared); });
   const bool shrinkable = !progress.failure.view().empty() && !progress.recipe.view().empty();
   return ResultOf(shrinkable ? Shrink(kernel, options, progress) : progress, progress.cases);
 }
@@ -260,7 +277,7 @@ Result Replay(const KernelInfo& kernel, std::string_view recipe, const Options& 
   };
   Progress progress;
   if (isolate) {
-    progress = Isolate(work);
+    progress = RunApart(kernel, work);
   } else {
     work(progress);
   }

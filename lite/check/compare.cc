@@ -78,7 +78,7 @@ std::string Difference(const Tensor& actual, const Tensor& expected, const Toler
 Tensor ToRowMajor(const Tensor& tensor) {
   Tensor copy(tensor.precision(), tensor.dims());
   copy.set_lod(tensor.lod());
-  CopyElements(tensor, copy);
+  CopyElements(IsDevice(tensor.target()) ? tensor.Clone() : tensor, copy);
   return copy;
 }
 

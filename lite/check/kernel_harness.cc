@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "lite/core/buffer.h"
+#include "lite/core/device.h"
 #include "lite/core/registry.h"
 
 namespace lite::check {
@@ -51,11 +52,18 @@ KernelHarness::KernelHarness(const KernelInfo& kernel, const Sample& first, RunS
       op_(registry::GetOp(kernel.op), first.attributes),
       context_(workers),
       runner_(kernel, op_, &context_) {
-  const auto add = [](std::deque<Operand>& operands, const std::vector<Slot>& slots,
-                      const Placement& placement) {
+  const auto add = [&](std::deque<Operand>& operands, const std::vector<Slot>& slots,
+                       const Placement& placement) {
     const size_t position = operands.size();
-    Operand& operand = operands.emplace_back(
-        Operand{OperandName(slots, position), &SlotAt(slots, position), placement, {}, {}});
+    Operand& operand = operands.emplace_back(Operand{OperandName(slots, position),
+                                                     &SlotAt(slots, position),
+                                                     placement,
+                                                     {},
+                                                     {},
+                                                     TARGET(kHost),
+                                                     {}});
+    if (!operand.slot->data_unused)
+      operand.target = kernel.PlaceOf(*operand.slot, &operands == &outputs_).target;
     operand.tensor.set_layout(placement.layout);
     return &operand.tensor;
   };
@@ -73,6 +81,7 @@ KernelHarness::KernelHarness(const KernelInfo& kernel, const Sample& first, RunS
 }
 
 std::string KernelHarness::Infer(Sample& sample) {
+  MoveBackFromDevice();
   for (size_t i = 0; i < inputs_.size(); ++i) {
     Operand& input = inputs_[i];
     const Tensor& given = sample.inputs[i].tensor;
@@ -192,10 +201,33 @@ void KernelHarness::LoadInput(Sample& sample, size_t index) {
   CopyElements(sample.Values(index), input.tensor);
 }
 
+void KernelHarness::MoveToDevice() {
+  for (std::deque<Operand>* operands : {&inputs_, &outputs_}) {
+    for (Operand& operand : *operands) {
+      if (IsDevice(operand.target) && operand.block != nullptr)
+        operand.on_device.MoveToDevice(operand.tensor, operand.target);
+    }
+  }
+}
+
+// Describes a write past the end of a tensor there; empty if there was none.
+std::string KernelHarness::MoveBackFromDevice() {
+  std::string stray;
+  for (std::deque<Operand>* operands : {&inputs_, &outputs_}) {
+    for (Operand& operand : *operands) {
+      if (!operand.on_device.MoveBack(operand.tensor))
+        stray = "wrote past the end of " + operand.name;
+    }
+  }
+  return stray;
+}
+
 void KernelHarness::ReleasePacked() {
   if (!context_.has_shared()) return;
   for (Operand& input : inputs_) {
-    if (!input.tensor.is_constant() || !info_.IsPacked(*input.slot) || !input.block) continue;
+    if (!input.tensor.is_constant() || !info_.IsPacked(*input.slot) || !input.block ||
+        IsDevice(input.target))
+      continue;
     input.block->Revoke();
     input.tensor.ReleaseMemory();
   }
@@ -213,6 +245,7 @@ void KernelHarness::Load(Sample& sample) {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     if (inputs_[i].tensor.is_constant()) LoadInput(sample, i);
   }
+  MoveToDevice();
   if (!runner_.prepared()) Prepare();
   SetPitches();
   runner_.ReInitIfNeeded();
@@ -243,14 +276,27 @@ void KernelHarness::Load(Sample& sample) {
       if (operand.block != nullptr) operand.block->TakeSnapshot();
     }
   }
+  MoveToDevice();
+  inferred_ = DescribeOutputs();
+}
+
+std::string KernelHarness::DescribeOutputs() const {
+  std::string text;
+  for (const Operand& output : outputs_)
+    text += StrCat(output.tensor, output.tensor.layout(), output.tensor.lod());
+  return text;
 }
 
 bool KernelHarness::Run() {
   runner_.Run();
+  if (IsDevice(info_.place.target)) DeviceOf(info_.place.target).Wait();
   return runner_.has_work();
 }
 
 std::string KernelHarness::FindMemoryError() {
+  if (std::string stray = MoveBackFromDevice(); !stray.empty()) return stray;
+  if (!op_.info().data_dependent && DescribeOutputs() != inferred_)
+    return std::string(kChangedOutputAdvice);
   if (runner_.scratch_bytes() > 0) {
     std::memcpy(scratch_->InSnapshot(scratch_->data()), scratch_->data(), runner_.scratch_bytes());
   }
@@ -273,7 +319,8 @@ std::string KernelHarness::FindMemoryError() {
     const Tensor output = Output(i);
     if (const int64_t at = FindPoison(output, output_poison_); at >= 0) {
       return StrCat("left ", OutputName(i), PositionOf(at, output.dims()),
-                    " unwritten, or read it before writing it");
+                    " unwritten, or read it before writing it; outputs start with no values, so "
+                    "write every element");
     }
     if (const int64_t at = FindPoison(output, Poison::kElsewhere); at >= 0) {
       return StrCat("computed ", OutputName(i), PositionOf(at, output.dims()),

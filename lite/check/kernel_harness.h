@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lite/check/device_copy.h"
 #include "lite/check/guarded_block.h"
 #include "lite/check/harness_context.h"
 #include "lite/check/trial.h"
@@ -43,10 +44,15 @@ class KernelHarness {
     Placement placement;
     Tensor tensor;
     std::shared_ptr<GuardedBlock> block;
+    TargetType target = TARGET(kHost);  // Where the kernel wants it.
+    DeviceCopy on_device;
   };
 
   void Prepare();
+  void MoveToDevice();
+  std::string MoveBackFromDevice();
   void ReleasePacked();
+  std::string DescribeOutputs() const;
   void SetLayouts();
   void SetPitches();
   std::vector<Operand*> AliasedParts(Operand*& whole);
@@ -62,7 +68,8 @@ class KernelHarness {
   std::deque<Operand> outputs_;
   std::unique_ptr<GuardedBlock> scratch_;
   KernelRunner runner_;
-  std::string shapes_;  // The inputs of the last Infer, as text.
+  std::string inferred_;  // The outputs before Run, as text.
+  std::string shapes_;    // The inputs of the last Infer, as text.
 };
 
 }  // namespace lite::check

@@ -180,7 +180,7 @@ Placement PlaceSlot(const KernelInfo& kernel, const Slot& slot, bool output,
   if (placement.layout == DATALAYOUT(kAny)) {
     placement = {any_layout, true};
   }
-  if (draws == nullptr) return placement;
+  if (draws == nullptr || IsDevice(kernel.place.target)) return placement;
   if (placement.layout == DATALAYOUT(kNHWC) && kernel.IsStrided(slot) && draws->Chance(0.4)) {
     placement.padding = draws->Int(1, 19);
   }

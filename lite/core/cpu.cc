@@ -14,6 +14,7 @@
 #include <sys/auxv.h>
 #endif
 
+#include "lite/core/device.h"
 #include "lite/core/error.h"
 #include "lite/core/names.h"
 
@@ -120,6 +121,9 @@ const CpuInfo& ThisCpu() {
 
 std::vector<TargetType> AvailableTargets() {
   std::vector<TargetType> targets;
+  if constexpr (OARLOCK_KEEPS_DEVICES) {
+    for (const TargetInfo& outside : OutsideTargets()) targets.push_back(outside.target);
+  }
 #ifdef OARLOCK_WITH_X86
   if ((ThisCpu().features & cpu::kSse2) != 0) targets.push_back(TARGET(kX86));
 #endif

@@ -34,7 +34,8 @@ struct CpuInfo {
 // The machine that this process runs on.
 const CpuInfo& ThisCpu();
 
-// The targets that this build has and this CPU runs, best first and ending in host.
+// The devices that are registered, and then the targets that this build has and this CPU runs, best
+// first and ending in host.
 std::vector<TargetType> AvailableTargets();
 
 // This CPU's features up to a ceiling: sse2, avx2, avxvnni, avx512, avx512vnni, neon, dotprod or

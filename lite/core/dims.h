@@ -4,8 +4,12 @@
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
+#include <iosfwd>
 #include <span>
+#include <string>
 #include <vector>
+
+#include "lite/core/error.h"
 
 namespace lite {
 
@@ -15,6 +19,8 @@ inline constexpr size_t kMaxRank = 8;
 // error. Only a model's declared shapes hold -1, for a size that is not fixed.
 class DDim {
  public:
+  using value_type = int64_t;
+
   DDim() = default;
   DDim(std::initializer_list<int64_t> values);
   DDim(std::span<const int64_t> values);     // NOLINT(*-explicit-*)
@@ -47,12 +53,25 @@ class DDim {
   int64_t production() const { return count(0); }
   std::vector<int64_t> Vectorize() const { return {begin(), end()}; }
 
+  // Paddle-Lite's members.
+  void ConstructFrom(const std::vector<int64_t>& values) { *this = values; }
+  DDim Flatten2D(size_t first_column_axis) const {
+    return {count(0, first_column_axis), count(first_column_axis)};
+  }
+  std::string repr() const { return StrCat(*this); }
+  template <class Char>
+  friend std::basic_ostream<Char>& operator<<(std::basic_ostream<Char>& out, const DDim& dims) {
+    return out << dims.repr();
+  }
+
   bool operator==(const DDim& other) const;
 
  private:
   std::array<int64_t, kMaxRank> values_{};
   size_t size_ = 0;
 };
+
+using DDimLite = DDim;
 
 // Size arithmetic for shape inference. Overflow is an error.
 int64_t CheckedAdd(int64_t a, int64_t b);

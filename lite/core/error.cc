@@ -2,6 +2,8 @@
 
 #include <array>
 #include <cstdio>
+#include <new>
+#include <stdexcept>
 #include <utility>
 
 namespace lite {
@@ -11,6 +13,23 @@ Error::Error(ErrorCode code, std::string message) : code_(code), message_(std::m
 Error::~Error() = default;
 
 Error Error::In(std::string_view context) const { return {code_, StrCat(context, ": ", message_)}; }
+
+Error CaughtError() {
+  try {
+    throw;
+  } catch (const Error& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return {ErrorCode::kLimit, "out of memory"};
+  } catch (const std::length_error&) {
+    return {ErrorCode::kLimit, "out of memory"};
+  } catch (const std::exception& error) {
+    return {ErrorCode::kInvalid, error.what()};
+  } catch (...) {
+    if (std::current_exception() == nullptr) throw;  // The thread is being cancelled.
+    return {ErrorCode::kInvalid, "something that is no std::exception was thrown; use LITE_ENSURE"};
+  }
+}
 
 void Piece::AppendText(std::string& out, const void* text) {
   out += static_cast<const char*>(text);

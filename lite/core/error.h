@@ -35,6 +35,9 @@ class Error : public std::exception {
   std::string message_;
 };
 
+// In a catch block: what was caught, as an Error.
+Error CaughtError();
+
 // A borrowed part of a message: text, a number, a list of numbers, or anything with a ToString.
 // Formatting happens out of line, so that a check adds only a few instructions to its caller.
 class Piece {

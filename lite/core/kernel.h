@@ -1,40 +1,14 @@
 #pragma once
 
-#include <cstddef>
 #include <cstdint>
 #include <memory>
 
-#include "lite/core/function_ref.h"
+#include "lite/core/kernel_context.h"
 #include "lite/core/operator.h"
 #include "lite/core/place.h"
-#include "lite/core/tensor.h"
-#include "lite/core/workers.h"
+#include "lite/core/ported.h"
 
 namespace lite {
-
-// A graph that a kernel runs, such as the body of a loop. Inputs and outputs are row-major.
-class Subprogram {
- public:
-  virtual ~Subprogram();
-  virtual Tensor& input(size_t index) = 0;
-  virtual void Run() = 0;
-  virtual const Tensor& output(size_t index) const = 0;  // Valid until the next Run.
-};
-
-// The services that a kernel gets from its caller. This base class is the context of a kernel that
-// runs outside a predictor: one thread, no clones and no subgraphs.
-class KernelContext {
- public:
-  virtual ~KernelContext();
-  virtual Workers& workers();
-  // Returns the result of `make`. A predictor and its clones call it once, and share the result.
-  virtual std::shared_ptr<const void> Share(FunctionRef<std::shared_ptr<const void>()> make);
-  virtual std::unique_ptr<Subprogram> Compile(const std::shared_ptr<const Graph>& graph);
-  // Throws if the run was cancelled or is past its deadline. For loops without a bound.
-  virtual void CheckCancelled();
-  // A seed for random numbers. It differs between nodes, and is fixed by the config's seed.
-  virtual uint64_t seed();
-};
 
 // A KernelRunner creates a kernel and calls its three virtual methods.
 class KernelBase {
@@ -55,11 +29,11 @@ class KernelBase {
  protected:
   template <class P>
   P& Param() const {
-    return op_->param<P>();
+    return *param_.get_mutable<P>();
   }
 
-  KernelContext& context() const { return *context_; }
-  Workers& workers() const { return context_->workers(); }
+  KernelContext& context() const { return *ctx_.context_; }
+  Workers& workers() const { return context().workers(); }
 
   // Asks for uninitialised, 64-byte aligned memory that lasts for one Run. Each call replaces the
   // size asked for before.
@@ -74,15 +48,16 @@ class KernelBase {
   template <class Make>
   auto Share(const Make& make) {
     using T = decltype(make());
-    return std::static_pointer_cast<const T>(context_->Share(
+    return std::static_pointer_cast<const T>(context().Share(
         [&]() -> std::shared_ptr<const void> { return std::make_shared<T>(make()); }));
   }
+
+  ParamHolder param_;
+  CpuContext ctx_;
 
  private:
   friend class KernelRunner;
 
-  const Operator* op_ = nullptr;
-  KernelContext* context_ = nullptr;
   int64_t scratch_bytes_ = 0;
   void* scratch_ = nullptr;
 };

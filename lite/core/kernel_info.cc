@@ -11,7 +11,11 @@ std::string RejectsType(const KernelInfo& kernel, const Slot& slot, const Tensor
   const PrecisionType wanted = kernel.PlaceOf(slot, output).precision;
   if (wanted != PRECISION(kAny)) {
     if (wanted == tensor->precision()) return {};
-    return StrCat("needs ", wanted, " in ", slot.name, ", not ", tensor->precision());
+    const bool bound_apart = !kernel.builtin && wanted != kernel.place.precision;
+    return StrCat("needs ", wanted, " in ", slot.name, ", not ", tensor->precision(),
+                  bound_apart
+                      ? " (if that is a mistake, change the type that the registration binds it to)"
+                      : "");
   }
   const PrecisionSet implied = output || slot.own_type ? kAllTypes | SetOf(PRECISION(kAny)) : 0;
   if (((kernel.precisions | implied) & SetOf(tensor->precision())) != 0) return {};
@@ -24,11 +28,15 @@ std::string KernelInfo::FullName() const { return StrCat(op, "/", place, "/", al
 
 Place KernelInfo::PlaceOf(const Slot& slot, bool output) const {
   if (slot.data_unused) return {place.target};
+  Place wanted = {place.target, slot.own_type ? PRECISION(kAny) : place.precision,
+                  slot.plain ? DATALAYOUT(kNCHW) : place.layout};
   for (const Binding& binding : bindings) {
-    if (binding.output == output && binding.slot == slot.name) return binding.place;
+    if (binding.output != output || binding.slot != slot.name) continue;
+    wanted = binding.place;
+    break;
   }
-  return {place.target, slot.own_type ? PRECISION(kAny) : place.precision,
-          slot.plain ? DATALAYOUT(kNCHW) : place.layout};
+  if (slot.shapes_output) wanted.target = TARGET(kHost);  // InferShape reads it.
+  return wanted;
 }
 
 bool KernelInfo::IsStrided(const Slot& slot) const {

@@ -59,7 +59,7 @@ struct KernelInfo {
   // conv/x86/float32/NHWC/winograd_avx2
   std::string FullName() const;
 
-  // The element type and layout that the kernel expects in a slot of its operator.
+  // The target, element type and layout that the kernel expects in a slot of its operator.
   Place PlaceOf(const Slot& slot, bool output) const;
   bool IsStrided(const Slot& slot) const;
   bool IsPacked(const Slot& slot) const;

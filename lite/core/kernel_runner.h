@@ -10,6 +10,10 @@
 
 namespace lite {
 
+inline constexpr std::string_view kChangedOutputAdvice =
+    "changed an output's shape, type or LoD; set them in InferShape, or make the operator "
+    "DataDependent";
+
 // Takes one kernel through its life: creation, PrepareForRun, ReInitWhenNeeded, scratch and Run.
 // The runtime, `oarlock check` and constant folding all run their kernels through this class, and
 // so can a test:
@@ -56,6 +60,7 @@ class KernelRunner {
  private:
   uint64_t Signature() const;
   void ApplyLayouts();
+  void ApplyTargets();
 
   const KernelInfo& info_;
   Operator& op_;
@@ -68,57 +73,7 @@ class KernelRunner {
   bool has_work_ = true;
 };
 
-// The runtime needs none of what follows. It is inline so that a tailored library leaves it out.
-
 // The kernel that `oarlock kernels` lists under this name. An unknown name is an error.
-inline const KernelInfo& KernelNamed(std::string_view full_name) {
-  const std::string_view op = registry::GetOp(full_name.substr(0, full_name.find('/'))).name;
-  std::string others;
-  for (const KernelInfo* kernel : registry::KernelsOf(op)) {
-    if (kernel->FullName() == full_name) return *kernel;
-    others += StrCat(" ", kernel->FullName());
-  }
-  LITE_THROW(kInvalid, "there is no kernel ", full_name, "; ", op, " has:", others);
-}
-
-inline void KernelRunner::Launch() {
-  op_.InferShape();
-  ApplyLayouts();
-  op_.InferShape();  // A Param may keep strides, which depend on the layouts.
-  const std::string rejection = info_.Rejects(op_, ThisCpu().features);
-  LITE_SUPPORTS(rejection.empty(), info_.FullName(), " ", rejection);
-  if (!prepared() || !Fits()) Prepare();
-  ShapesChanged();
-  ReInitIfNeeded();
-  AllocateMemory();
-  Run();
-}
-
-// Gives the outputs the layouts that the kernel writes, and checks those of the inputs. Slots that
-// take any layout share that of the first such input with the rank of the first output.
-inline void KernelRunner::ApplyLayouts() {
-  const int rank = op_.outputs().empty() || !op_.outputs()[0] ? 0 : op_.outputs()[0]->rank();
-  DataLayoutType shared = DATALAYOUT(kAny);
-  const auto layout_for = [&](const Slot& slot, bool output, const Tensor& tensor) {
-    const DataLayoutType layout = info_.PlaceOf(slot, output).layout;
-    if (layout != DATALAYOUT(kAny)) return layout;
-    if (tensor.rank() != rank) return DATALAYOUT(kNCHW);
-    if (shared == DATALAYOUT(kAny)) shared = tensor.layout();
-    return shared;
-  };
-  for (size_t i = 0; i < op_.inputs().size(); ++i) {
-    const Tensor* input = op_.inputs()[i];
-    const Slot& slot = SlotAt(op_.fields().inputs(), i);
-    if (input == nullptr || input->rank() < 3 || slot.data_unused) continue;
-    const DataLayoutType layout = layout_for(slot, false, *input);
-    LITE_SUPPORTS(input->layout() == layout, info_.FullName(), " needs ", slot.name, " in ", layout,
-                  ", not ", input->layout());
-  }
-  for (size_t i = 0; i < op_.outputs().size(); ++i) {
-    Tensor* output = op_.outputs()[i];
-    if (output == nullptr) continue;
-    output->set_layout(layout_for(SlotAt(op_.fields().outputs(), i), true, *output));
-  }
-}
+const KernelInfo& KernelNamed(std::string_view full_name);
 
 }  // namespace lite

@@ -2,7 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <initializer_list>
+#include <utility>
 #include <vector>
+
+#include "lite/core/error.h"
 
 namespace lite {
 
@@ -14,6 +18,9 @@ class LoD {
   using Level = std::vector<uint64_t>;
 
   LoD() = default;
+  LoD(std::initializer_list<Level> offsets) : levels_(offsets), size_(offsets.size()) {}
+  LoD(const std::vector<Level>& offsets)
+      : levels_(offsets), size_(offsets.size()) {}  // NOLINT(*-explicit-*)
   LoD(const LoD& other);
   LoD& operator=(const LoD& other);
   ~LoD();
@@ -32,12 +39,47 @@ class LoD {
   // Appends an innermost level that holds only the offset 0.
   Level& AddLevel();
 
+  // The members of the vector of levels that Paddle-Lite's LoD is. A missing level is an error.
+  Level& operator[](size_t level) { return at(level); }
+  Level& at(size_t level) { return levels_[Checked(level)]; }
+  const Level& at(size_t level) const { return levels_[Checked(level)]; }
+  Level& front() { return at(0); }
+  const Level& front() const { return at(0); }
+  Level& back() { return at(size_ - 1); }
+  Level* begin() { return levels_.data(); }
+  Level* end() { return levels_.data() + size_; }
+  void push_back(const Level& level) {
+    if (size_ == levels_.size()) {
+      levels_.push_back(level);
+    } else {
+      levels_[size_] = level;
+    }
+    ++size_;
+  }
+  template <class... Arguments>
+  Level& emplace_back(Arguments&&... arguments) {
+    push_back(Level(std::forward<Arguments>(arguments)...));
+    return back();
+  }
+  void pop_back() { size_ = Checked(size_ - 1); }
+  void resize(size_t levels) {
+    while (size_ < levels) AddLevel().clear();
+    size_ = levels;
+  }
+  operator std::vector<Level>() const { return {begin(), end()}; }  // NOLINT(*-explicit-*)
+
   // An error, which names the level and position, unless this describes `rows` rows.
   void Validate(int64_t rows) const;
 
   bool operator==(const LoD& other) const;
 
  private:
+  size_t Checked(size_t level) const {
+    LITE_ENSURE(level < size_, "a LoD of ", size_, " levels has no level ",
+                static_cast<ptrdiff_t>(level));
+    return level;
+  }
+
   std::vector<Level> levels_;
   size_t size_ = 0;
 };

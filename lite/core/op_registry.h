@@ -10,21 +10,7 @@
 #include "lite/core/kernel.h"
 #include "lite/core/kernel_info.h"
 #include "lite/core/operator.h"
-
-// A tailored build names a generated header that defines the two macros below as constant
-// expressions. A registration that they deny compiles to nothing, and the linker drops its code.
-#if defined(OARLOCK_BUILTIN) && defined(OARLOCK_TAILOR_HEADER)
-#include OARLOCK_TAILOR_HEADER
-#else
-#define OARLOCK_KEEPS_OP(op) true
-#define OARLOCK_KEEPS_KERNEL(op, target_precision_layout_alias) true
-#endif
-
-#ifdef OARLOCK_BUILTIN
-#define LITE_IS_BUILTIN true
-#else
-#define LITE_IS_BUILTIN false
-#endif
+#include "lite/core/tailoring.h"
 
 namespace lite {
 
@@ -100,7 +86,8 @@ class KernelBuilder {
   template <class Kernel, TargetType kTarget, PrecisionType kPrecision, DataLayoutType kLayout>
   static KernelBuilder For(const char* op, const char* alias, const char* file, bool builtin) {
     static_assert(Kernel::kPlace == Place{kTarget, kPrecision, kLayout},
-                  "the class and REGISTER_LITE_KERNEL name different places");
+                  "give REGISTER_LITE_KERNEL the target, precision and layout of the class's "
+                  "KernelLite<...>");
     return {op, alias, file, builtin, Kernel::kPlace, &Create<Kernel>};
   }
   KernelBuilder(const KernelBuilder&) = delete;
@@ -178,9 +165,14 @@ using lite::LiteType;
                                         []() -> void* { return new ParamType{__VA_ARGS__}; })
 
 // REGISTER_LITE_KERNEL(softmax, kX86, kFloat, kNCHW, MySoftmax, mine).Finalize();
-#define REGISTER_LITE_KERNEL(op, target, precision, layout, KernelClass, alias)                 \
-  [[maybe_unused]] static const bool lite_kernel_##op##_##target##precision##layout##_##alias = \
-      std::bool_constant<OARLOCK_KEEPS_KERNEL(                                                  \
-          #op, #target "/" #precision "/" #layout "/" #alias)>::value &&                        \
-      ::lite::KernelBuilder::For<KernelClass, TARGET(target), PRECISION(precision),             \
-                                 DATALAYOUT(layout)>(#op, #alias, __FILE_NAME__, LITE_IS_BUILTIN)
+#define REGISTER_LITE_KERNEL(op, target, precision, layout, KernelClass, alias)             \
+  LITE_REGISTER_KERNEL_IF(                                                                  \
+      OARLOCK_KEEPS_KERNEL(#op, #target "/" #precision "/" #layout "/" #alias),             \
+      op##_##target##precision##layout##_##alias, #op, #alias, KernelClass, TARGET(target), \
+      PRECISION(precision), DATALAYOUT(layout))
+
+// The variable's name is what the compiler says of an alias that one file uses twice.
+#define LITE_REGISTER_KERNEL_IF(kept, name, op, alias, ...)                  \
+  [[maybe_unused]] static const bool give_each_kernel_its_own_alias_##name = \
+      std::bool_constant<(kept)>::value &&                                   \
+      ::lite::KernelBuilder::For<__VA_ARGS__>(op, alias, __FILE_NAME__, LITE_IS_BUILTIN)

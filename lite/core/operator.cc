@@ -1,6 +1,7 @@
 #include "lite/core/operator.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "lite/core/names.h"
 
@@ -64,6 +65,9 @@ void Operator::Bind(std::span<const Tensor* const> inputs, std::span<Tensor* con
   outputs_.assign(outputs.begin(), outputs.end());
   BindSlots(fields_.inputs(), inputs_, "input");
   BindSlots(fields_.outputs(), outputs_, "output");
+  for (Tensor* output : outputs_) {
+    if (output != nullptr) output->MarkAsOutput();
+  }
 }
 
 void Operator::InferShape(Shapes& shapes) {
@@ -119,8 +123,10 @@ std::string Operator::DescribeInputs() const {
 }
 
 void* Operator::ParamOfType(const std::type_info& type) const {
-  LITE_ENSURE(type == *info_->param_type, "the Param of ", info_->name, " is ",
-              TypeName(*info_->param_type), ", but a kernel asked for ", TypeName(type));
+  // By name too: each instruction set's copy of a plugin's file has its own copy of a local type.
+  const std::type_info& own = *info_->param_type;
+  LITE_ENSURE(type == own || std::strcmp(type.name(), own.name()) == 0, "the Param of ",
+              info_->name, " is ", TypeName(own), ", but a kernel asked for ", TypeName(type));
   return param_.get();
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -8,7 +9,29 @@
 
 namespace lite {
 
-enum class TargetType : uint8_t { kHost, kX86, kARM };
+// The built-in targets share the CPU's memory. Every other is a device: see device.h.
+enum class TargetType : uint32_t { kHost, kX86, kARM };  // NOLINT(performance-enum-size)
+inline constexpr std::array<std::string_view, 3> kCpuTargetNames = {"host", "x86", "arm"};
+
+constexpr bool IsDevice(TargetType target) { return target > TargetType::kARM; }
+// Whose memory a target's kernels work in: its own, or the host's.
+constexpr TargetType MemoryOf(TargetType target) {
+  return IsDevice(target) ? target : TargetType::kHost;
+}
+
+// Where TARGET looks. LITE_DECLARE_TARGET adds to it.
+namespace targets {
+
+using enum TargetType;
+
+// A hash, so that a device's target is a constant, and the same in every plugin that declares it.
+constexpr TargetType TargetNamed(std::string_view name) {
+  uint32_t hash = 0x811c9dc5;
+  for (const char letter : name) hash = (hash ^ static_cast<uint8_t>(letter)) * 0x01000193;
+  return static_cast<TargetType>(hash | 0x80000000);
+}
+
+}  // namespace targets
 
 // The order of a tensor's elements in memory. Its dims() stay N, C, spatial... under both.
 enum class DataLayoutType : uint8_t {
@@ -17,7 +40,7 @@ enum class DataLayoutType : uint8_t {
   kAny,   // In a kernel's place: it follows the layout() of each tensor.
 };
 
-#define TARGET(name) ::lite::TargetType::name
+#define TARGET(name) ::lite::targets::name
 #define DATALAYOUT(name) ::lite::DataLayoutType::name
 
 // Where a kernel works. As a valid place of a config, kAny leaves the choice to the runtime.

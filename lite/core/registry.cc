@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "lite/core/names.h"
+#include "lite/core/tailoring.h"
 
 namespace lite::registry {
 namespace {
@@ -27,8 +28,8 @@ class Registry {
     if (added) {
       entry->second.op = op;
     } else {
-      faults_ += StrCat("\noperator ", op.name, " is registered in both ", entry->second.op.file,
-                        " and ", op.file);
+      AddFault(StrCat("operator ", op.name, " is registered in both ", entry->second.op.file,
+                      " and ", op.file, "; rename one"));
     }
   }
 
@@ -42,8 +43,7 @@ class Registry {
       try {
         Accept(*kernel);
       } catch (const Error& error) {
-        faults_ +=
-            StrCat("\nkernel ", kernel->FullName(), " in ", kernel->file, ": ", error.what());
+        AddFault(StrCat("kernel ", kernel->FullName(), " in ", kernel->file, ": ", error.what()));
       }
     }
   }
@@ -58,6 +58,7 @@ class Registry {
     return entry.defaults->fields();
   }
 
+  void AddFault(std::string_view fault) { faults_ += StrCat("\n", fault); }
   std::string TakeFaults() { return std::exchange(faults_, {}); }
   const std::map<std::string_view, Entry>& entries() const { return entries_; }
 
@@ -76,10 +77,26 @@ class Registry {
     for (const std::string_view slot : kernel.packed) IndexOfName(inputs, slot, "input slot");
   }
 
+  static void CheckTargets(const KernelInfo& kernel, const OpInfo& op) {
+    const TargetType own = kernel.place.target;
+    for (const KernelInfo::Binding& binding : kernel.bindings) {
+      LITE_ENSURE(!IsDevice(binding.place.target) || binding.place.target == own, "bind ",
+                  binding.slot, " to the kernel's own target, or to kHost");
+    }
+    if (!IsDevice(own)) return;
+    LITE_ENSURE(
+        std::ranges::count(AvailableTargets(), own) != 0,
+        "its target has no device; add REGISTER_LITE_TARGET, or load the plugin that has it first");
+    LITE_ENSURE(!op.data_dependent, "the shapes of ", op.name,
+                " depend on data, so register it for kHost");
+  }
+
   void Accept(const KernelInfo& kernel) {
     Entry* entry = Find(kernel.op);
-    LITE_ENSURE(entry != nullptr, "there is no operator ", kernel.op);
+    LITE_ENSURE(entry != nullptr, "there is no operator ", kernel.op,
+                "; use a name that `oarlock kernels` lists, or add it with REGISTER_LITE_OP");
     CheckSlots(kernel, FieldsOf(*entry));
+    if constexpr (OARLOCK_KEEPS_DEVICES) CheckTargets(kernel, entry->op);
     const auto key = [](const KernelInfo* k) {
       return std::tuple(k->place.target, k->place.precision, k->place.layout, k->alias);
     };
@@ -120,6 +137,8 @@ class Locked {
 void Add(const OpInfo& op) { Locked()->Add(op); }
 
 void Add(const KernelInfo& kernel) { Locked()->Add(kernel); }
+
+void AddFault(std::string_view fault) { Locked()->AddFault(fault); }
 
 void Validate() {
   const Locked registry;

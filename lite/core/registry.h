@@ -16,6 +16,7 @@ void Add(const KernelInfo& kernel);
 // Registration runs before main or inside dlopen, where nothing can catch an error. So a faulty
 // one (a duplicate, an unknown slot or operator) is dropped, and the next call of this throws.
 void Validate();
+void AddFault(std::string_view fault);
 
 const OpInfo* FindOp(std::string_view name);
 const OpInfo& GetOp(std::string_view name);  // An unknown name is an error.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lite/core/buffer.h"
+#include "lite/core/device.h"
 
 namespace lite {
 namespace {
@@ -73,10 +74,14 @@ DDim Tensor::strides() const {
   return strides;
 }
 
+void* Tensor::Address() const {
+  return data_ != nullptr || (OARLOCK_KEEPS_DEVICES && IsDevice(target_)) ? data_ : &nothing;
+}
+
 const void* Tensor::Read(PrecisionType precision) const {
   LITE_ENSURE(precision == precision_, "a tensor of ", *this, " was read as ", precision);
   LITE_ENSURE(has_data(), "a tensor of ", *this, " has no data");
-  return data_ != nullptr ? data_ : &nothing;
+  return Address();
 }
 
 void* Tensor::Write(PrecisionType precision) {
@@ -89,16 +94,19 @@ void* Tensor::Write(PrecisionType precision) {
     LITE_ENSURE(!external_, "a tensor of ", *this, " needs ", bytes(),
                 " bytes, but the memory that it shares has ", capacity_);
     ReleaseMemory();
-    std::shared_ptr<void> block = AllocateAligned(bytes());
+    std::shared_ptr<void> block = OARLOCK_KEEPS_DEVICES && IsDevice(target_)
+                                      ? AllocateOn(target_, bytes())
+                                      : AllocateAligned(bytes());
     data_ = block.get();
     capacity_ = bytes();
     owner_ = std::move(block);
   }
-  return data_ != nullptr ? data_ : &nothing;
+  return Address();
 }
 
 int64_t Tensor::IntAt(int64_t i) const {
-  if (precision_ == PRECISION(kInt64) && i >= 0 && i < numel_) return data<int64_t>()[i];
+  if (precision_ == PRECISION(kInt64) && i >= 0 && i < numel_ && !IsDevice(target_))
+    return data<int64_t>()[i];
   const double value = RealAt(i);
   if (std::isnan(value)) return 0;
   if (value >= 0x1p63) return std::numeric_limits<int64_t>::max();
@@ -107,6 +115,8 @@ int64_t Tensor::IntAt(int64_t i) const {
 
 double Tensor::RealAt(int64_t i) const {
   LITE_ENSURE(i >= 0 && i < numel_, "a tensor of ", *this, " has no element ", i);
+  LITE_ENSURE(!OARLOCK_KEEPS_DEVICES || !IsDevice(target_),
+              "a tensor on a device was read by the CPU; Clone it first");
   double value = 0;
   ReadElements(precision_, raw_data(), i, 1, &value);
   return value;
@@ -126,6 +136,10 @@ void Tensor::CopyFrom(const Tensor& other) {
   layout_ = other.layout_;
   lod_ = other.lod_;
   auto* to = static_cast<std::byte*>(mutable_raw_data());
+  if (OARLOCK_KEEPS_DEVICES && (IsDevice(target_) || IsDevice(other.target_))) {
+    LITE_SUPPORTS(other.pitch_ == 0, "a view of some channels cannot be copied to a device");
+    return CopyBetween(target_, to, other.target_, from, bytes());
+  }
   if (other.pitch_ == 0 || numel_ == 0) {
     std::memmove(to, from, bytes());
     return;

@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "lite/core/dims.h"
@@ -13,6 +14,10 @@
 #include "lite/core/place.h"
 
 namespace lite {
+
+class Tensor;
+// float32[1,3,224,224]
+std::string ToString(const Tensor& tensor);
 
 // A shape, an element type, a layout, a LoD and memory. A copy shares the memory; Clone does not.
 class Tensor {
@@ -34,7 +39,14 @@ class Tensor {
   // Copies `bytes`, which need not be aligned. A wrong size is an error.
   static Tensor FromBytes(PrecisionType precision, const DDim& dims,
                           std::span<const std::byte> bytes);
+  // A copy in the CPU's memory, wherever this one lies.
   Tensor Clone() const;
+  Tensor CopyTo(TargetType target) const {
+    Tensor copy;
+    copy.set_target(target);
+    copy.CopyFrom(*this);
+    return copy;
+  }
 
   const DDim& dims() const { return dims_; }
   int rank() const { return dims_.rank(); }
@@ -54,6 +66,13 @@ class Tensor {
   int64_t pitch() const { return pitch_ != 0 ? pitch_ : dims_[1]; }
   // Elements between neighbours along each axis of dims(), under this layout and pitch.
   DDim strides() const;
+
+  // Whose memory it lies in: kHost, or a device. There, data() is what Device::Allocate gave, which
+  // may be a handle. A change lets go of the memory.
+  TargetType target() const { return target_; }
+  void set_target(TargetType target) {
+    if (std::exchange(target_, MemoryOf(target)) != MemoryOf(target)) ReleaseMemory();
+  }
 
   const LoD& lod() const { return lod_; }
   LoD* mutable_lod() { return &lod_; }
@@ -96,6 +115,7 @@ class Tensor {
   DDim ToDims() const;
 
   // Takes the shape, type, layout, LoD and values of `other`, keeping the memory if it suffices.
+  // Either may lie on a device.
   void CopyFrom(const Tensor& other);
 
   // Uses `bytes` of memory at `data`, which must be aligned for the element type, in place of its
@@ -105,11 +125,58 @@ class Tensor {
   void ReleaseMemory();
   bool has_data() const { return bytes() <= capacity_; }
 
+  // Paddle-Lite's members.
+  void CopyDataFrom(const Tensor& other) { CopyFrom(other); }
+  // A kernel's output has its memory planned for it, so it takes a copy instead.
+  void ShareDataWith(const Tensor& other) {
+    if (role_.is_output) return CopyFrom(other);
+    *this = other;
+    precision_locked_ = false;
+  }
+  // The rows from `begin` to before `end` of a row-major tensor, in the same memory.
+  template <class T>
+  Tensor Slice(int64_t begin, int64_t end) const {
+    LITE_ENSURE(!IsDevice(target_) && layout() == DATALAYOUT(kNCHW) && rank() > 0 && begin >= 0 &&
+                    begin <= end && end <= dims_[0],
+                "cannot take rows ", begin, " to ", end, " of a tensor of ", *this, " in ",
+                layout(), " on ", target_);
+    DDim dims = dims_;
+    dims[0] = end - begin;
+    Tensor rows;
+    rows.Resize(dims);
+    rows.set_precision(precision_);
+    rows.ShareExternalMemory(data<T>() + begin * dims_.count(1), rows.bytes(), owner_);
+    return rows;
+  }
+  template <class T>
+  T* mutable_data(TargetType target) {
+    LITE_ENSURE(!role_.is_output || MemoryOf(target) == target_, "an output on ", target_,
+                " was written on ", target, "; say so with BindOutput");
+    set_target(target);
+    return mutable_data<T>();
+  }
+  size_t memory_size() const { return static_cast<size_t>(bytes()); }
+  size_t data_size() const { return static_cast<size_t>(numel_); }
+  bool IsInitialized() const { return data_ != nullptr; }
+  bool persistable() const { return constant_; }
+  void set_persistable(bool persistable) { constant_ = persistable; }
+  void clear() { ReleaseMemory(); }
+
   // For the runtime: marks a kernel's output, and places one in planned memory.
+  void MarkAsOutput() { role_.is_output = true; }
   void LockPrecision() { precision_locked_ = true; }
   void set_pitch(int64_t pitch) { pitch_ = pitch; }
 
  private:
+  // Belongs to one Tensor object, and does not pass to its copies.
+  struct Role {
+    Role() = default;
+    Role(const Role& /*other*/) {}
+    Role& operator=(const Role& /*other*/) { return *this; }  // NOLINT(*-self-assignment,cert-*)
+    bool is_output = false;
+  };
+
+  void* Address() const;
   const void* Read(PrecisionType precision) const;
   void* Write(PrecisionType precision);
 
@@ -120,15 +187,16 @@ class Tensor {
   void* data_ = nullptr;
   int64_t capacity_ = 0;
   std::shared_ptr<const void> owner_;
+  TargetType target_ = TARGET(kHost);
   PrecisionType precision_ = PRECISION(kAny);
   DataLayoutType layout_ = DATALAYOUT(kNCHW);
   bool external_ = false;
   bool constant_ = false;
   bool precision_locked_ = false;
+  Role role_;
 };
 
-// float32[1,3,224,224]
-std::string ToString(const Tensor& tensor);
+using TensorLite = Tensor;
 
 // A copy of a row-major tensor of any type.
 Tensor AsFloat32(const Tensor& tensor);

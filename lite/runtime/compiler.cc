@@ -5,6 +5,7 @@
 #include "lite/runtime/compiler.h"
 
 #include <algorithm>
+#include <map>
 #include <mutex>
 #include <unordered_map>
 
@@ -36,7 +37,7 @@ class Compiler {
          index, ValuesOf(node.inputs), outputs);
     for (const ValueId id : node.outputs) {
       if (id == kNoValue || !values_[id].use.is_output) continue;
-      RuntimeValue* plain = InLayout(&values_[id], DATALAYOUT(kNCHW));
+      RuntimeValue* plain = OnTarget(InLayout(&values_[id], DATALAYOUT(kNCHW)), TARGET(kHost));
       plain->use.is_output = true;
       plain->use.escapes |= values_[id].use.escapes;
       code_.outputs.emplace_back(id, plain);
@@ -90,8 +91,61 @@ class Compiler {
     return other_layout_[value] = converted;
   }
 
-  std::vector<Verdict> Rank(const Step& step) const {
+  // The value in the memory that a kernel of this target works in.
+  RuntimeValue* OnTarget(RuntimeValue* value, TargetType target) {
+    target = MemoryOf(target);
+    if (!OARLOCK_KEEPS_DEVICES || value->tensor().target() == target) return value;
+    if (const auto known = copies_.find({value, target}); known != copies_.end())
+      return known->second;
+    RuntimeValue* from =
+        OnTarget(value, IsDevice(target) ? TARGET(kHost) : value->tensor().target());
+    RuntimeValue* copy = NewValue(*value, ToString(target));
+    if (IsConstant(*from)) {
+      copy->tensor() = model_.OnDevice(from->tensor(), target);
+    } else {
+      Copy(from, copy, target);
+    }
+    return copies_[{value, target}] = copy;
+  }
+
+  void Copy(RuntimeValue* from, RuntimeValue* to, TargetType target) {
+    auto step = std::make_unique<Step>(model_, environment_, registry::GetOp("io_copy"),
+                                       Attributes(), to->name, -1, IsComputedOnce(*from));
+    to->tensor().set_target(target);
+    to->tensor().set_layout(from->tensor().layout());
+    step->Connect({from}, {to});
+    step->Adopt({{.kernel = &KernelNamed("io_copy/host/any/any/def"), .rejection = {}}}, now_);
+    code_.steps.push_back(std::move(step));
+  }
+
+  // Where a kernel that writes `value` on this target puts it. What the caller or a later segment
+  // reads lies on the CPU, so it gets a twin on the device, from which it is copied.
+  RuntimeValue* Destination(RuntimeValue* value, TargetType target) {
+    if (!OARLOCK_KEEPS_DEVICES || !IsDevice(target)) return value;
+    if (value->use.escapes || value->use.is_output) {
+      RuntimeValue* twin = NewValue(*value, ToString(target));
+      twin->tensor() = value->tensor();
+      copies_[{twin, TARGET(kHost)}] = value;
+      value = copies_[{value, target}] = twin;
+    }
+    value->tensor().set_target(target);
+    return value;
+  }
+
+  const char* WhyOnCpu(const Step& step, bool is_conversion) const {
+    if (step.per_shape()) return "what depends on shapes alone is computed on the CPU";
+    const bool follows_input = (is_conversion || step.op().info().view) && !step.inputs().empty();
+    if (!follows_input || IsDevice(step.inputs()[0]->tensor().target())) return nullptr;
+    const auto copy = copies_.upper_bound({step.inputs()[0], TARGET(kHost)});
+    const bool on_device_too = copy != copies_.end() && copy->first.first == step.inputs()[0];
+    return on_device_too && !is_conversion
+               ? nullptr
+               : "its input is on the CPU, and this is not worth a copy";
+  }
+
+  std::vector<Verdict> Rank(const Step& step, bool is_conversion = false) const {
     Surroundings around;
+    if (OARLOCK_KEEPS_DEVICES) around.why_on_cpu = WhyOnCpu(step, is_conversion);
     for (RuntimeValue* value : step.inputs()) {
       around.converted_inputs.push_back(
           value != nullptr &&
@@ -111,11 +165,12 @@ class Compiler {
     for (RuntimeValue* value : outputs) {
       if (value == nullptr) continue;
       value->tensor().ReleaseMemory();
+      if (OARLOCK_KEEPS_DEVICES) value->tensor().set_target(TARGET(kHost));
       value->tensor().set_layout(DATALAYOUT(kNCHW));
       value->tensor().set_pitch(0);
     }
     step->Connect(inputs, outputs);
-    std::vector<Verdict> verdicts = Rank(*step);
+    std::vector<Verdict> verdicts = Rank(*step, node < 0);
     if (node >= 0) {
       if (kConvertsPrecisions && EmitOtherForm(*step, verdicts)) return;
       model_.Promote(node, verdicts);
@@ -124,24 +179,35 @@ class Compiler {
     EmitPicked(std::move(step), verdicts);
   }
 
-  // Gives a connected step the first kernel of `verdicts`, and the layouts that it wants.
+  // Gives a connected step the first kernel of `verdicts`, and the layouts and targets that it
+  // wants.
   void EmitPicked(std::unique_ptr<Step> step, const std::vector<Verdict>& verdicts) {
     Values inputs = step->inputs();
     const Values outputs = step->outputs();
+    Values written = outputs;
     const Operator& op = step->op();
+    const KernelInfo& kernel = *verdicts[0].kernel;
     for (size_t i = 0; i < inputs.size(); ++i) {
       if (inputs[i] == nullptr) continue;
       const Slot& slot = SlotAt(op.fields().inputs(), i);
       inputs[i] = InLayout(inputs[i], LayoutFor(verdicts[0], op, slot, false, inputs[i]->tensor()));
+      if (OARLOCK_KEEPS_DEVICES && !slot.data_unused)
+        inputs[i] = OnTarget(inputs[i], kernel.PlaceOf(slot, false).target);
     }
     for (size_t i = 0; i < outputs.size(); ++i) {
       if (outputs[i] == nullptr) continue;
+      const Slot& slot = SlotAt(op.fields().outputs(), i);
       Tensor& tensor = outputs[i]->tensor();
-      tensor.set_layout(LayoutFor(verdicts[0], op, SlotAt(op.fields().outputs(), i), true, tensor));
+      tensor.set_layout(LayoutFor(verdicts[0], op, slot, true, tensor));
+      if (OARLOCK_KEEPS_DEVICES)
+        written[i] = Destination(outputs[i], kernel.PlaceOf(slot, true).target);
     }
-    step->Connect(std::move(inputs), outputs);
+    step->Connect(std::move(inputs), OARLOCK_KEEPS_DEVICES ? written : outputs);
     step->Adopt(verdicts, now_);
     code_.steps.push_back(std::move(step));
+    for (size_t i = 0; OARLOCK_KEEPS_DEVICES && i < outputs.size(); ++i) {
+      if (written[i] != outputs[i]) Copy(written[i], outputs[i], TARGET(kHost));
+    }
   }
 
   static RuntimeValue* InputAt(const Step& step, int position) {
@@ -265,6 +331,7 @@ class Compiler {
   int node_ = 0;  // The index of the node that AddNode is working on.
   CompiledSegment code_;
   std::unordered_map<RuntimeValue*, RuntimeValue*> other_layout_;
+  std::map<std::pair<RuntimeValue*, TargetType>, RuntimeValue*> copies_;
 };
 
 }  // namespace

@@ -20,7 +20,8 @@ struct CompiledSegment {
 
 // Picks and prepares a kernel for each node of a segment, in order and at the present shapes, and
 // inserts the conversions that they need. Each value is converted at most once, and only for a
-// kernel that asks, so channels-last spreads forwards for as long as there are kernels for it.
+// kernel that asks, so channels-last spreads forwards for as long as there are kernels for it,
+// and a value stays on a device for as long as its kernels are there.
 CompiledSegment CompileSegment(Model& model, Environment& environment, const Schedule::Span& span,
                                std::span<RuntimeValue> values, Revision now);
 

@@ -5,7 +5,7 @@
 // every step's scratch then becomes a block, with an event for each end of its lifetime.
 //
 // The second stage runs when shapes change. AssignOffsets replays the events through an offset
-// allocator, and Bind points the tensors at the result.
+// allocator, and Bind points the tensors at the result. Roots on a device go to a DevicePlan.
 
 #include "lite/runtime/memory_plan.h"
 
@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "lite/core/buffer.h"
+#include "lite/core/tailoring.h"
 #include "lite/runtime/poison.h"
 
 namespace lite {
@@ -51,18 +52,28 @@ class MemoryPlan::Builder {
       if (step.inputs()[i] == nullptr) continue;
       Lifetime& lifetime = lifetimes_[step.inputs()[i]];
       lifetime.last = std::max(lifetime.last, time);
-      lifetime.read_strided &= step.info().IsStrided(SlotAt(fields.inputs(), i));
+      lifetime.read_strided &=
+          !RunsOnDevice(step) && step.info().IsStrided(SlotAt(fields.inputs(), i));
     }
     for (size_t i = 0; i < step.outputs().size(); ++i) {
       RuntimeValue* value = step.outputs()[i];
       if (value == nullptr || step.data_dependent()) continue;
       if (value->use.escapes) plan_.escaping_.push_back(value);
       lifetimes_[value] = {.in_arena = !value->use.escapes,
-                           .written_strided = step.info().IsStrided(SlotAt(fields.outputs(), i)),
+                           .written_strided = !RunsOnDevice(step) &&
+                                              step.info().IsStrided(SlotAt(fields.outputs(), i)),
                            .read_strided = !value->use.is_output,
                            .first = time,
                            .last = value->use.is_output ? steps_.size() : time};
     }
+  }
+
+  // There, a tensor may be a view of all of another, and shares memory in no other way.
+  static bool IsOnDevice(const RuntimeValue* value) {
+    return OARLOCK_KEEPS_DEVICES && IsDevice(value->tensor().target());
+  }
+  static bool RunsOnDevice(const Step& step) {
+    return OARLOCK_KEEPS_DEVICES && IsDevice(step.info().place.target);
   }
 
   RuntimeValue* RootOf(RuntimeValue* value) {
@@ -74,7 +85,8 @@ class MemoryPlan::Builder {
     if (value == nullptr) return false;
     const Lifetime& lifetime = lifetimes_[value];
     return lifetime.in_arena && lifetime.root == nullptr && lifetime.written_strided &&
-           lifetime.read_strided && value->tensor().layout() == DATALAYOUT(kNHWC);
+           lifetime.read_strided && !IsOnDevice(value) &&
+           value->tensor().layout() == DATALAYOUT(kNHWC);
   }
 
   void AddView(RuntimeValue* value, RuntimeValue* parent,
@@ -131,6 +143,7 @@ class MemoryPlan::Builder {
       RuntimeValue* view = step.outputs()[0];
       // An output must not change when the caller refills an input.
       if (lifetimes_[view].in_arena && lifetimes_[view].root == nullptr &&
+          IsOnDevice(view) == IsOnDevice(source) &&
           (lifetimes_[RootOf(source)].in_arena || !view->use.is_output)) {
         AddView(view, source, nullptr, 0);
       }
@@ -139,7 +152,7 @@ class MemoryPlan::Builder {
         RuntimeValue* part = step.outputs()[i];
         if (MayBeChannelView(part)) AddView(part, step.inputs()[0], &step.outputs(), i);
       }
-    } else if (step.info().aliasing == Aliasing::kInPlace) {
+    } else if (step.info().aliasing == Aliasing::kInPlace && !RunsOnDevice(step)) {
       FindInPlace(time);
     }
   }
@@ -155,7 +168,11 @@ class MemoryPlan::Builder {
     for (size_t time = 0; time < steps_.size(); ++time) {
       for (RuntimeValue* value : steps_[time]->outputs()) {
         const Lifetime& lifetime = lifetimes_[value];
-        if (lifetime.in_arena && lifetime.root == nullptr) {
+        if (!lifetime.in_arena || lifetime.root != nullptr) continue;
+        if (IsOnDevice(value)) {
+          if (plan_.devices_ == nullptr) plan_.devices_ = std::make_shared<DevicePlan>();
+          plan_.devices_->Add(value->tensor(), lifetime.first, lifetime.last);
+        } else {
           add({.tensor = &value->tensor()}, lifetime.first, lifetime.last);
         }
       }
@@ -239,6 +256,7 @@ void MemoryPlan::RenewOutputs() {
 void MemoryPlan::Bind(std::byte* arena) {
   if (!bound_) {
     for (RuntimeValue* value : escaping_) value->tensor().mutable_raw_data();
+    if (OARLOCK_KEEPS_DEVICES && devices_ != nullptr) devices_->Bind();
   }
   bool moved = !bound_ || arena != arena_;
   for (ExternalRoot& root : external_roots_) {

@@ -6,6 +6,7 @@
 
 #include "lite/runtime/arena.h"
 #include "lite/runtime/compiler.h"
+#include "lite/runtime/device_plan.h"
 
 namespace lite {
 
@@ -64,6 +65,7 @@ class MemoryPlan {
   std::vector<View> views_;  // Parents first.
   std::vector<ExternalRoot> external_roots_;
   std::vector<RuntimeValue*> escaping_;  // Values that outlive the segment.
+  std::shared_ptr<DevicePlan> devices_;  // Null if every tensor is on the CPU.
   OffsetAllocator allocator_;
   std::byte* arena_ = nullptr;
   bool bound_ = false;

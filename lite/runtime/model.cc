@@ -67,6 +67,20 @@ void Model::ShareConverted(int node, Tensor& constant) {
   converted_.emplace(node, constant);
 }
 
+Tensor Model::OnDevice(const Tensor& constant, TargetType target) {
+  auto [known, end] = on_devices_.equal_range(constant.raw_data());
+  known = std::find_if(known, end, [&](const auto& entry) {
+    const Tensor& copy = entry.second.second;
+    return copy.target() == target && copy.bytes() == constant.bytes();
+  });
+  if (known == end)
+    known = on_devices_.emplace(constant.raw_data(), std::pair(constant, constant.CopyTo(target)));
+  Tensor view = constant;
+  view.set_target(target);
+  view.ShareExternalMemory(known->second.second.raw_data(), constant.bytes());
+  return view;
+}
+
 std::shared_ptr<Model> Model::Submodel(const std::shared_ptr<const Graph>& graph) {
   LITE_ENSURE(graph != nullptr, "a subgraph is missing");
   std::shared_ptr<Model>& submodel = submodels_[graph];

@@ -37,6 +37,8 @@ class Model {
   void ReleasePacked(int node, const Operator& op);
   // Has a constant that was converted for the node use the memory of a clone's, if that is equal.
   void ShareConverted(int node, Tensor& constant);
+  // A constant in the memory of a device, to which it is copied once for all clones.
+  Tensor OnDevice(const Tensor& constant, TargetType target);
   std::shared_ptr<Model> Submodel(const std::shared_ptr<const Graph>& graph);
   // A copy of the text that lasts as long as the model, and is the same for equal texts.
   const std::string& Intern(const std::string& text) { return *texts_.insert(text).first; }
@@ -59,6 +61,8 @@ class Model {
   std::vector<Choice> choices_;
   std::vector<int64_t> readers_;
   std::multimap<int, Tensor> converted_;
+  // By the address of the original, which stays with its copy so that nothing else gets that.
+  std::multimap<const void*, std::pair<Tensor, Tensor>> on_devices_;
   std::map<std::shared_ptr<const Graph>, std::shared_ptr<Model>> submodels_;
 };
 

@@ -4,6 +4,7 @@
 #include <tuple>
 
 #include "lite/core/registry.h"
+#include "lite/core/tailoring.h"
 
 namespace lite {
 namespace {
@@ -34,6 +35,10 @@ Verdict Judge(const KernelInfo& kernel, const Operator& op, const KernelSelectio
   Verdict verdict;
   verdict.kernel = &kernel;
   verdict.rejection = options.Excludes(kernel);
+  if (OARLOCK_KEEPS_DEVICES && verdict.rejection.empty() && IsDevice(kernel.place.target) &&
+      around.why_on_cpu != nullptr) {
+    verdict.rejection = around.why_on_cpu;
+  }
   if (verdict.rejection.empty()) verdict.rejection = kernel.Rejects(op, options.features);
   if (!verdict.rejection.empty()) return verdict;
   verdict.place_rank = options.PlaceRank(kernel);

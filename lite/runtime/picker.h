@@ -27,10 +27,11 @@ inline bool CanRun(const std::vector<Verdict>& verdicts) {
   return !verdicts.empty() && verdicts[0].rejection.empty();
 }
 
-// What a layout conversion would cost round a node.
+// What a node's neighbours mean for its kernels.
 struct Surroundings {
   std::vector<bool> converted_inputs;  // The other layout exists already, or is made only once.
   std::vector<bool> plain_outputs;     // It must end up row-major.
+  const char* why_on_cpu = nullptr;    // If no device may have it.
 };
 
 // The verdicts on all the kernels of an operator whose shapes are inferred, best first: by the

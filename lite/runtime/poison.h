@@ -44,7 +44,8 @@ class ArenaPoison {
     };
     for (const auto* values : {&step.inputs(), &step.outputs()}) {
       for (const RuntimeValue* value : *values) {
-        if (value == nullptr || value->tensor().numel() == 0 || !value->tensor().has_data())
+        if (value == nullptr || value->tensor().numel() == 0 || !value->tensor().has_data() ||
+            IsDevice(value->tensor().target()))
           continue;
         const Tensor& t = value->tensor();
         const bool strided = t.layout() == DATALAYOUT(kNHWC);

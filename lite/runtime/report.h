@@ -24,7 +24,8 @@ struct StepReport {
     DataLayoutType layout = DATALAYOUT(kNCHW);
     DDim dims;
     bool constant = false;
-    bool overwritten = false;  // An input whose memory the first output takes.
+    bool overwritten = false;           // An input whose memory the first output takes.
+    TargetType target = TARGET(kHost);  // Whose memory it lies in.
   };
 
   std::string name;
@@ -45,7 +46,8 @@ class StepObserver {
  public:
   virtual ~StepObserver() = default;
   // `step` identifies the step, and stays the same from run to run; `name` and `node` are as in
-  // StepReport. The operator's tensors may be channels-last or strided.
+  // StepReport. The operator's tensors may be channels-last, strided or on a device; the CPU can
+  // read a Clone of any.
   struct Event {
     const void* step;
     const std::string& name;

@@ -4,12 +4,15 @@
 
 namespace lite {
 
-void RuntimeValue::ObserveShape(Revision now) {
+bool RuntimeValue::HasObservedShape() const {
   const Tensor& t = *tensor_;
-  if (shape_changed != 0 && seen_.dims() == t.dims() && seen_.precision() == t.precision() &&
-      seen_.layout() == t.layout() && seen_.lod() == t.lod()) {
-    return;
-  }
+  return seen_.dims() == t.dims() && seen_.precision() == t.precision() &&
+         seen_.layout() == t.layout() && seen_.lod() == t.lod();
+}
+
+void RuntimeValue::ObserveShape(Revision now) {
+  if (shape_changed != 0 && HasObservedShape()) return;
+  const Tensor& t = *tensor_;
   shape_changed = now;
   seen_.Resize(t.dims());
   seen_.set_precision(t.precision());

@@ -26,6 +26,8 @@ class RuntimeValue {
 
   // Sets `shape_changed` if the shape, type, layout or LoD differs from that at the last call.
   void ObserveShape(Revision now);
+  // Whether they are all as they were at the last call.
+  bool HasObservedShape() const;
   // Sets `data_changed` if the elements differ from those at the last call.
   void ObserveData(Revision now);
 

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "lite/core/device.h"
 #include "lite/runtime/program.h"
 
 namespace lite {
@@ -19,7 +20,8 @@ std::vector<StepReport::Operand> Operands(const std::vector<RuntimeValue*>& valu
     if (values[i] == nullptr) continue;
     const Tensor& t = values[i]->tensor();
     operands.push_back({std::string(SlotAt(slots, i).name), values[i]->name, t.precision(),
-                        t.layout(), t.dims(), t.is_constant(), values[i] == overwritten});
+                        t.layout(), t.dims(), t.is_constant(), values[i] == overwritten,
+                        t.target()});
   }
   return operands;
 }
@@ -56,6 +58,14 @@ Error Step::Blame(const Error& error) const {
   if (error.code() == ErrorCode::kCancelled) return error;
   return {error.code(), StrCat(op_.info().name, " \"", name_, "\": ", error.what(),
                                " (inputs: ", op_.DescribeInputs(), ")")};
+}
+
+// In a catch block, after a call of the kernel.
+void Step::BlameKernel() const {
+  const Error error = CaughtError();
+  if (info().builtin || error.code() == ErrorCode::kCancelled) throw Blame(error);
+  throw Blame(error.In(StrCat("kernel ", info().FullName(), " in ", info().file,
+                              " failed (mend it, or have it decline such a node with When)")));
 }
 
 void Step::Connect(std::vector<RuntimeValue*> inputs, std::vector<RuntimeValue*> outputs) {
@@ -122,8 +132,8 @@ void Step::Adopt(const std::vector<Verdict>& verdicts, Revision now) {
     kernel_bytes_ = BytesPackedButNotFreed();
     Claim();
     runner_.emplace(info(), op_, static_cast<KernelContext*>(this)).Prepare();
-  } catch (const Error& error) {
-    throw Blame(error);
+  } catch (...) {
+    BlameKernel();
   }
   if (node_ >= 0) model_.ReleasePacked(node_, op_);
   PublishChanges(now);
@@ -181,8 +191,8 @@ void Step::PublishChanges(Revision now) {
 void Step::ReInitIfNeeded() {
   try {
     runner_->ReInitIfNeeded();
-  } catch (const Error& error) {
-    throw Blame(error);
+  } catch (...) {
+    BlameKernel();
   }
 }
 
@@ -192,10 +202,21 @@ void Step::Run() {
   try {
     if (observer != nullptr) observer->Before({this, name_, node_, info(), op_});
     runner_->Run();
+    if (!info().builtin && !data_dependent()) CheckOutputsAreAsInferred();
     ClaimOutputs();
-    if (observer != nullptr) observer->After({this, name_, node_, info(), op_});
-  } catch (const Error& error) {
-    throw Blame(error);
+    if (observer == nullptr) return;
+    if (OARLOCK_KEEPS_DEVICES && IsDevice(info().place.target))
+      DeviceOf(info().place.target).Wait();
+    observer->After({this, name_, node_, info(), op_});
+  } catch (...) {
+    BlameKernel();
+  }
+}
+
+// The later steps have been planned for what was inferred.
+void Step::CheckOutputsAreAsInferred() const {
+  for (const RuntimeValue* value : outputs_) {
+    LITE_ENSURE(value == nullptr || value->HasObservedShape(), "Run ", kChangedOutputAdvice);
   }
 }
 

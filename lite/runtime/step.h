@@ -67,6 +67,8 @@ class Step final : private KernelContext {
   void CheckCancelled() override;
   uint64_t seed() override;
 
+  [[noreturn]] void BlameKernel() const;
+  void CheckOutputsAreAsInferred() const;
   void Infer();
   void ClaimOutputs();
   void KeepVerdicts(const std::vector<Verdict>& verdicts);

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# The tutorial of docs/extending.md, built against the installed package; and faulty versions of its
-# kernel, each of which must be caught.
+# What the plugins of examples/plugin print; and faulty versions of a kernel, each of which must be
+# caught with a message that says what to change.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/../../tools/common.sh"
@@ -20,10 +20,13 @@ after_loop='/out = std::copy(begin, end, out);/{n;s/$/ '
 variant zero_repeats 's/copy < times;/copy < std::max<uint64_t>(times, 1);/'
 variant too_far "$after_loop*out = 0;/}"
 variant unwritten 's/out = std::copy(begin, end, out);/{ std::copy(begin, end - (begin != end \&\& i + 2 == repeats.size() \&\& copy + 1 == times), out); out += end - begin; }/'
+variant same_alias 's/MyExpand/OtherExpand/'
+variant alias_twice '/^REGISTER_LITE_KERNEL/{h;s/$/.Finalize();/p;g}'
+variant other_place '/^REGISTER_LITE_KERNEL/s/kFloat/kInt8/'
 variant wrong_slot 's/BindInput("Y"/BindInput("Z"/'
 
 cmake -S . -B build -G Ninja -DCMAKE_PREFIX_PATH="$prefix"
-build build
+build build my_expand sse_abs soft_cap zero_repeats too_far unwritten wrong_slot same_alias
 
 # prints TEXT COMMAND...: the command succeeds and prints the text.
 prints() {
@@ -44,10 +47,9 @@ prints 'float32/NCHW/mine (from my_expand.cc)' oarlock explain "${expand[@]}" $m
 prints 'NCHW/mine (cases: 100)' oarlock check sequence_expand $mine
 prints 'of the best' oarlock check sequence_expand $mine --bench --cases=5
 prints 'float32/any/sse (cases: 100)' oarlock check abs --plugin=build/libsse_abs.so
-prints '[  PASSED  ] 3 tests' build/my_kernels_test
 
 fails 'past the end of Out' oarlock check sequence_expand --plugin=build/libtoo_far.so
-fails 'unwritten' oarlock check sequence_expand --plugin=build/libunwritten.so
+fails 'unwritten, or read it before writing it; outputs start with no values' oarlock check sequence_expand --plugin=build/libunwritten.so
 fails 'replay:' oarlock check sequence_expand --plugin=build/libzero_repeats.so
 read -ra replay < <(sed -n 's/ *replay: *//p' message)
 fails 'NCHW/mine: in run 1' "${replay[@]}"
@@ -60,6 +62,13 @@ oarlock explain soft_cap/model.onnx --brief --plugin=build/libsoft_cap.so >expla
 [[ $(grep -c '^soft_cap/host' explained) == 3 ]] || die "not three soft_cap nodes: $(<explained)"
 
 fails 'input slot "Z"' oarlock kernels --plugin=build/libwrong_slot.so
+fails 'give it another alias' oarlock kernels $mine,build/libsame_alias.so
+does_not_compile() {
+  ! build build "$1" >message 2>&1 || die "$1 compiled"
+  grep -F -- "$2" message || die "the compiler did not say '$2', but: $(<message)"
+}
+does_not_compile alias_twice give_each_kernel_its_own_alias
+does_not_compile other_place 'give REGISTER_LITE_KERNEL the target, precision and layout'
 fails 'not an Oarlock plugin' oarlock kernels --plugin="$prefix/lib/liboarlock.so"
 sed 's/oarlock-plugin-version=[0-9]/oarlock-plugin-version=9/' build/libmy_expand.so >other.so
 fails 'built for Oarlock 9.' oarlock kernels --plugin=other.so

@@ -3,85 +3,16 @@
 This builds for arm64, so it is not among the default tests: tools/test_python.sh tests/shipping
 """
 
-import subprocess
-from pathlib import Path
-
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from onnx import TensorProto, helper, numpy_helper
-
-ROOT = Path(__file__).parents[2]
-# Expansion, width, repeats and stride, from table 2 of Sandler et al., "MobileNetV2" (2018).
-STAGES = [
-    (1, 16, 1, 1),
-    (6, 24, 2, 2),
-    (6, 32, 3, 2),
-    (6, 64, 4, 2),
-    (6, 96, 3, 1),
-    (6, 160, 3, 2),
-    (6, 320, 1, 1),
-]
-
-
-def mobilenet_v2():
-    random = np.random.default_rng(0)
-    nodes, weights = [], []
-
-    def constant(values):
-        weights.append(numpy_helper.from_array(np.asarray(values, np.float32), f"w{len(weights)}"))
-        return weights[-1].name
-
-    def add(op, *inputs, **attributes):
-        nodes.append(helper.make_node(op, inputs, [f"v{len(nodes)}"], **attributes))
-        return nodes[-1].output[0]
-
-    def parameters(*shape):
-        scale = np.prod(shape[1:]) ** -0.5
-        return constant(random.normal(0, scale, shape)), constant(random.normal(0, 0.1, shape[0]))
-
-    def conv(x, inputs, outputs, size, stride=1, group=1):
-        window = {"strides": [stride] * 2, "pads": [size // 2] * 4, "group": group}
-        return add("Conv", x, *parameters(outputs, inputs // group, size, size), **window)
-
-    def relu6(x):
-        return add("Clip", x, constant(0), constant(6))
-
-    x, width = relu6(conv("x", 3, 32, 3, 2)), 32
-    for expansion, outputs, repeats, stride in STAGES:
-        for repeat in range(repeats):
-            hidden = width * expansion
-            y = relu6(conv(x, width, hidden, 1)) if expansion > 1 else x
-            y = relu6(conv(y, hidden, hidden, 3, 1 if repeat else stride, hidden))
-            y = conv(y, hidden, outputs, 1)
-            x, width = add("Add", x, y) if repeat else y, outputs
-    x = add("Flatten", add("GlobalAveragePool", relu6(conv(x, width, 1280, 1))))
-    x = add("Gemm", x, *parameters(1000, 1280), transB=1)
-
-    ends = [
-        [helper.make_tensor_value_info(name, TensorProto.FLOAT, shape)]
-        for name, shape in (("x", [1, 3, 224, 224]), (x, [1, 1000]))
-    ]
-    graph = helper.make_graph(nodes, "mobilenet_v2", *ends, weights)
-    return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-
-
-def run(*command, check=True):
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    assert not check or result.returncode == 0, result.stdout + result.stderr
-    return result
+from onnx import TensorProto, numpy_helper
+from shipping import ROOT, run
 
 
 def run_tailored(runtime, *arguments, check=True):
     return run("tools/emulate.sh", "arm64", runtime / "bin/oarlock", *arguments, check=check)
-
-
-@pytest.fixture(scope="module")
-def model(tmp_path_factory):
-    path = tmp_path_factory.mktemp("a model") / "mobilenet_v2.onnx"
-    onnx.save(mobilenet_v2(), path)
-    return path
 
 
 @pytest.fixture(scope="module")
@@ -157,3 +88,45 @@ def test_tailored_runtime_lowers_float16_and_opens_version_1(tmp_path):
         run_tailored(runtime, "run", file, tmp_path / "x.npy", f"--output_dir={tmp_path}")
         tolerance = {"quantized": 2e-3, "float16": 5e-4}.get(name, 2e-6)
         np.testing.assert_allclose(np.load(tmp_path / "output_0.npy"), expected, atol=tolerance)
+
+
+def test_tailored_runtime_holds_a_plugin_and_stays_under_400_kb(model, tmp_path):
+    """MobileNetV2, and after it an outside operator and an outside kernel for a built-in one."""
+    capped = onnx.load(model)
+    logits = capped.graph.output[0].name
+    capped.graph.node.extend(
+        [
+            onnx.helper.make_node(
+                "CapLogits", [logits], ["capped"], domain="com.example", limit=0.5
+            ),
+            onnx.helper.make_node("Softsign", ["capped"], ["y"]),
+        ]
+    )
+    capped.graph.output[0].name = "y"
+    capped.opset_import.append(onnx.helper.make_opsetid("com.example", 1))
+    onnx.save(capped, tmp_path / "capped.onnx")
+    runtime = tmp_path / "runtime"
+    names = ("soft_cap", "soft_cap_onnx", "vector_softsign", "sse_abs")
+    plugin = ",".join(f"examples/plugin/{name}.cc" for name in names)
+    run(
+        "tools/build.sh",
+        "arm64",
+        f"--tailor={tmp_path}/capped.onnx",
+        f"--plugin={plugin}",
+        f"--out={runtime}",
+    )
+    assert (runtime / "lib/liboarlock.so").stat().st_size <= 400_000
+
+    x = np.random.default_rng(1).normal(size=(1, 3, 224, 224)).astype(np.float32)
+    np.save(tmp_path / "x.npy", x)
+    oar = runtime / "models/capped.oar"
+    run_tailored(runtime, "run", oar, tmp_path / "x.npy", f"--output_dir={tmp_path}")
+    (scores,) = onnxruntime.InferenceSession(model).run(None, {"x": x})
+    scores = 0.5 * np.tanh(scores / 0.5)
+    np.testing.assert_allclose(
+        np.load(tmp_path / "output_0.npy"), scores / (1 + abs(scores)), atol=1e-4
+    )
+    # Its own kernel stands in for the built-in one.
+    library = (runtime / "lib/liboarlock.so").read_bytes()
+    assert b"vector_softsign.cc" in library
+    assert "softsign k" not in (ROOT / "build/arm64-tailored/kept.txt").read_text()

@@ -51,6 +51,7 @@ Config MakeConfig(const std::string& model) {
     config.disable_kernels(text);
   }
 
+  if (!FLAGS_valid_targets.empty()) LoadPlugins();  // They may bring targets.
   std::vector<Place> places;
   for (const std::string& name : Split(FLAGS_valid_targets, ',')) {
     places.push_back({ParseTarget(name)});

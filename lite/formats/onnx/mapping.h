@@ -15,6 +15,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lite/core/tailoring.h"
 #include "lite/graph/graph.h"
 #include "lite/platform/export.h"
 
@@ -119,12 +120,14 @@ LITE_EXPORT_END
 #define REGISTER_ONNX_OP_IN(domain, op_type)                                 \
   static void LiteOnnxMap##op_type(::lite::onnx::NodeImporter& node);        \
   [[maybe_unused]] static const bool lite_onnx_##op_type =                   \
+      std::bool_constant<OARLOCK_KEEPS_MAPPINGS>::value &&                   \
       ::lite::onnx::RegisterMapping(domain, #op_type, LiteOnnxMap##op_type); \
   static void LiteOnnxMap##op_type(::lite::onnx::NodeImporter& node)
 
 // Maps to an operator with the same inputs and outputs, and the listed attributes.
 #define REGISTER_ONNX_RENAME(op_type, op, ...)                                           \
   [[maybe_unused]] static const bool lite_onnx_##op_type =                               \
+      std::bool_constant<OARLOCK_KEEPS_MAPPINGS>::value &&                               \
       ::lite::onnx::RegisterMapping("", #op_type, [](::lite::onnx::NodeImporter& node) { \
         node.Emit(op, node.inputs() __VA_OPT__(, node.Take({__VA_ARGS__})));             \
       })

@@ -14,6 +14,7 @@
 #include <string_view>
 #include <vector>
 
+#include "lite/core/tailoring.h"
 #include "lite/formats/paddle/program.h"
 #include "lite/graph/graph.h"
 #include "lite/platform/export.h"
@@ -126,5 +127,6 @@ LITE_EXPORT_END
 #define REGISTER_PADDLE_OP(name, types, signature)                          \
   static void MapPaddle_##name(::lite::paddle::Op& op);                     \
   [[maybe_unused]] static const bool paddle_op_##name =                     \
+      std::bool_constant<OARLOCK_KEEPS_MAPPINGS>::value &&                  \
       ::lite::paddle::RegisterMapping(types, signature, &MapPaddle_##name); \
   static void MapPaddle_##name(::lite::paddle::Op& op)

@@ -16,8 +16,8 @@ namespace lite::cli {
 namespace {
 
 std::string TypeOf(const StepReport::Operand& operand) {
-  return StrCat(operand.precision, operand.dims,
-                operand.layout == DATALAYOUT(kNHWC) ? " NHWC" : "");
+  return StrCat(operand.precision, operand.dims, operand.layout == DATALAYOUT(kNHWC) ? " NHWC" : "",
+                IsDevice(operand.target) ? StrCat(" on ", operand.target) : "");
 }
 
 std::string ListOperands(const std::vector<StepReport::Operand>& operands) {
@@ -30,8 +30,14 @@ std::string ListOperands(const std::vector<StepReport::Operand>& operands) {
   return Join(parts, ", ");
 }
 
+bool IsCopy(const StepReport& step) { return step.node < 0 && step.op == "io_copy"; }
+
 std::string Title(const StepReport& step) {
-  return StrCat(step.op, " \"", step.name, "\"", step.node < 0 ? " (inserted conversion)" : "",
+  std::string inserted = step.node < 0 ? " (inserted conversion)" : "";
+  if (IsCopy(step))
+    inserted =
+        StrCat(" (inserted copy from ", step.inputs[0].target, " to ", step.outputs[0].target, ")");
+  return StrCat(step.op, " \"", step.name, "\"", inserted,
                 step.per_shape ? " (runs only when a shape changes)" : "");
 }
 
@@ -54,6 +60,12 @@ void PrintStep(const StepReport& step) {
 }
 
 void PrintSteps(const std::vector<StepReport>& steps) {
+  struct DeviceUse {
+    int steps = 0;
+    int copies_in = 0;
+    int copies_out = 0;
+  };
+  std::map<TargetType, DeviceUse> devices;
   Table lines;
   int conversions = 0;
   int on_host = 0;
@@ -63,11 +75,22 @@ void PrintSteps(const std::vector<StepReport>& steps) {
     } else {
       PrintStep(step);
     }
+    const TargetType target = step.kernel->place.target;
+    if (IsCopy(step)) {
+      ++(IsDevice(step.outputs[0].target) ? devices[step.outputs[0].target].copies_in
+                                          : devices[step.inputs[0].target].copies_out);
+      continue;
+    }
     conversions += step.node < 0 ? 1 : 0;
-    on_host += step.kernel->place.target == TARGET(kHost) ? 1 : 0;
+    on_host += target == TARGET(kHost) ? 1 : 0;
+    if (IsDevice(target)) ++devices[target].steps;
   }
   Print(lines, "\nsteps: ", steps.size(), ", inserted conversions: ", conversions,
         ", on host kernels: ", on_host, "\n");
+  for (const auto& [target, use] : devices) {
+    Print("on ", target, ": ", use.steps, ", copies in: ", use.copies_in,
+          ", copies out: ", use.copies_out, "\n");
+  }
 }
 
 // Graphviz reads backslashes, quotes and HTML entities in a label.

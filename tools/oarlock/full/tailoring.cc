@@ -7,6 +7,7 @@
 #include "lite/api/load.h"
 #include "lite/api/predictor.h"
 #include "lite/core/cpu.h"
+#include "lite/core/device.h"
 #include "lite/core/registry.h"
 #include "lite/runtime/report.h"
 
@@ -54,10 +55,10 @@ class Needs {
 
   void AddPicked(const KernelInfo& picked) {
     AddOperator(picked.op);
-    lines_.insert(SpellKernel(picked));
+    AddKernel(picked);
     // There is no telling here whether a newer CPU would pick these.
     for (const KernelInfo* kernel : registry::KernelsOf(picked.op)) {
-      if ((kernel->features & ~ThisCpu().features) != 0) lines_.insert(SpellKernel(*kernel));
+      if ((kernel->features & ~ThisCpu().features) != 0) AddKernel(*kernel);
     }
   }
 
@@ -83,33 +84,31 @@ class Needs {
     for (const std::string& op : log.ops) AddOperator(op);
     for (const std::string& op : log.folded_ops) {
       for (const KernelInfo* kernel : registry::KernelsOf(op)) {
-        if (kernel->place.target == TARGET(kHost)) lines_.insert(SpellKernel(*kernel));
+        if (kernel->place.target == TARGET(kHost)) AddKernel(*kernel);
       }
     }
+  }
+
+  // The runtime goes through the portable stages again if it has a plugin's pass, as happened here.
+  void AddPlugins() {
+    for (const PassInfo& pass : RegisteredPasses()) {
+      if (!pass.builtin) lines_.insert(StrCat("pass ", pass.name));
+    }
+    if (!OutsideTargets().empty()) AddEveryKernel("io_copy");
   }
 
   const std::set<std::string>& lines() const { return lines_; }
 
  private:
+  // A plugin's kernels are kept with their operator.
+  void AddKernel(const KernelInfo& kernel) {
+    if (kernel.builtin) lines_.insert(SpellKernel(kernel));
+  }
+
   std::set<std::string> lines_;
 };
 
-}  // namespace
-
-std::map<std::string, int> CountOps(const Graph& graph) {
-  std::map<std::string, int> counts;
-  for (const Node& node : graph.nodes()) {
-    ++counts[node.op];
-    for (const auto& subgraph : SubgraphsOf(node)) {
-      for (const auto& [op, count] : CountOps(*subgraph)) counts[op] += count;
-    }
-  }
-  return counts;
-}
-
-std::set<std::string> ListRegistrations(Graph graph, Config config) {
-  Needs needs;
-  for (const auto& [op, count] : CountOps(graph)) needs.AddOperator(op);
+void AddLowered(Needs& needs, Graph graph, Config config) {
   PassLog log;
   LowerGraph(graph, config, &log);
   needs.AddLowering(log);
@@ -133,6 +132,35 @@ std::set<std::string> ListRegistrations(Graph graph, Config config) {
   for (size_t i = 0; i < prepared.size(); ++i) {
     const Node& node = graph.nodes()[i];
     if (!prepared[i] || !SubgraphsOf(node).empty()) needs.AddUnprepared(node);
+  }
+}
+
+}  // namespace
+
+std::map<std::string, int> CountOps(const Graph& graph) {
+  std::map<std::string, int> counts;
+  for (const Node& node : graph.nodes()) {
+    ++counts[node.op];
+    for (const auto& subgraph : SubgraphsOf(node)) {
+      for (const auto& [op, count] : CountOps(*subgraph)) counts[op] += count;
+    }
+  }
+  return counts;
+}
+
+std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
+  Needs needs;
+  needs.AddPlugins();
+  for (const auto& [op, count] : CountOps(graph)) needs.AddOperator(op);
+  AddLowered(needs, graph, config);
+  if (!OutsideTargets().empty()) {
+    // Where the runtime goes, the device may be missing.
+    std::vector<Place> cpu;
+    for (const TargetType target : AvailableTargets()) {
+      if (!IsDevice(target)) cpu.push_back({target});
+    }
+    config.set_valid_places(cpu);
+    AddLowered(needs, graph, config);
   }
   return needs.lines();
 }

@@ -217,6 +217,8 @@ class InferenceSession:
         if threads is None:
             threads = (sess_options and sess_options.intra_op_num_threads) or _default_threads()
         config.set_threads(threads)
+        for plugin in _listed(plugins):  # First, since they may bring targets.
+            load_plugin(plugin)
         config.set_valid_targets(_listed(valid_targets))
         config.set_map_files(map_files)
         config.set_isa(isa)
@@ -233,8 +235,6 @@ class InferenceSession:
             config.set_seed(seed)
         _set_limits(config, limits)
         config.set_load_timeout(_seconds("load_timeout", load_timeout))
-        for plugin in _listed(plugins):
-            load_plugin(plugin)
 
         self._session = _native.Session(config)
         self._inputs = [_node_arg(*info) for info in self._session.inputs()]

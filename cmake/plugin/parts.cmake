@@ -1,0 +1,10 @@
+# Adds the items of `tools/build.sh --plugin` to a target: sources, and libraries to link.
+function(oarlock_add_plugin_parts target)
+  set(library_pattern "^-l|\\.(a|so)$")
+  set(sources ${ARGN})
+  set(libraries ${ARGN})
+  list(FILTER sources EXCLUDE REGEX "${library_pattern}")
+  list(FILTER libraries INCLUDE REGEX "${library_pattern}")
+  oarlock_target_sources(${target} ${sources})
+  target_link_libraries(${target} PRIVATE ${libraries})
+endfunction()
