@@ -44,10 +44,18 @@ double CyclesOverX(const P& p) {
 
 }  // namespace lite::simd::inline LITE_ISA
 
+#ifdef OARLOCK_COMPILED_ONCE
+#define LITE_WARN_IF_COMPILED_ONCE \
+  _Pragma("GCC warning \"SSE2 only: see 'Vector code' in docs/extending.md\"")
+#else
+#define LITE_WARN_IF_COMPILED_ONCE
+#endif
+
 // REGISTER_LITE_KERNEL for the instruction set being built, whose name ends the alias:
 // REGISTER_SIMD_KERNEL(softmax, kFloat, kNCHW, Softmax, rows) gives softmax/x86/.../rows_avx2.
-#define REGISTER_SIMD_KERNEL(op, precision, layout, KernelClass, name) \
-  LITE_SIMD_EXPAND(op, LITE_ISA_TARGET, precision, layout, KernelClass, name, LITE_ISA)
+#define REGISTER_SIMD_KERNEL(op, precision, layout, KernelClass, name)                             \
+  LITE_WARN_IF_COMPILED_ONCE LITE_SIMD_EXPAND(op, LITE_ISA_TARGET, precision, layout, KernelClass, \
+                                              name, LITE_ISA)
 #define LITE_SIMD_EXPAND(...) LITE_SIMD_REGISTER(__VA_ARGS__)
 #define LITE_SIMD_REGISTER(op, target, precision, layout, KernelClass, name, isa)                  \
   LITE_REGISTER_KERNEL_IF(                                                                         \

@@ -236,8 +236,9 @@ Result ResultOf(const Progress& progress, int cases) {
   if (cases > 0) {
     std::string warning;
     if (!progress.allocating.view().empty()) {
-      warning = StrCat("its Run allocates, ", progress.allocating.view(),
-                       "; call RequestScratch in ReInitWhenNeeded instead");
+      warning =
+          StrCat("its Run allocates, ", progress.allocating.view(),
+                 "; call RequestScratch in ReInitWhenNeeded instead, and take a LoD by reference");
     }
     return {Result::Status::kPassed, cases, warning, {}};
   }

@@ -283,7 +283,8 @@ void KernelHarness::Load(Sample& sample) {
 std::string KernelHarness::DescribeOutputs() const {
   std::string text;
   for (const Operand& output : outputs_)
-    text += StrCat(output.tensor, output.tensor.layout(), output.tensor.lod());
+    text += StrCat(" ", output.name, " ", output.tensor, " ", output.tensor.layout(), " LoD ",
+                   output.tensor.lod());
   return text;
 }
 
@@ -296,7 +297,8 @@ bool KernelHarness::Run() {
 std::string KernelHarness::FindMemoryError() {
   if (std::string stray = MoveBackFromDevice(); !stray.empty()) return stray;
   if (!op_.info().data_dependent && DescribeOutputs() != inferred_)
-    return std::string(kChangedOutputAdvice);
+    return StrCat(kChangedOutputAdvice, "\n  inferred:  ", inferred_,
+                  "\n  after Run: ", DescribeOutputs());
   if (runner_.scratch_bytes() > 0) {
     std::memcpy(scratch_->InSnapshot(scratch_->data()), scratch_->data(), runner_.scratch_bytes());
   }

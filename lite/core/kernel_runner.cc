@@ -6,6 +6,27 @@
 #include "lite/core/device.h"
 
 namespace lite {
+namespace {
+
+uint64_t Mixed(uint64_t hash, uint64_t value) { return (hash ^ value) * 0x100000001b3; }
+
+// A copy would need the heap.
+uint64_t HashOfShapes(const std::vector<Tensor*>& tensors) {
+  uint64_t hash = 1;
+  const auto add_list = [&](const auto& list) {
+    hash = Mixed(hash, list.size());
+    for (const auto value : list) hash = Mixed(hash, value);
+  };
+  for (const Tensor* tensor : tensors) {
+    if (tensor == nullptr) continue;
+    hash = Mixed(hash, static_cast<uint64_t>(tensor->precision()));
+    add_list(tensor->dims());
+    std::ranges::for_each(tensor->lod(), add_list);
+  }
+  return hash;
+}
+
+}  // namespace
 
 void KernelRunner::Prepare() {
   static KernelContext standalone;
@@ -24,7 +45,7 @@ uint64_t KernelRunner::Signature() const {
     if (t == nullptr) return;
     const int kind =
         t->rank() << 8 | static_cast<int>(t->precision()) << 2 | static_cast<int>(t->layout());
-    hash = (hash ^ static_cast<uint64_t>(kind)) * 0x100000001b3;
+    hash = Mixed(hash, kind);
   };
   std::ranges::for_each(op_.inputs(), mix);
   if (!op_.info().data_dependent) std::ranges::for_each(op_.outputs(), mix);
@@ -75,7 +96,10 @@ void KernelRunner::Launch() {
   ShapesChanged();
   ReInitIfNeeded();
   AllocateMemory();
+  const uint64_t inferred = HashOfShapes(op_.outputs());
   Run();
+  LITE_ENSURE(op_.info().data_dependent || HashOfShapes(op_.outputs()) == inferred,
+              info_.FullName(), " ", kChangedOutputAdvice);
   if (IsDevice(info_.place.target)) DeviceOf(info_.place.target).Wait();
 }
 

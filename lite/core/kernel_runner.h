@@ -11,8 +11,8 @@
 namespace lite {
 
 inline constexpr std::string_view kChangedOutputAdvice =
-    "changed an output's shape, type or LoD; set them in InferShape, or make the operator "
-    "DataDependent";
+    "changed an output's shape, type or LoD, which InferShape has set. Remove that; or, in an "
+    "operator of your own, set them in InferShape or make it DataDependent";
 
 // Takes one kernel through its life: creation, PrepareForRun, ReInitWhenNeeded, scratch and Run.
 // The runtime, `oarlock check` and constant folding all run their kernels through this class, and
@@ -28,8 +28,8 @@ class KernelRunner {
       : info_(info), op_(op), context_(context) {}
 
   // Infers the outputs' shapes, gives them memory and runs the kernel. Inputs that the kernel does
-  // not take are an error. It may be called again after the inputs have changed, and then uses the
-  // heap only if something has to grow.
+  // not take are an error, as is an output whose shape it changes. It may be called again after the
+  // inputs have changed, and then uses the heap only if something has to grow.
   void Launch();
 
   // The stages of Launch, for callers that infer shapes and plan memory themselves.

@@ -21,6 +21,8 @@ class LoD {
   LoD(std::initializer_list<Level> offsets) : levels_(offsets), size_(offsets.size()) {}
   LoD(const std::vector<Level>& offsets)
       : levels_(offsets), size_(offsets.size()) {}  // NOLINT(*-explicit-*)
+  explicit LoD(size_t levels, const Level& each = {}) : levels_(levels, each), size_(levels) {}
+  LoD(const Level* first, const Level* last) : levels_(first, last), size_(levels_.size()) {}
   LoD(const LoD& other);
   LoD& operator=(const LoD& other);
   ~LoD();
@@ -61,6 +63,8 @@ class LoD {
     push_back(Level(std::forward<Arguments>(arguments)...));
     return back();
   }
+  void assign(const Level* first, const Level* last) { *this = LoD(first, last); }
+  void reserve(size_t levels) { levels_.reserve(levels); }
   void pop_back() { size_ = Checked(size_ - 1); }
   void resize(size_t levels) {
     while (size_ < levels) AddLevel().clear();

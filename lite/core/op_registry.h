@@ -141,6 +141,15 @@ class KernelBuilder {
   KernelInfo info_;
 };
 
+// What the macros below come to if they are not finished.
+template <class Builder>
+  requires std::is_same_v<std::remove_cvref_t<Builder>, KernelBuilder> ||
+           std::is_same_v<std::remove_cvref_t<Builder>, OpBuilder>
+bool operator&&(bool /*kept*/, Builder&& /*builder*/) {  // NOLINT(*-missing-std-forward)
+  static_assert(sizeof(Builder) == 0, "end the registration with .Finalize()");
+  return false;
+}
+
 }  // namespace lite
 
 // Registrations stand in any namespace, and name it plainly, as they do TARGET and PRECISION.

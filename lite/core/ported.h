@@ -2,6 +2,7 @@
 
 // The members `param_` and `ctx_` of a kernel, for bodies that are written as Paddle-Lite's are.
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -43,20 +44,22 @@ class CpuContext {
   static int64_t l1_cache_size() { return ThisCpu().l1_bytes; }
   static int64_t l2_cache_size() { return ThisCpu().l2_bytes; }
   static int64_t l3_cache_size() { return ThisCpu().l3_bytes; }
-  static int64_t llc_size() { return ThisCpu().l3_bytes; }
+  // What a kernel may take for the last-level cache. A server's is shared by many cores.
+  static int64_t llc_size() { return std::min(ThisCpu().l3_bytes, int64_t{2} << 20); }
   static bool has_dot() { return (ThisCpu().features & cpu::kDotProd) != 0; }
 
-  // Memory that this kernel object keeps. Growing it allocates, and loses the values.
+  // The workspace has llc_size() bytes, and after them these. This kernel object keeps it. Growing
+  // it allocates, and loses the values.
   bool ExtendWorkspace(size_t bytes) {
-    if (bytes > workspace_bytes_) {
-      workspace_ = AllocateAligned(static_cast<int64_t>(bytes));
-      workspace_bytes_ = bytes;
+    if (workspace_ == nullptr || bytes > extra_bytes_) {
+      workspace_ = AllocateAligned(CheckedAdd(llc_size(), static_cast<int64_t>(bytes)));
+      extra_bytes_ = bytes;
     }
     return true;
   }
   template <class T>
-  T* workspace_data() const {
-    LITE_ENSURE(workspace_ != nullptr, "there is no workspace; call ExtendWorkspace first");
+  T* workspace_data() {
+    ExtendWorkspace(0);
     return static_cast<T*>(workspace_.get());
   }
 
@@ -66,7 +69,7 @@ class CpuContext {
 
   KernelContext* context_ = nullptr;
   std::shared_ptr<void> workspace_;
-  size_t workspace_bytes_ = 0;
+  size_t extra_bytes_ = 0;
 };
 
 using HostContext = CpuContext;

@@ -5,7 +5,6 @@
 #include <memory>
 #include <span>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "lite/core/dims.h"
@@ -71,7 +70,9 @@ class Tensor {
   // may be a handle. A change lets go of the memory.
   TargetType target() const { return target_; }
   void set_target(TargetType target) {
-    if (std::exchange(target_, MemoryOf(target)) != MemoryOf(target)) ReleaseMemory();
+    if (MemoryOf(target) == target_) return;
+    target_ = MemoryOf(target);
+    ReleaseMemory();
   }
 
   const LoD& lod() const { return lod_; }
@@ -160,7 +161,9 @@ class Tensor {
   bool IsInitialized() const { return data_ != nullptr; }
   bool persistable() const { return constant_; }
   void set_persistable(bool persistable) { constant_ = persistable; }
-  void clear() { ReleaseMemory(); }
+  void clear() {
+    if (!role_.is_output) ReleaseMemory();
+  }
 
   // For the runtime: marks a kernel's output, and places one in planned memory.
   void MarkAsOutput() { role_.is_output = true; }

@@ -35,7 +35,9 @@ class PortedExpand : public FloatKernel {
     if (repeats.size() <= 1) return param.Out->CopyDataFrom(*param.X);
 
     context.ExtendWorkspace(param.Out->memory_size());
-    auto* next = context.workspace_data<float>();
+    float* const rows_out =
+        context.workspace_data<float>() + X86Context::llc_size() / sizeof(float);
+    float* next = rows_out;
     std::vector<uint64_t> offsets = {0};
     for (size_t i = 0; i + 1 < repeats.size(); ++i) {
       const auto first = static_cast<int64_t>(x_lod.empty() ? i : x_lod[0][i]);
@@ -47,8 +49,8 @@ class PortedExpand : public FloatKernel {
       }
     }
     if (!x_lod.empty()) (*param.Out->mutable_lod())[0] = offsets;
-    std::memcpy(param.Out->mutable_data<float>(TARGET(kX86)), context.workspace_data<float>(),
-                param.Out->memory_size());
+    param.Out->clear();
+    std::memcpy(param.Out->mutable_data<float>(TARGET(kX86)), rows_out, param.Out->memory_size());
   }
 };
 REGISTER_LITE_KERNEL(sequence_expand, kHost, kFloat, kNCHW, PortedExpand, ported).Finalize();
@@ -196,6 +198,14 @@ TEST(Mistakes, AnExceptionInRunNamesTheKernelAndItsFile) {
 }
 
 TEST(Mistakes, AnOutputThatRunResizesIsAnError) {
+  const Tensor x = Iota({2});
+  Tensor out;
+  const auto kernel = HostKernel("cos");
+  auto param = kernel->DefaultParam<operators::UnaryParam>();
+  param.X = &x;
+  param.Out = &out;
+  kernel->SetParam(param);
+  EXPECT_TRUE(Throws([&] { kernel->Launch(); }, "set them in InferShape"));
   EXPECT_TRUE(Throws([] { RunOnHost("cos", Iota({2})); }, "set them in InferShape"));
   EXPECT_THAT(check::CheckKernel(HostKernel("cos")->info(), {}).report,
               testing::HasSubstr("set them in InferShape"));

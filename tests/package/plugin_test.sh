@@ -22,6 +22,7 @@ variant too_far "$after_loop*out = 0;/}"
 variant unwritten 's/out = std::copy(begin, end, out);/{ std::copy(begin, end - (begin != end \&\& i + 2 == repeats.size() \&\& copy + 1 == times), out); out += end - begin; }/'
 variant same_alias 's/MyExpand/OtherExpand/'
 variant alias_twice '/^REGISTER_LITE_KERNEL/{h;s/$/.Finalize();/p;g}'
+variant unfinished 's/\.Finalize()//'
 variant other_place '/^REGISTER_LITE_KERNEL/s/kFloat/kInt8/'
 variant wrong_slot 's/BindInput("Y"/BindInput("Z"/'
 
@@ -68,6 +69,7 @@ does_not_compile() {
   grep -F -- "$2" message || die "the compiler did not say '$2', but: $(<message)"
 }
 does_not_compile alias_twice give_each_kernel_its_own_alias
+does_not_compile unfinished 'end the registration with .Finalize()'
 does_not_compile other_place 'give REGISTER_LITE_KERNEL the target, precision and layout'
 fails 'not an Oarlock plugin' oarlock kernels --plugin="$prefix/lib/liboarlock.so"
 sed 's/oarlock-plugin-version=[0-9]/oarlock-plugin-version=9/' build/libmy_expand.so >other.so
