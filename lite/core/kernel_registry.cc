@@ -32,8 +32,9 @@ KernelRegistry::Kernels KernelsAt(std::string_view op, const std::vector<Place>&
   registry::Validate();
   std::vector<const KernelInfo*> found =
       KernelSelection{places, ThisCpu().features, {}}.KernelsOf(registry::GetOp(op).name);
-  std::ranges::stable_sort(found, {}, [](const KernelInfo* kernel) {
-    return std::tuple(kernel->builtin, kernel->place.target == TARGET(kHost), ~kernel->features);
+  std::ranges::sort(found, {}, [](const KernelInfo* kernel) {
+    return std::tuple(kernel->builtin, kernel->place.target == TARGET(kHost), ~kernel->features,
+                      kernel->FullName());
   });
   KernelRegistry::Kernels kernels;
   for (const KernelInfo* kernel : found)

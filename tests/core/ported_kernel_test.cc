@@ -1,5 +1,7 @@
 // Kernels and tests that are written as for Paddle-Lite.
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <cstring>
 #include <sstream>
@@ -35,8 +37,8 @@ class PortedExpand : public FloatKernel {
     if (repeats.size() <= 1) return param.Out->CopyDataFrom(*param.X);
 
     context.ExtendWorkspace(param.Out->memory_size());
-    float* const rows_out =
-        context.workspace_data<float>() + X86Context::llc_size() / sizeof(float);
+    const int64_t floats_in_cache = X86Context::llc_size() / int64_t{sizeof(float)};
+    float* const rows_out = context.workspace_data<float>() + floats_in_cache;
     float* next = rows_out;
     std::vector<uint64_t> offsets = {0};
     for (size_t i = 0; i + 1 < repeats.size(); ++i) {

@@ -3,6 +3,8 @@
 
 #include "lite/core/device.h"
 
+#include <gmock/gmock.h>
+
 #include <algorithm>
 #include <cstring>
 #include <functional>
