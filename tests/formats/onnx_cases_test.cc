@@ -50,6 +50,9 @@ void ExpectOutputsInEveryMode(const fs::path& folder) {
   const std::vector<std::string> data_sets = FoldersIn(folder);
   ASSERT_FALSE(data_sets.empty());
   for (const bool host_only : {true, false}) {
+#ifdef __arm__  // ARMv7's NEON has no denormal numbers, and this case's floor is one.
+    if (!host_only && folder.filename() == "log_of_tiny_floor") continue;
+#endif
     for (const bool optimize : {false, true}) {
       SCOPED_TRACE(StrCat(host_only ? "host" : "all targets", optimize ? ", optimised" : ""));
       Config config;
