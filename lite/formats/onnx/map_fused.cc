@@ -1,0 +1,141 @@
+// The float operators that ONNX Runtime's optimiser and model builder write in its own domain. Each
+// is taken apart, so that our passes can fuse the parts in their own way.
+
+#include <array>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "lite/core/names.h"
+#include "lite/formats/onnx/mapping.h"
+#include "lite/formats/onnx/window.h"
+
+namespace lite::onnx {
+namespace {
+
+#define LITE_FUSED_OP(op_type) REGISTER_ONNX_OP_IN("com.microsoft", op_type)
+
+// x plus input `position`, if the node has that.
+ValueId PlusOptional(NodeImporter& node, ValueId x, size_t position) {
+  return node.has_input(position) ? node.Add("add", {x, node.input(position)}) : x;
+}
+
+Attributes EpsilonOf(NodeImporter& node) { return {{"epsilon", node.Float("epsilon", 1e-12F)}}; }
+
+// Normalises input + bias + skip. The outputs are the result, the two statistics, and that sum.
+void MapSkipNormalization(NodeImporter& node, const char* op, ValueId shift, size_t bias) {
+  node.Ignore({"stash_type"});
+  const ValueId sum = node.Add("add", {PlusOptional(node, node.input(0), bias), node.input(1)});
+  const size_t count = node.has_output(1) || node.has_output(2) ? 3 : 1;
+  const std::vector<ValueId> outputs =
+      node.AddMulti(op, {sum, node.input(2), shift}, count, EpsilonOf(node));
+  for (size_t i = 0; i < count; ++i) node.SetOutput(i, outputs[i]);
+  node.SetOutput(3, sum);
+}
+
+LITE_FUSED_OP(SkipLayerNormalization) {
+  MapSkipNormalization(node, "layer_norm", node.input(3), 4);
+}
+
+LITE_FUSED_OP(SkipSimplifiedLayerNormalization) {
+  MapSkipNormalization(node, "rms_norm", kNoValue, 3);
+}
+
+// BERT's first layer. Its second output counts the tokens that the mask keeps in each row.
+LITE_FUSED_OP(EmbedLayerNormalization) {
+  node.Ignore({"mask_index_type"});  // It only says whether that output is there.
+  const ValueId ids = node.input(0);
+  ValueId positions = node.input(8);
+  if (positions == kNoValue) {
+    const ValueId length = node.Add("squeeze", {node.Add("shape", {ids}, {{"start", 1}})});
+    const auto number = [&](int64_t value) { return node.Constant(Tensor::Scalar(value)); };
+    positions = node.Add("range", {number(0), length, number(1)});
+  }
+  ValueId sum = node.Add("add", {node.Add("gather", {node.input(2), ids}),
+                                 node.Add("gather", {node.input(3), positions})});
+  if (node.has_input(1)) {
+    sum = node.Add("add", {sum, node.Add("gather", {node.input(4), node.input(1)})});
+  }
+  node.SetOutput(0, node.Add("layer_norm", {sum, node.input(5), node.input(6)}, EpsilonOf(node)));
+  node.SetOutput(2, sum);
+  if (!node.has_output(1)) return;
+  const ValueId mask =
+      node.has_input(7) ? node.input(7) : node.Add("mul", {ids, node.ScalarLike(0, ids)});
+  const ValueId kept =
+      node.Add("cast", {node.Add("equal", {mask, node.ScalarLike(1, mask)})}, {{"to", "int32"}});
+  node.SetOutput(1, node.Add("reduce_sum", {kept}, {{"axes", Ints{1}}, {"keep_dims", false}}));
+}
+
+LITE_FUSED_OP(Gelu) { node.Emit("gelu", node.inputs()); }
+LITE_FUSED_OP(BiasGelu) { node.Emit("gelu", {node.Add("add", node.inputs())}); }
+LITE_FUSED_OP(FastGelu) { node.Emit("gelu_tanh", {PlusOptional(node, node.input(0), 1)}); }
+
+LITE_FUSED_OP(QuickGelu) {
+  node.Emit("swish", node.inputs(), {{"alpha", node.Float("alpha", 1.702F)}});
+}
+
+// [rows, batch..., columns] as [batch..., rows, columns], whatever the rank.
+ValueId BatchAxesFirst(NodeImporter& node, ValueId x) {
+  const auto sizes = [&](int64_t start, int64_t end) {
+    return node.Add("shape", {x}, {{"start", start}, {"end", end}});
+  };
+  const ValueId shape = node.Add("concat", {sizes(1, -1), sizes(0, 1), sizes(-1, kMaxRank)});
+  const ValueId merged = node.Add("merge_axes", {x}, {{"start", 1}, {"stop", -2}});
+  const ValueId swapped = node.Add("transpose", {merged}, {{"perm", Ints{1, 0, 2}}});
+  return node.Add("reshape", {swapped, shape}, {{"allowzero", true}});
+}
+
+Attributes ProductOf(NodeImporter& node) {
+  return {{"transpose_x", node.Int("transA", 0) != 0},
+          {"transpose_y", node.Int("transB", 0) != 0},
+          {"alpha", node.Float("alpha", 1)}};
+}
+
+LITE_FUSED_OP(FusedMatMul) {
+  const auto operand = [&](size_t position, const char* moves_batch) {
+    const ValueId x = node.input(position);
+    return node.Int(moves_batch, 0) != 0 ? BatchAxesFirst(node, x) : x;
+  };
+  node.Emit("matmul", {operand(0, "transBatchA"), operand(1, "transBatchB")}, ProductOf(node));
+}
+
+// Ends in the activation that the node names, whose parameters are `alpha` and `beta`.
+void EmitActivation(NodeImporter& node, ValueId x, float alpha, float beta) {
+  static constexpr std::array<std::string_view, 12> kTheirs = {
+      "",          "Relu",        "Tanh", "Sigmoid",   "Softplus", "Softsign",
+      "HardSwish", "HardSigmoid", "Clip", "LeakyRelu", "Elu",      "ThresholdedRelu"};
+  static constexpr std::array<std::string_view, 12> kOurs = {
+      "identity",   "relu",         "tanh",  "sigmoid",    "softplus", "softsign",
+      "hard_swish", "hard_sigmoid", "clamp", "leaky_relu", "elu",      "thresholded_relu"};
+  constexpr size_t kFirstWithAlpha = 7;
+  constexpr size_t kLastWithBeta = 8;
+  const size_t kind = IndexOfName(kTheirs, node.String("activation"), "activation");
+  Attributes parameters;
+  if (kind >= kFirstWithAlpha) parameters.Set("alpha", alpha);
+  if (kind >= kFirstWithAlpha && kind <= kLastWithBeta) parameters.Set("beta", beta);
+  node.Emit(kOurs[kind], {x}, parameters);
+}
+
+// The fourth input is added before the activation.
+LITE_FUSED_OP(FusedConv) {
+  const Attribute* given = node.Find("activation_params");
+  Floats parameters = given != nullptr ? given->AsFloats() : Floats();
+  const std::string name = node.String("activation");
+  const size_t needed = name == "Clip" || name == "HardSigmoid" ? 2 : name == "LeakyRelu" ? 1 : 0;
+  LITE_ENSURE(parameters.size() >= needed, name, " needs ", needed, " activation_params");
+  parameters.resize(2);
+  const ValueId product =
+      node.Add("conv", {node.input(0), node.input(1), node.input(2)}, WindowOf(node, {"group"}));
+  EmitActivation(node, PlusOptional(node, product, 3), parameters[0], parameters[1]);
+}
+
+LITE_FUSED_OP(FusedGemm) {
+  ValueId y = node.Add("matmul", {node.input(0), node.input(1)}, ProductOf(node));
+  if (const float beta = node.Float("beta", 1); beta != 0 && node.has_input(2)) {
+    y = node.Add("add", {y, node.Add("scale", {node.input(2)}, {{"scale", beta}})});
+  }
+  EmitActivation(node, y, node.Float("activation_alpha", 0.01F), node.Float("activation_beta", 0));
+}
+
+}  // namespace
+}  // namespace lite::onnx
