@@ -11,6 +11,7 @@
 #include <utility>
 #include <vector>
 
+#include "lite/core/arithmetic.h"
 #include "lite/core/dims.h"
 #include "lite/core/limits.h"
 #include "lite/core/place.h"
@@ -51,6 +52,10 @@ class Config {
   // The places to take kernels from, best first. Host always follows. By default, all there are.
   void set_valid_places(std::vector<Place> places) { valid_places_ = std::move(places); }
   void set_threads(int threads) { threads_ = threads; }
+  // kHalf allows the fastest 16-bit arithmetic that this CPU has, wherever it beats float32.
+  void set_precision(Arithmetic precision) { precision_ = precision; }
+  // Leaves a batch's padding out even where an output shows it: those positions become zeros.
+  void set_skip_padding(bool skip) { skip_padding_ = skip; }
   // The newest instruction set to use, such as "sse2", "avx2" or "neon".
   void set_isa(std::string isa) { isa_ = std::move(isa); }
   // Passes over the kernels whose full name holds this text, such as "winograd".
@@ -90,6 +95,8 @@ class Config {
   const Graph* graph() const { return graph_.get(); }
   const std::vector<Place>& valid_places() const { return valid_places_; }
   int threads() const { return threads_; }
+  Arithmetic precision() const { return precision_; }
+  bool skip_padding() const { return skip_padding_; }
   const std::string& isa() const { return isa_; }
   const std::vector<std::string>& disabled_kernels() const { return disabled_kernels_; }
   const std::map<int, std::string>& preferred_kernels() const { return preferred_kernels_; }
@@ -114,6 +121,8 @@ class Config {
   std::shared_ptr<const Graph> graph_;
   std::vector<Place> valid_places_;
   int threads_ = 1;
+  Arithmetic precision_ = Arithmetic::kFloat32;
+  bool skip_padding_ = false;
   std::string isa_;
   std::vector<std::string> disabled_kernels_;
   std::map<int, std::string> preferred_kernels_;

@@ -120,7 +120,8 @@ void LowerGraph(Graph& graph, const Config& config, PassLog* log) {
 KernelSelection KernelSelectionOf(const Config& config) {
   LoadPlugins(config);  // They may bring targets.
   const std::vector<TargetType> available = AvailableTargets();
-  KernelSelection options{{}, FeaturesUpTo(config.isa()), config.disabled_kernels()};
+  KernelSelection options{
+      {}, FeaturesUpTo(config.isa()), config.disabled_kernels(), config.precision()};
   for (const Place& place : config.valid_places()) {
     LITE_SUPPORTS(std::ranges::count(available, place.target) != 0, "target ", place.target,
                   " is not available in this build on this CPU, which has ", available);

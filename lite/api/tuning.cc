@@ -17,8 +17,10 @@ namespace {
 constexpr std::string_view kTuningMagic = "oarlock-tuning ";
 constexpr std::string_view kTuningVersion = "oarlock-tuning 1";
 
+// The line leaves out the 16-bit extensions, which files of version 1 do not list.
 std::string CpuLine() {
-  return StrCat("cpu ", ThisCpu().name, " (", FeatureNames(ThisCpu().features), ")");
+  const CpuFeatures listed = ThisCpu().features & ~(cpu::kAvx512Bf16 | cpu::kFp16 | cpu::kBf16);
+  return StrCat("cpu ", ThisCpu().name, " (", FeatureNames(listed), ")");
 }
 
 // What corrects a result without bearing on its speed. Files of version 1 were made before these

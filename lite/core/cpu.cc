@@ -22,12 +22,13 @@ namespace lite {
 namespace {
 
 // Indexed by bit. Each architecture has a byte, in rising order of ability.
-constexpr std::array<std::string_view, 11> kFeatureNames = {
-    "sse2", "avx2", "avxvnni", "avx512", "avx512vnni", "", "", "", "neon", "dotprod", "i8mm"};
+constexpr std::array<std::string_view, 13> kFeatureNames = {
+    "sse2", "avx2", "avxvnni", "avx512", "avx512vnni", "avx512bf16", "",
+    "",     "neon", "dotprod", "i8mm",   "fp16",       "bf16"};
 
 #if defined(__x86_64__)
 
-constexpr CpuFeatures kOwnFeatures = 0x1f;
+constexpr CpuFeatures kOwnFeatures = 0x3f;
 
 void Identify(CpuInfo& info) {
   // The builtin also asks whether the system saves the wide registers.
@@ -42,6 +43,7 @@ void Identify(CpuInfo& info) {
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl")) {
       info.features |= cpu::kAvx512;
       if (__builtin_cpu_supports("avx512vnni")) info.features |= cpu::kAvx512Vnni;
+      if ((words[0] & (1U << 5)) != 0) info.features |= cpu::kAvx512Bf16;
     }
   }
   for (size_t i = 0; i < 3; ++i) {
@@ -54,13 +56,15 @@ void Identify(CpuInfo& info) {
 
 #elif defined(__aarch64__)
 
-constexpr CpuFeatures kOwnFeatures = 0x700;
+constexpr CpuFeatures kOwnFeatures = 0x1f00;
 
-// The bits are Linux's HWCAP_ASIMDDP, HWCAP2_I8MM and HWCAP_CPUID.
+// The bits are Linux's HWCAP_ASIMDDP, HWCAP2_I8MM, HWCAP_ASIMDHP, HWCAP2_BF16 and HWCAP_CPUID.
 void Identify(CpuInfo& info) {
   info.features = cpu::kNeon;
   if ((getauxval(AT_HWCAP) & (1U << 20)) != 0) info.features |= cpu::kDotProd;
   if ((getauxval(AT_HWCAP2) & (1U << 13)) != 0) info.features |= cpu::kI8mm;
+  if ((getauxval(AT_HWCAP) & (1U << 10)) != 0) info.features |= cpu::kFp16;
+  if ((getauxval(AT_HWCAP2) & (1U << 14)) != 0) info.features |= cpu::kBf16;
   uint64_t id = 0;
   if ((getauxval(AT_HWCAP) & (1U << 11)) != 0) asm volatile("mrs %0, midr_el1" : "=r"(id));
   info.name = StrCat("AArch64 implementer ", (id >> 24) & 0xff, " part ", (id >> 4) & 0xfff);

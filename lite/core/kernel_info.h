@@ -7,6 +7,7 @@
 #include <typeinfo>
 #include <vector>
 
+#include "lite/core/arithmetic.h"
 #include "lite/core/cpu.h"
 #include "lite/core/kernel.h"
 #include "lite/core/operator.h"
@@ -83,6 +84,7 @@ struct KernelInfo {
 
   CpuFeatures features = 0;
   PrecisionSet precisions = kAllTypes;
+  Arithmetic arithmetic = Arithmetic::kFloat32;
   Aliasing aliasing = Aliasing::kNone;
   std::vector<Binding> bindings;
   std::vector<Condition> conditions;

@@ -21,6 +21,7 @@ std::string KernelSelection::Excludes(const KernelInfo& kernel) const {
   for (const std::string& text : disabled) {
     if (kernel.FullName().find(text) != std::string::npos) return "it is disabled";
   }
+  if (kernel.arithmetic > arithmetic) return "needs precision=half";
   const CpuFeatures missing = kernel.features & ~features;
   return missing != 0 ? StrCat("needs ", FeatureNames(missing)) : std::string();
 }

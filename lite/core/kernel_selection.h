@@ -21,7 +21,8 @@ struct KernelSelection {
 
   std::vector<Place> places;  // Best first, ending in host.
   CpuFeatures features = 0;
-  std::vector<std::string> disabled;  // Parts of full names.
+  std::vector<std::string> disabled;             // Parts of full names.
+  Arithmetic arithmetic = Arithmetic::kFloat32;  // The coarsest that is allowed.
 };
 
 }  // namespace lite

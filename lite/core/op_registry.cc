@@ -91,6 +91,11 @@ KernelBuilder& KernelBuilder::Requires(CpuFeatures features) {
   return *this;
 }
 
+KernelBuilder& KernelBuilder::Computes(Arithmetic arithmetic) {
+  info_.arithmetic = arithmetic;
+  return *this;
+}
+
 KernelBuilder& KernelBuilder::Precisions(PrecisionSet precisions) {
   info_.precisions = precisions;
   return *this;

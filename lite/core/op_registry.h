@@ -99,6 +99,9 @@ class KernelBuilder {
   KernelBuilder& BindOutput(const char* slot, std::initializer_list<Place> type);
 
   KernelBuilder& Requires(CpuFeatures features);
+  // With kHalf, the kernel rounds float32 operands to 16 bits. It then runs only if the caller asks
+  // for that, and `check` allows it the error that this brings.
+  KernelBuilder& Computes(Arithmetic arithmetic);
   // Narrows the element types that a kAny kernel takes in its inputs.
   KernelBuilder& Precisions(PrecisionSet precisions);
 

@@ -13,6 +13,7 @@
 
 DEFINE_int32(threads, 1, "Threads to work on.");
 DEFINE_string(valid_targets, "", "Targets to take kernels from, best first: x86,host.");
+DEFINE_string(precision, "float32", "half allows the fastest 16-bit arithmetic of this CPU.");
 DEFINE_string(isa, "", "The newest instruction set to use: sse2, avx2, neon...");
 DEFINE_string(plugin, "", "Libraries of kernels and operators to load: A.so,B.so.");
 DEFINE_string(disable_kernels, "", "Passes over kernels whose names hold these texts: winograd.");
@@ -36,6 +37,7 @@ Config MakeConfig(const std::string& model) {
   config.set_param_file(FLAGS_param_file);
   config.set_map_files(FLAGS_map_files);
   config.set_threads(FLAGS_threads);
+  config.set_precision(ParseArithmetic(FLAGS_precision));
   config.set_isa(FLAGS_isa);
   config.set_tuning_file(FLAGS_tuning);
   config.set_optimize(FLAGS_optimize);

@@ -10,7 +10,8 @@
 namespace lite::cli {
 
 inline constexpr const char* kModelFlags =
-    "threads valid_targets isa plugin disable_kernels tuning shape_range param_file optimize "
+    "threads precision valid_targets isa plugin disable_kernels tuning shape_range param_file "
+    "optimize "
     "map_files max_file_bytes max_memory_bytes max_nodes max_nesting max_rank";
 
 Config MakeConfig(const std::string& model);

@@ -7,6 +7,7 @@
 DECLARE_int32(threads);
 DECLARE_string(valid_targets);
 DECLARE_string(isa);
+DECLARE_string(precision);
 DECLARE_string(plugin);
 DECLARE_uint64(seed);
 DECLARE_int32(repeats);

@@ -280,6 +280,10 @@ void BindConfig(const nb::module_& module) {
            [](Config& c, double seconds) { c.set_load_timeout(Duration(seconds)); })
       .def("set_threads", &Config::set_threads)
       .def("set_map_files", &Config::set_map_files)
+      .def("set_precision",
+           [](Config& config, const std::string& name) {
+             config.set_precision(ParseArithmetic(name));
+           })
       .def("set_isa", &Config::set_isa)
       .def("disable_kernels", &Config::disable_kernels)
       .def("set_optimize", &Config::set_optimize)

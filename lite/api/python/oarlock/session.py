@@ -181,6 +181,7 @@ class InferenceSession:
         params: FilePath | Buffer | None = None,
         map_files: bool = False,
         valid_targets: Iterable[str] = (),
+        precision: str = "float32",
         isa: str = "",
         disabled_kernels: Iterable[str] = (),
         plugins: Iterable[FilePath] = (),
@@ -202,6 +203,7 @@ class InferenceSession:
             params: Paddle's combined weights, where they do not lie beside the program.
             map_files: Maps the files instead of reading them. They must then stay as they are.
             valid_targets: Where to take kernels from, best first, such as ["x86", "host"].
+            precision: "half" allows the fastest 16-bit arithmetic that this CPU has.
             isa: The newest instruction set to use, such as "sse2".
             disabled_kernels: Kernels whose full name holds one of these texts are passed over.
             plugins: Shared libraries to load first; they stay for the rest of the process.
@@ -221,6 +223,7 @@ class InferenceSession:
             load_plugin(plugin)
         config.set_valid_targets(_listed(valid_targets))
         config.set_map_files(map_files)
+        config.set_precision(precision)
         config.set_isa(isa)
         config.set_optimize(optimize)
         for text in _listed(disabled_kernels):
