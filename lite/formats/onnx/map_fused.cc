@@ -66,7 +66,10 @@ LITE_FUSED_OP(EmbedLayerNormalization) {
   node.SetOutput(1, node.Add("reduce_sum", {kept}, {{"axes", Ints{1}}, {"keep_dims", false}}));
 }
 
+namespace microsoft {  // The default domain has a mapping of this name too.
 LITE_FUSED_OP(Gelu) { node.Emit("gelu", node.inputs()); }
+}  // namespace microsoft
+
 LITE_FUSED_OP(BiasGelu) { node.Emit("gelu", {node.Add("add", node.inputs())}); }
 LITE_FUSED_OP(FastGelu) { node.Emit("gelu_tanh", {PlusOptional(node, node.input(0), 1)}); }
 
