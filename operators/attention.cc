@@ -98,15 +98,33 @@ MatrixStack ShapeAttentionOutput(Tensor& out, const DDim& dims, bool packed, con
   return stack;
 }
 
+void InferAttentionRank(const AttentionParam& p, Shapes& shapes) {
+  if (p.heads > 0 && shapes.Of(p.Q).rank() == 3) return shapes.SetRank(p.Out, 3);
+  int rank = 0;
+  for (const Tensor* input : {p.Q, p.K, p.V, p.Mask}) {
+    if (input != nullptr) rank = std::max(rank, shapes.Of(input).rank());
+  }
+  if (rank > 3 || (p.heads <= 0 && p.kv_heads <= 0)) shapes.SetRank(p.Out, rank);
+}
+
+void KeepFirstRows(MatrixStack& stack, int64_t rows) {
+  LITE_ENSURE(rows >= 0 && rows <= stack.rows(), "Length is ", rows, ", but there are ",
+              stack.rows(), " keys or values");
+  stack.dims[stack.dims.size() - 2] = rows;
+}
+
 }  // namespace
 
 void AttentionParam::Describe(Fields& f) {
   f.Input("Q", Q);
-  f.Input("K", K);
-  f.Input("V", V);
+  f.Input("K", K).OwnType();
+  f.Input("V", V).OwnType();
   f.Input("Mask", Mask).Optional().OwnType();
   f.Input("KeyCounts", KeyCounts).Optional().OwnType();
   f.Input("Past", Past).Optional().DataUnused();
+  f.Input("Length", Length).Optional().ShapesOutput();
+  f.Input("Starts", Starts).Optional().OwnType();
+  f.Input("Sinks", Sinks).Optional();
   f.Output("Out", Out);
   f.Output("Scores", Scores).Optional();
   f.Attr("scale", scale);
@@ -126,17 +144,25 @@ void AttentionParam::Describe(Fields& f) {
   f.Attr("left_window", left_window);
   f.Attr("right_window", right_window);
   f.Attr("hidden_to_zero", hidden_to_zero);
+  f.Attr("sole_query_sees_all", sole_query_sees_all);
 }
 
 void AttentionParam::InferShape(Shapes& shapes) {
-  if (!shapes.concrete()) return;
+  if (!shapes.concrete()) return InferAttentionRank(*this, shapes);
+  LITE_ENSURE(K->precision() == V->precision() && MayCache(Q->precision(), K->precision()),
+              "queries of ", Q->precision(), " do not go with keys of ", K->precision(),
+              " and values of ", V->precision());
   const int64_t shared_heads = kv_heads > 0 ? kv_heads : heads;
   MatrixStack qs = StackOf(*Q, "Q", heads, q_perm);
-  const MatrixStack vs = StackOf(*V, "V", shared_heads, v_perm);
+  MatrixStack vs = StackOf(*V, "V", shared_heads, v_perm);
   MatrixStack ks = StackOf(*K, "K", shared_heads, k_perm);
   if (transposed_k) {
     std::swap(ks.dims.back(), ks.dims[ks.dims.size() - 2]);
     std::swap(ks.strides.back(), ks.strides[ks.dims.size() - 2]);
+  }
+  if (Length != nullptr) {
+    KeepFirstRows(ks, OnlyInt(*Length, "Length"));
+    KeepFirstRows(vs, ks.rows());
   }
   if (Mask != nullptr && !short_mask) {
     // As in a sum of scores and mask, one query or key serves all of the mask's rows or columns.
@@ -177,6 +203,9 @@ void AttentionParam::InferShape(Shapes& shapes) {
   }
   ExpectIntegers(KeyCounts, "KeyCounts");
   ExpectCount(KeyCounts, "KeyCounts", batch.count(0, 1));
+  ExpectIntegers(Starts, "Starts");
+  ExpectCount(Starts, "Starts", batch.count(0, 1));
+  ExpectCount(Sinks, "Sinks", batch.empty() ? 1 : batch.back());
   ExpectMinRank(Past, "Past", 2);
   q = ViewOf(qs, batch);
   k = ViewOf(ks, batch, k_group);
@@ -206,20 +235,27 @@ int64_t AttentionParam::Offset(const View& view, int64_t index) const {
   return offset;
 }
 
+AttentionParam::Band AttentionParam::BandOf(int64_t index) const {
+  const auto entry_of = [&](const Tensor* list) {
+    return std::clamp<int64_t>(list->IntAt(index / batch.count(1)), 0, keys);
+  };
+  const int64_t count = KeyCounts != nullptr ? entry_of(KeyCounts) : keys;
+  int64_t position = KeyCounts != nullptr ? count - queries : 0;
+  if (Past != nullptr) position = std::min(keys, Past->dims()[Past->rank() - 2]);
+  if (Starts != nullptr) position = entry_of(Starts);
+  // No key is this far from any query.
+  const auto reach = [&](int64_t window) {
+    return window < 0 ? keys + queries : std::min(window, keys + queries);
+  };
+  const bool hides_later = causal && !(sole_query_sees_all && queries == 1);
+  return {position - reach(left_window), position + (hides_later ? 0 : reach(right_window)) + 1,
+          std::min(mask_keys, count)};
+}
+
 AttentionParam::KeyRange AttentionParam::KeysInView(int64_t index, int64_t query) const {
-  int64_t end = mask_keys;
-  int64_t first_position = 0;
-  if (KeyCounts != nullptr) {
-    const int64_t count = std::clamp<int64_t>(KeyCounts->IntAt(index / batch.count(1)), 0, keys);
-    end = std::min(end, count);
-    first_position = count - queries;
-  }
-  if (Past != nullptr) first_position = std::min(keys, Past->dims()[Past->rank() - 2]);
-  const int64_t position = first_position + query;
-  const int64_t ahead = causal ? 0 : right_window;
-  if (ahead >= 0 && ahead < end - position) end = std::max<int64_t>(position + ahead + 1, 0);
-  const int64_t begin = left_window >= 0 && left_window < position ? position - left_window : 0;
-  return {std::min(begin, end), end};
+  const Band band = BandOf(index);
+  const int64_t end = std::clamp<int64_t>(query + band.end, 0, band.keys);
+  return {std::clamp<int64_t>(query + band.begin, 0, end), end};
 }
 
 bool AttentionParam::ZeroesNanSoftmax(int64_t index, int64_t query) const {
@@ -244,6 +280,30 @@ void SplitHeadsParam::InferShape() {
   const MatrixStack stack = HeadsOf(*X, heads);
   strides = stack.strides;
   Out->Resize(stack.dims);
+}
+
+void QkvBiasParam::Describe(Fields& f) {
+  f.Input("Q", X[0]);
+  f.Input("K", X[1]);
+  f.Input("V", X[2]);
+  f.Input("Bias", Bias);
+  f.Output("OutQ", Out[0]);
+  f.Output("OutK", Out[1]);
+  f.Output("OutV", Out[2]);
+}
+
+void QkvBiasParam::InferShape(Shapes& shapes) const {
+  for (size_t i = 0; i < X.size(); ++i) shapes.SetLike(Out[i], X[i]);
+  if (!shapes.concrete()) return;
+  ExpectRank(X[0], "Q", 3);
+  ExpectRank(X[1], "K", X[2]->rank());
+  int64_t features = 0;
+  for (const Tensor* x : X) {
+    LITE_ENSURE(x->rank() == 3 || x->rank() == 4, "K and V need rank 3 or 4");
+    LITE_ENSURE(x->precision() == Bias->precision(), "Q, K, V and Bias need one element type");
+    features += x->dims().back() * (x->rank() == 4 ? x->dims()[1] : 1);
+  }
+  ExpectDims(Bias, "Bias", {features});
 }
 
 void LinearAttentionParam::Describe(Fields& f) {
@@ -296,23 +356,49 @@ void RotaryEmbeddingParam::Describe(Fields& f) {
   f.Input("X", X);
   f.Input("Cos", Cos);
   f.Input("Sin", Sin);
+  f.Input("Positions", Positions).Optional().OwnType();
+  f.Input("Length", Length).Optional().OwnType();
   f.Output("Out", Out);
   f.Attr("heads", heads);
   f.Attr("rotated", rotated);
   f.Attr("interleaved", interleaved);
 }
 
-void RotaryEmbeddingParam::InferShape() {
-  const MatrixStack stack = HeadsOf(*X, heads);
+void RotaryEmbeddingParam::InferShape(Shapes& shapes) {
+  shapes.SetLike(Out, X);
+  if (!shapes.concrete()) return;
+  const bool tables = Positions != nullptr;
+  ExpectRank(Cos, "Cos", tables ? 2 : 3);
+  ExpectDims(Sin, "Sin", Cos->dims());
+  const int64_t width = Cos->dims().back();
+  const bool counts_heads = tables && heads == 0 && X->rank() == 3 && width > 0;
+  const MatrixStack stack = HeadsOf(*X, counts_heads ? X->dims()[2] / (2 * width) : heads);
   dims = stack.dims;
   strides = stack.strides;
-  const int64_t turned = rotated == 0 ? dims[3] : rotated;
+  const int64_t turned = rotated != 0 ? rotated : tables ? 2 * width : dims[3];
   LITE_ENSURE(turned >= 0 && turned <= dims[3] && turned % 2 == 0, "cannot rotate ", turned,
               " of the ", dims[3], " values of a head in pairs");
-  ExpectRank(Cos, "Cos", 3);
-  ExpectDims(Cos, "Cos", {Cos->dims()[0] == 1 ? 1 : dims[0], dims[2], turned / 2});
-  ExpectDims(Sin, "Sin", Cos->dims());
-  Out->Resize(X->dims());
+  pairs = turned / 2;
+  if (!tables) return ExpectDims(Cos, "Cos", {Cos->dims()[0] == 1 ? 1 : dims[0], dims[2], pairs});
+  LITE_ENSURE(width >= pairs, "Cos has ", width, " angles for each position, but needs ", pairs);
+  ExpectIntegers(Positions, "Positions");
+  ExpectIntegers(Length, "Length");
+  ExpectCount(Length, "Length", 1);
+  if (Positions->rank() > 1) return ExpectDims(Positions, "Positions", {dims[0], dims[2]});
+  if (Positions->numel() != 1) ExpectCount(Positions, "Positions", dims[0]);
+}
+
+int64_t RotaryEmbeddingParam::AnglesAt(int64_t entry, int64_t token) const {
+  if (Positions == nullptr) return (entry % Cos->dims()[0] * dims[2] + token) * pairs;
+  const bool from_first = Length != nullptr && Length->IntAt(0) == dims[2];
+  const bool each = Positions->rank() > 1 && !from_first;
+  const int64_t given = Positions->IntAt(each         ? entry * dims[2] + token
+                                         : from_first ? 0
+                                                      : entry % Positions->numel());
+  const int64_t position = each ? given : CheckedAdd(given, token);
+  LITE_ENSURE(position >= 0 && position < Cos->dims()[0], "position ", position,
+              " is outside the model's context of ", Cos->dims()[0], " tokens");
+  return position * Cos->dims()[1];
 }
 
 REGISTER_LITE_OP(attention, AttentionParam)
@@ -321,6 +407,9 @@ REGISTER_LITE_OP(attention, AttentionParam)
     .Finalize();
 REGISTER_LITE_OP(split_heads, SplitHeadsParam)
     .Doc("Gives each attention head its own matrix.")
+    .Finalize();
+REGISTER_LITE_OP(qkv_bias, QkvBiasParam)
+    .Doc("Adds the parts of one bias to queries, keys and values.")
     .Finalize();
 REGISTER_LITE_OP(linear_attention, LinearAttentionParam)
     .Doc("Attention through a recurrent state, with optional decay and the delta rule.")

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 #include "lite/core/fields.h"
@@ -7,6 +8,12 @@
 #include "lite/core/tensor.h"
 
 namespace lite::operators {
+
+// Whether keys and values may be stored as `stored` where the arithmetic is in `computed`.
+constexpr bool MayCache(PrecisionType computed, PrecisionType stored) {
+  return stored == computed || (computed == PRECISION(kFloat) &&
+                                (stored == PRECISION(kFP16) || stored == PRECISION(kBF16)));
+}
 
 // attention: Out = softmax(scale * Q K^T + Mask) V.
 //
@@ -22,7 +29,8 @@ namespace lite::operators {
 //   3. For K with `transposed_k`: the last two axes are swapped, since it came as matmul takes it.
 //
 // `causal` and the windows hide keys by their distance from the query's own position among them.
-// The queries follow Past if there is one. Else they are the last of KeyCounts, or else the first.
+// The queries start at Starts, or follow Past. With neither, they are the last of KeyCounts, or
+// else the first.
 struct AttentionParam {
   // A stack of matrices inside a tensor. Strides are in elements.
   struct View {
@@ -37,6 +45,12 @@ struct AttentionParam {
     int64_t begin = 0;
     int64_t end = 0;  // At least `begin`.
   };
+  // Query i sees the keys from i + begin to before i + end, of the first `keys`.
+  struct Band {
+    int64_t begin = 0;
+    int64_t end = 0;
+    int64_t keys = 0;
+  };
   enum class Stage : uint8_t { kProduct, kCapped, kMasked, kSoftmax };
 
   void Describe(Fields& f);
@@ -45,19 +59,23 @@ struct AttentionParam {
 
   // Where the matrix with this row-major index in `batch` starts.
   int64_t Offset(const View& view, int64_t index) const;
-  // The keys that `causal`, the windows, `short_mask` and KeyCounts leave to a query of that
-  // matrix. Neither end moves back from one query to the next.
+  // The keys that `causal`, the windows, `short_mask` and KeyCounts leave to the queries of that
+  // matrix, and to one of them.
+  Band BandOf(int64_t index) const;
   KeyRange KeysInView(int64_t index, int64_t query) const;
   // Whether a query whose softmax came out as NaN takes zeros for its weights instead.
   bool ZeroesNanSoftmax(int64_t index, int64_t query) const;
 
   const Tensor* Q = nullptr;
-  const Tensor* K = nullptr;
+  const Tensor* K = nullptr;  // K and V may have 16 bits where Q is float32.
   const Tensor* V = nullptr;
   // Optional; broadcasts to [batch..., queries, keys]. It is added; or, if bool, false hides a key.
   const Tensor* Mask = nullptr;
   const Tensor* KeyCounts = nullptr;  // Optional, [batch[0]]: the keys past these are hidden.
   const Tensor* Past = nullptr;       // Optional: its axis -2 counts the keys before query 0.
+  const Tensor* Length = nullptr;     // Optional, one integer: K and V end after this many rows.
+  const Tensor* Starts = nullptr;     // Optional, [batch[0]]: the position of query 0.
+  const Tensor* Sinks = nullptr;  // Optional, [heads]: the score of one more key, of value zero.
   Tensor* Out = nullptr;
   Tensor* Scores = nullptr;  // Optional, [batch..., queries, keys], as of `scores_stage`.
   float scale = 1;
@@ -77,6 +95,7 @@ struct AttentionParam {
   int64_t left_window = -1;     // How many keys before its own a query sees; all if negative.
   int64_t right_window = -1;    // How many after its own.
   bool hidden_to_zero = false;  // A query whose keys are all hidden gives zeros rather than NaN.
+  bool sole_query_sees_all = false;  // `causal` holds only where there are several queries.
 
   // Set by shape inference.
   DDim batch;
@@ -99,6 +118,17 @@ struct SplitHeadsParam {
   int64_t heads = 0;
 
   DDim strides;  // Set by shape inference: X's, along the axes of Out.
+};
+
+// qkv_bias: adds the three parts of Bias to Q, K and V, each [batch, length, features]. A K and V
+// of rank 4 come from a cache, have had theirs already, and stay as they are.
+struct QkvBiasParam {
+  void Describe(Fields& f);
+  void InferShape(Shapes& shapes) const;
+
+  std::array<const Tensor*, 3> X = {};
+  const Tensor* Bias = nullptr;
+  std::array<Tensor*, 3> Out = {};
 };
 
 // linear_attention. For each step and each of V's heads, with a state S [size, value_size]:
@@ -131,13 +161,24 @@ struct LinearAttentionParam {
 };
 
 // rotary_embedding. X is [batch, heads, length, size], or [batch, length, heads * size].
+//
+// Cos and Sin are [batch or 1, length, pairs]. With Positions they are tables, [positions, pairs],
+// and `heads` and `rotated` may be left to follow from them.
 struct RotaryEmbeddingParam {
   void Describe(Fields& f);
-  void InferShape();
+  void InferShape(Shapes& shapes);
+
+  // Where a token's angles start in Cos and Sin. A position outside the tables is an error.
+  int64_t AnglesAt(int64_t entry, int64_t token) const;
 
   const Tensor* X = nullptr;
-  const Tensor* Cos = nullptr;  // [batch or 1, length, pairs], and so is Sin.
+  const Tensor* Cos = nullptr;
   const Tensor* Sin = nullptr;
+  // Optional: [batch, length]; or [batch or 1], the position of each entry's first token.
+  const Tensor* Positions = nullptr;
+  // Optional, one integer. If X has that many tokens, they all count on from the first of
+  // Positions.
+  const Tensor* Length = nullptr;
   Tensor* Out = nullptr;
   int64_t heads = 0;
   int64_t rotated = 0;       // How many leading values of a head turn; 0 for all.
@@ -146,6 +187,7 @@ struct RotaryEmbeddingParam {
   // Set by shape inference: X as [batch, heads, length, size].
   DDim dims;
   DDim strides;
+  int64_t pairs = 0;
 };
 
 }  // namespace lite::operators

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <span>
 
+#include "kernels/host/elements.h"
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 
@@ -57,7 +59,8 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const int64_t mask_start = p.Offset(p.mask, b) + i * p.mask.row_stride;
     const bool selects = p.Mask != nullptr && p.Mask->precision() == PRECISION(kBool);
     const AttentionParam::KeyRange visible = p.KeysInView(b, i);
-    double max = -INFINITY;
+    const double sink = p.Sinks != nullptr ? p.Sinks->RealAt(b % p.Sinks->numel()) : -INFINITY;
+    double max = sink;
     for (int64_t j = 0; j < p.keys; ++j) {
       double score = 0;
       for (int64_t d = 0; d < p.size; ++d) {
@@ -80,7 +83,7 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       weights[j] = score;
       max = std::max(max, score);
     }
-    double sum = 0;
+    double sum = p.Sinks != nullptr ? std::exp(sink - max) : 0;
     for (double& weight : weights) sum += weight = std::exp(weight - max);
     const bool zeros = std::isnan(sum) && p.ZeroesNanSoftmax(b, i);
     for (int64_t j = 0; j < p.keys; ++j) {
@@ -94,11 +97,27 @@ class SplitHeadsCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
  public:
   void Run() override {
     const auto& p = Param<operators::SplitHeadsParam>();
-    const Reals x(p.X);
-    const RealsOut out(p.Out);
-    DDim index{0, 0, 0, 0};
-    for (int64_t i = 0; i < p.Out->numel(); ++i, NextIndex(index, p.Out->dims())) {
-      out.Set(i, x[Dot(index, p.strides)]);
+    CopyElements(MutableElementsOf(*p.Out), ElementsOf(*p.X),
+                 StridedLoop(p.Out->dims(), {p.Out->strides(), p.strides}), workers());
+  }
+};
+
+class QkvBiasCompute : public KernelLite<TARGET(kHost), PRECISION(kFloat)> {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::QkvBiasParam>();
+    const float* bias = p.Bias->data<float>();
+    for (size_t i = 0; i < p.X.size(); ++i) {
+      const float* x = p.X[i]->data<float>();
+      const float* end = x + p.X[i]->numel();
+      float* out = p.Out[i]->mutable_data<float>();
+      if (p.X[i]->rank() == 4) {
+        std::copy(x, end, out);
+        continue;
+      }
+      const int64_t features = p.X[i]->dims().back();
+      for (; x != end; x += features) out = std::transform(x, x + features, bias, out, std::plus());
+      bias += features;
     }
   }
 };
@@ -161,12 +180,12 @@ class RotaryEmbeddingCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)>
     const auto& p = Param<operators::RotaryEmbeddingParam>();
     const Reals x(p.X), cos(p.Cos), sin(p.Sin);
     const RealsOut out(p.Out);
-    const int64_t pairs = p.Cos->dims()[2];
+    const int64_t pairs = p.pairs;
     const DDim heads = p.dims.Slice(0, 3);
     DDim index{0, 0, 0};
     do {
       const int64_t start = Dot(index, p.strides);
-      const int64_t angles = (index[0] % p.Cos->dims()[0] * p.dims[2] + index[2]) * pairs;
+      const int64_t angles = p.AnglesAt(index[0], index[2]);
       for (int64_t i = 0; i < pairs; ++i) {
         const int64_t a = start + (p.interleaved ? 2 * i : i);
         const int64_t b = a + (p.interleaved ? 1 : pairs);
@@ -181,11 +200,14 @@ class RotaryEmbeddingCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)>
 }  // namespace
 
 REGISTER_LITE_KERNEL(attention, kHost, kAny, kNCHW, AttentionCompute, def)
-    .Precisions(kFloatTypes)
+    .Precisions(kFloatTypes | SetOf(PRECISION(kBF16)))
+    .When("queries of float32 or float64",
+          [](const AttentionParam& p) { return p.Q->precision() != PRECISION(kBF16); })
     .Finalize();
 REGISTER_LITE_KERNEL(split_heads, kHost, kAny, kNCHW, SplitHeadsCompute, def)
     .Precisions(kFloatTypes)
     .Finalize();
+REGISTER_LITE_KERNEL(qkv_bias, kHost, kFloat, kNCHW, QkvBiasCompute, def).Finalize();
 REGISTER_LITE_KERNEL(linear_attention, kHost, kAny, kNCHW, LinearAttentionCompute, def)
     .Precisions(kFloatTypes)
     .Finalize();

@@ -73,7 +73,11 @@ class HostIf : public AnyTypeKernel {
   void Run() override {
     const auto& p = Param<operators::IfParam>();
     Subprogram& branch = IsTrue(*p.Condition) ? *then_ : *else_;
-    Feed(branch, 0, p.Args);
+    // A run writes to none of its inputs, so the branch reads the arguments where they lie.
+    for (size_t i = 0; i < p.Args.size(); ++i) {
+      branch.input(i) = *p.Args[i];
+      branch.input(i).set_constant(false);
+    }
     branch.Run();
     for (size_t i = 0; i < p.Out.size(); ++i) p.Out[i]->CopyFrom(branch.output(i));
   }

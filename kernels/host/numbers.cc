@@ -12,7 +12,7 @@ namespace {
 
 template <class To, class From>
 To ConvertNumber(From value) {
-  if constexpr (std::is_same_v<From, Float16>) {
+  if constexpr (std::is_same_v<From, Float16> || std::is_same_v<From, BFloat16>) {
     return ConvertNumber<To>(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, Float16>) {
     return Float16(static_cast<float>(value));
@@ -35,7 +35,7 @@ template <class Wide>
 Reader<Wide>::Reader(const Tensor* tensor, Wide otherwise) : otherwise_(otherwise) {
   if (tensor == nullptr) return;
   data_ = tensor->raw_data();
-  VisitType<kAllTypes>(tensor->precision(), [&]<class T>() {
+  VisitType<kAllTypes | SetOf(PRECISION(kBF16))>(tensor->precision(), [&]<class T>() {
     load_ = [](const void* data, int64_t i) {
       return ConvertNumber<Wide>(static_cast<const T*>(data)[i]);
     };

@@ -1,180 +1,162 @@
-// Attention as two products for each block of queries, whose scores never leave the cache.
-
 #include "operators/attention.h"
 
 #include <algorithm>
-#include <cmath>
 
-#include "backends/simd/gemm.h"
-#include "backends/simd/reduce.h"
+#include "backends/simd/attention.h"
+#include "backends/simd/rotary.h"
 #include "kernels/simd/kernel.h"
 
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
 using operators::AttentionParam;
+using operators::RotaryEmbeddingParam;
 
-// A multiple of every GEMM tile's height.
-constexpr int64_t kQueryBlock = 48;
+// The most parts that the keys are cut into, so that a few heads can keep all threads busy.
+constexpr int64_t kMostKeyParts = 8;
+constexpr int64_t kEnoughTasks = 16;
 
-// A causal block needs only the first keys, so they are packed in chunks. Whole vectors.
-constexpr int64_t kCausalKeyChunk = 96;
+template <class T>
+HeadMatrices<T> MatricesAt(T* data, const AttentionParam::View& view) {
+  return {data, view.row_stride, view.column_stride,
+          view.batch_strides.empty() ? 0 : view.batch_strides.back()};
+}
 
-// One matrix's packed keys and values, in a thread's share of the scratch.
-class AttentionWorker {
- public:
-  static int64_t Floats(const AttentionParam& p) {
-    return PackedFloats(p.size, p.keys) + PackedFloats(p.keys, p.value_size) +
-           kQueryBlock * (ScorePitch(p) + BlockPitch(p));
+// `heads` neighbouring matrices, which share their keys and values, from this index on.
+Attention AttentionAt(const AttentionParam& p, int64_t index, int64_t heads) {
+  const auto bytes_at = [&](const Tensor* tensor, const AttentionParam::View& view) {
+    const auto* data = static_cast<const std::byte*>(tensor->raw_data());
+    return MatricesAt<const void>(data + BytesOf(tensor->precision(), p.Offset(view, index)), view);
+  };
+  const AttentionParam::Band band = p.BandOf(index);
+  Attention a{.heads = heads,
+              .queries = p.queries,
+              .keys = band.keys,
+              .size = p.size,
+              .value_size = p.value_size,
+              .q = MatricesAt(p.Q->data<float>() + p.Offset(p.q, index), p.q),
+              .k = bytes_at(p.K, p.k),
+              .v = bytes_at(p.V, p.v),
+              .out = MatricesAt(p.Out->mutable_data<float>() + p.Offset(p.out, index), p.out),
+              .scale = static_cast<float>(p.factor),
+              .kv_type = p.K->precision(),
+              .softcap = p.softcap,
+              .band_begin = band.begin,
+              .band_end = band.end,
+              .first_head = index};
+  if (p.Mask != nullptr && p.Mask->precision() == PRECISION(kBool)) {
+    a.keep = MatricesAt(p.Mask->data<bool>() + p.Offset(p.mask, index), p.mask);
+  } else if (p.Mask != nullptr) {
+    a.bias = MatricesAt(p.Mask->data<float>() + p.Offset(p.mask, index), p.mask);
   }
+  if (p.Sinks != nullptr) a.sinks = p.Sinks->data<float>() + index % p.Sinks->numel();
+  return a;
+}
 
-  AttentionWorker(const AttentionParam& p, int64_t matrix, float* memory)
-      : p_(p), matrix_(matrix), chunk_(p.causal ? kCausalKeyChunk : p.keys), keys_(memory) {
-    // The division by softcap joins the scale.
-    const auto scale = static_cast<float>(p.softcap > 0 ? p.factor / p.softcap : p.factor);
-    const float* k = p.K->data<float>() + p.Offset(p.k, matrix);
-    for (int64_t key = 0; key < p.keys; key += chunk_) {
-      Pack({k + key * p.k.row_stride, p.size, std::min(chunk_, p.keys - key),
-            Narrow(p.k.column_stride), Narrow(p.k.row_stride), scale},
-           memory + key * p.size);
-    }
-    memory += PackedFloats(p.size, p.keys);
-    values_ = Pack({p.V->data<float>() + p.Offset(p.v, matrix), p.keys, p.value_size,
-                    Narrow(p.v.row_stride), Narrow(p.v.column_stride)},
-                   memory);
-    scores_ = {memory + PackedFloats(p.keys, p.value_size), ScorePitch(p)};
-    block_ = {scores_[kQueryBlock], BlockPitch(p)};
-  }
-
-  // The division by each row's sum waits for the second product, whose rows are shorter.
-  void Attend(int64_t first, int64_t count) const {
-    const int64_t keys = std::max<int64_t>(p_.KeysInView(matrix_, first + count - 1).end, 1);
-    Score(first, count, keys);
-    float peaks[kQueryBlock];
-    float sums[kQueryBlock];
-    ExpRows({scores_.data, scores_.pitch}, count, keys, scores_, peaks, sums);
-    GemmRow rows[kQueryBlock];
-    for (ptrdiff_t i = 0; i < count; ++i) {
-      rows[i] = {scores_[i], i};
-      if (!std::isnan(sums[i]) || !p_.ZeroesNanSoftmax(matrix_, first + i)) continue;
-      std::fill_n(scores_[i], keys, 0.0F);
-      sums[i] = 1;
-    }
-    constexpr ptrdiff_t kOneTap = 0;
-    GemmRows({std::span(rows).first(count), {&kOneTap, 1}, keys}, values_, {block_});
-
-    const Rows out =
-        Rows{p_.Out->mutable_data<float>() + p_.Offset(p_.out, matrix_), Narrow(p_.out.row_stride)}
-            .From(first);
-    const bool scatters = p_.out.column_stride != 1;
-    DivideRows({block_.data, block_.pitch}, count, p_.value_size, sums, scatters ? block_ : out);
-    for (int64_t d = 0; scatters && d < p_.value_size; ++d) {
-      for (int64_t i = 0; i < count; ++i) out[i][d * p_.out.column_stride] = block_[i][d];
-    }
-  }
-
- private:
-  static ptrdiff_t Narrow(int64_t stride) { return static_cast<ptrdiff_t>(stride); }
-  // An odd number of cache lines, so that a tile's rows fall in different sets.
-  static ptrdiff_t ScorePitch(const AttentionParam& p) { return Narrow(RoundUp(p.keys, 16) | 16); }
-  static ptrdiff_t BlockPitch(const AttentionParam& p) {
-    return Narrow(RoundUp(std::max(p.size, p.value_size), kLanes));
-  }
-
-  // The masked scores of `count` queries against the first `keys` keys.
-  void Score(int64_t first, int64_t count, int64_t keys) const {
-    const int64_t mask_start = p_.Offset(p_.mask, matrix_) + first * p_.mask.row_stride;
-    const bool mask_in_gemm = p_.Mask != nullptr && p_.Mask->precision() == PRECISION(kFloat) &&
-                              p_.mask.column_stride == 1 && p_.mask_keys == p_.keys &&
-                              p_.softcap <= 0;
-    Sink sink{scores_};
-    if (p_.softcap > 0) sink.act = {.kind = Activation::Kind::kTanh, .scale = p_.softcap};
-    if (mask_in_gemm)
-      sink.residual = {p_.Mask->data<float>() + mask_start, Narrow(p_.mask.row_stride)};
-    const ConstRows queries = Queries(first, count);
-    const AttentionParam::KeyRange of_first = p_.KeysInView(matrix_, first);
-    for (int64_t key = of_first.begin / chunk_ * chunk_; key < keys; key += chunk_) {
-      Gemm(count, queries, {keys_ + key * p_.size, p_.size, std::min(chunk_, p_.keys - key)},
-           sink.From(0, key));
-    }
-    const bool applies_mask = p_.Mask != nullptr && !mask_in_gemm;
-    if (!applies_mask && of_first.end == keys && p_.left_window < 0) return;
-    for (int64_t i = 0; i < count; ++i) {
-      const auto [begin, end] = p_.KeysInView(matrix_, first + i);
-      std::fill_n(scores_[i], begin, -INFINITY);
-      if (applies_mask) {
-        ApplyMask(mask_start + i * p_.mask.row_stride + begin * p_.mask.column_stride,
-                  {scores_[i] + begin, scores_[i] + end});
-      }
-      std::fill(scores_[i] + end, scores_[i] + keys, -INFINITY);
-    }
-  }
-
-  ConstRows Queries(int64_t first, int64_t count) const {
-    const ConstRows q =
-        ConstRows{p_.Q->data<float>() + p_.Offset(p_.q, matrix_), Narrow(p_.q.row_stride)}.From(
-            first);
-    if (p_.q.column_stride == 1) return q;
-    for (int64_t d = 0; d < p_.size; ++d) {
-      for (int64_t i = 0; i < count; ++i) block_[i][d] = q[i][d * p_.q.column_stride];
-    }
-    return {block_.data, block_.pitch};
-  }
-
-  void ApplyMask(int64_t at, std::span<float> scores) const {
-    const int64_t step = p_.mask.column_stride;
-    if (p_.Mask->precision() == PRECISION(kBool)) {
-      const bool* keeps = p_.Mask->data<bool>() + at;
-      for (size_t j = 0; j < scores.size(); ++j)
-        scores[j] = keeps[j * step] ? scores[j] : -INFINITY;
-    } else {
-      const float* bias = p_.Mask->data<float>() + at;
-      for (size_t j = 0; j < scores.size(); ++j) scores[j] += bias[j * step];
-    }
-  }
-
-  const AttentionParam& p_;
-  int64_t matrix_;
-  int64_t chunk_;
-  const float* keys_;
-  PackedMatrix values_;
-  Rows scores_;
-  Rows block_;  // Queries that had to be gathered, and then the result.
-};
+// How many neighbouring matrices can be taken as few queries over the same keys and values.
+int64_t HeadsTogether(const AttentionParam& p) {
+  if (p.batch.size() < 2) return 1;  // A lone axis is the batch, whose entries may see other keys.
+  const auto sharing = [&](const AttentionParam::View& view) {
+    return view.batch_strides.back() == 0 ? p.batch.back() : view.group;
+  };
+  const int64_t group = sharing(p.k) == sharing(p.v) ? sharing(p.k) : 1;
+  int64_t heads = std::clamp<int64_t>(kMostFewRows / p.queries, 1, group);
+  while (group % heads != 0) --heads;
+  return heads;
+}
 
 class BlockedAttention : public SimdKernel<> {
  public:
   void ReInitWhenNeeded() override {
-    worker_floats_ = RoundUp(AttentionWorker::Floats(Param<AttentionParam>()), 16);
-    RequestScratch(CheckedMul(worker_floats_, workers().size() * int64_t{sizeof(float)}));
+    const auto& p = Param<AttentionParam>();
+    heads_ = HeadsTogether(p);
+    const Attention shape{.heads = heads_,
+                          .queries = p.queries,
+                          .size = p.size,
+                          .value_size = p.value_size,
+                          .k = {.column_stride = p.k.column_stride},
+                          .v = {.column_stride = p.v.column_stride}};
+    few_ = HasFewQueries(shape);
+    part_floats_ = few_ ? PartFloats(shape) : 0;
+    worker_floats_ = AttentionScratchFloats(p.size, p.value_size);
+    const int64_t floats = CheckedMul(worker_floats_, workers().size()) +
+                           CheckedMul(part_floats_, kMostKeyParts + kEnoughTasks * 2);
+    RequestScratch(CheckedMul(floats, sizeof(float)));
   }
 
-  // With too few matrices to go round, each is cut into bands, which all pack its keys and values.
   void Run() override {
     const DenormalScope flush(Denormals::kFlush);
     const auto& p = Param<AttentionParam>();
-    const int64_t matrices = p.batch.production();
-    const int64_t threads = workers().size();
-    const bool even = matrices % threads == 0 || matrices >= 4 * threads;
-    const int64_t bands = even ? 1 : std::min(threads, CeilDiv(p.queries, kQueryBlock));
-    const int64_t cost = p.queries / bands * p.keys * (p.size + p.value_size) / 16;
-    workers().ForRanges(matrices * bands, cost, [&](int64_t begin, int64_t end, int thread) {
-      for (int64_t task = begin; task < end; ++task) {
-        const AttentionWorker worker(p, task / bands, scratch<float>() + thread * worker_floats_);
-        const int64_t last = p.queries * (task % bands + 1) / bands;
-        for (int64_t first = p.queries * (task % bands) / bands; first < last;
-             first += kQueryBlock) {
-          worker.Attend(first, std::min(kQueryBlock, last - first));
-        }
-      }
-    });
+    const auto ask = [&](int64_t index, int64_t query) { return p.ZeroesNanSoftmax(index, query); };
+    const FunctionRef<bool(int64_t, int64_t)> zeroes_nan = ask;
+    const auto attention_at = [&](int64_t index, int64_t heads) {
+      Attention a = AttentionAt(p, index, heads);
+      a.zeroes_nan = &zeroes_nan;
+      return a;
+    };
+    few_ ? ShareKeys(p, attention_at) : ShareQueries(p, attention_at);
   }
 
  private:
+  using AttentionMaker = FunctionRef<Attention(int64_t index, int64_t heads)>;
+
+  float* ScratchOf(int worker) const { return scratch<float>() + worker * worker_floats_; }
+
+  void ShareQueries(const AttentionParam& p, AttentionMaker attention_at) const {
+    const int64_t matrices = p.batch.production();
+    // Whole strips of queries, and fewer together where there would be too few tasks.
+    constexpr int64_t kStep = kLanes == 16 ? 64 : 48;
+    const int64_t wanted = workers().size() == 1 ? 1 : CeilDiv(2 * workers().size(), matrices);
+    const int64_t least = std::max(wanted, CeilDiv(p.queries, kQueriesTogether));
+    const int64_t together = RoundUp(CeilDiv(p.queries, least), kStep);
+    const int64_t bands = CeilDiv(p.queries, together);
+    const int64_t cost = std::min(together, p.queries) * p.keys / 16 * (p.size + p.value_size);
+    ForTasks(matrices * bands, cost, [&](int64_t task, int worker) {
+      const int64_t first = task % bands * together;
+      Attend(attention_at(task / bands, 1).Queries(first, std::min(together, p.queries - first)),
+             ScratchOf(worker));
+    });
+  }
+
+  // The parts do not depend on the number of threads, and so neither does the result.
+  void ShareKeys(const AttentionParam& p, AttentionMaker attention_at) const {
+    const int64_t groups = p.batch.production() / heads_;
+    const int64_t cost = p.keys * (p.size + p.value_size);
+    if (groups >= kEnoughTasks || p.keys <= 64) {
+      return ForTasks(groups, cost, [&](int64_t group, int worker) {
+        Attend(attention_at(group * heads_, heads_), ScratchOf(worker));
+      });
+    }
+    const int64_t parts =
+        std::min({kMostKeyParts, 2 * CeilDiv(p.keys, 512), CeilDiv(kEnoughTasks, groups)});
+    float* results = ScratchOf(workers().size());
+    ForTasks(groups * parts, cost / parts, [&](int64_t task, int worker) {
+      AttendToPart(attention_at(task / parts * heads_, heads_), task % parts, parts,
+                   results + task * part_floats_, ScratchOf(worker));
+    });
+    for (int64_t group = 0; group < groups; ++group) {
+      JoinParts(attention_at(group * heads_, heads_), parts,
+                results + group * parts * part_floats_);
+    }
+  }
+
+  // Tasks are dealt one by one, since under a causal mask they differ in length.
+  void ForTasks(int64_t count, int64_t cost, FunctionRef<void(int64_t, int)> task) const {
+    constexpr int64_t kWorthATask = 4096;
+    if (cost >= kWorthATask) return workers().For(count, task);
+    workers().ForRanges(count, cost + 1, [&](int64_t begin, int64_t end, int worker) {
+      for (; begin < end; ++begin) task(begin, worker);
+    });
+  }
+
+  int64_t heads_ = 1;
+  bool few_ = false;
+  int64_t part_floats_ = 0;
   int64_t worker_floats_ = 0;
 };
 
 REGISTER_SIMD_KERNEL(attention, kFloat, kNCHW, BlockedAttention, blocked)
+    .Precisions(kAllTypes | SetOf(PRECISION(kBF16)))
     .When("no Scores output", [](const AttentionParam& p) { return p.Scores == nullptr; })
     .When("keys that are not empty",
           [](const AttentionParam& p) { return p.keys > 0 && p.size > 0; })
@@ -184,6 +166,32 @@ REGISTER_SIMD_KERNEL(attention, kFloat, kNCHW, BlockedAttention, blocked)
                    p.Mask->precision() == PRECISION(kBool);
           })
     .Cost([](const AttentionParam& p) { return p.Flops() / (3 * kLanes); })
+    .Finalize();
+
+class VectorRotaryEmbedding : public SimdKernel<> {
+ public:
+  void Run() override {
+    const auto& p = Param<RotaryEmbeddingParam>();
+    const float* x = p.X->data<float>();
+    float* out = p.Out->mutable_data<float>();
+    const int64_t length = p.dims[2];
+    const auto turn = [&](int64_t begin, int64_t end, int /*worker*/) {
+      for (int64_t token = begin; token < end; ++token) {
+        const int64_t angles = p.AnglesAt(token / length, token % length);
+        const float* cos = p.Cos->data<float>() + angles;
+        const float* sin = p.Sin->data<float>() + angles;
+        int64_t at = token / length * p.strides[0] + token % length * p.strides[2];
+        for (int64_t head = 0; head < p.dims[1]; ++head, at += p.strides[1]) {
+          RotatePairs(x + at, p.dims[3], cos, sin, p.pairs, p.interleaved, out + at);
+        }
+      }
+    };
+    workers().ForRanges(p.dims[0] * length, p.dims[1] * p.dims[3], turn);
+  }
+};
+
+REGISTER_SIMD_KERNEL(rotary_embedding, kFloat, kNCHW, VectorRotaryEmbedding, pairs)
+    .Cost(CyclesOverX<RotaryEmbeddingParam, 2>)
     .Finalize();
 
 }  // namespace

@@ -62,6 +62,91 @@ REGISTER_LITE_CASES(attention, "attention") {
   if (c.Chance(0.2)) c.Attr("softcap", c.Real(0.5F, 4));
 }
 
+// As in generation: a few queries, or a part of a prompt, over a cache that has room to spare.
+REGISTER_LITE_CASES(cached_attention, "attention") {
+  const int64_t batch = c.Size(1, 2);
+  const int64_t kv_heads = c.Int(1, 2);
+  const int64_t heads = kv_heads * c.Int(1, 5);
+  const bool few = c.Chance(0.85);
+  const int64_t queries = c.Size(1, few ? 4 : 200);
+  const int64_t keys = c.Size(1, few ? 600 : 270);
+  const int64_t size = 16 * c.Int(1, few ? 5 : 1);
+  const DDim cache{batch, kv_heads, keys + c.Size(0, 3), size};
+  const PrecisionType stored = c.Pick({c.precision(), PRECISION(kFP16), PRECISION(kBF16)});
+  c.Input({batch, queries, heads * size});
+  for (int i = 0; i < 2; ++i) c.Input(cache).Type(stored);
+  if (c.Chance(0.3)) {
+    const DDim mask = DrawBroadcast(c, {batch, heads, queries, keys});
+    c.Input(mask).Type(c.Chance(0.5) ? PRECISION(kBool) : c.precision());
+  } else {
+    c.Absent();
+  }
+  const auto maybe_positions = [&] {
+    if (!c.Chance(0.5)) return c.Absent();
+    c.Input({batch}).Type(PRECISION(kInt64)).Range(0, static_cast<double>(keys));
+  };
+  maybe_positions();
+  c.Absent();
+  c.GivenInts({keys});
+  maybe_positions();
+  if (c.Chance(0.3)) c.Input({heads});
+  c.Attr("heads", heads);
+  c.Attr("scale_by_size", true);
+  c.Attr("causal", c.Chance(0.6));
+  c.Attr("hidden_to_zero", c.Chance(0.5));
+  if (c.Chance(0.3)) c.Attr("left_window", c.Int(0, 140));
+  if (c.Chance(0.2)) c.Attr("softcap", c.Real(0.5F, 4));
+}
+
+REGISTER_LITE_CASES(rotary_tables, "rotary_embedding") {
+  const int64_t heads = c.Int(1, 3);
+  const int64_t pairs = c.Int(1, 40);
+  const int64_t size = 2 * pairs + c.Int(0, 3);
+  const int64_t batch = c.Size(1, 2);
+  const int64_t length = c.Size(1, 9);
+  c.Input(c.Chance(0.5) ? DDim{batch, heads, length, size} : DDim{batch, length, heads * size});
+  for (int i = 0; i < 2; ++i) c.Input({20, pairs});
+  c.Input(c.Pick<DDim>({{1}, {batch}, {batch, length}})).Type(PRECISION(kInt64)).Range(0, 10);
+  c.Attr("heads", heads);
+  c.Attr("interleaved", c.Chance(0.5));
+}
+
+REGISTER_LITE_CASES(cache_append, "cache_append") {
+  const int64_t batch = c.Size(1, 2);
+  const int64_t heads = c.Int(1, 3);
+  const int64_t length = c.Size(1, 5);
+  const int64_t past = c.Size(0, 9);
+  const int64_t size = c.Int(1, 9);
+  const int64_t latest = c.Size(0, past);
+  c.Input(c.Chance(0.5) ? DDim{batch, heads, length, size} : DDim{batch, length, heads * size});
+  c.Input({batch, heads, past, size}).Type(c.Pick({c.precision(), PRECISION(kFP16)}));
+  c.Input({batch}).Type(PRECISION(kInt64)).Range(0, static_cast<double>(latest));
+  c.GivenInts({latest + length});
+  c.Attr("heads", heads);
+  c.Exact();
+}
+
+REGISTER_LITE_CASES(cache_span, "cache_span") {
+  const int64_t batch = c.Size(1, 3);
+  c.Input({batch}).Range(0, 20);
+  c.Input({batch, c.Size(1, 9)});
+}
+
+REGISTER_LITE_CASES(padding_bias, "padding_bias") {
+  const int64_t batch = c.Size(1, 3);
+  const int64_t keys = c.Size(1, 9);
+  c.Input({batch, keys, 2}).Type(PRECISION(kFloat));
+  const DDim mask = c.Pick<DDim>({{batch}, {2 * batch}, {batch, keys}, {batch, 3, keys}});
+  c.Input(mask).Type(PRECISION(kInt32)).Range(0, 4);
+}
+
+REGISTER_LITE_CASES(qkv_bias, "qkv_bias") {
+  const int64_t features = c.Int(1, 9);
+  const DDim dims{c.Size(1, 2), c.Size(1, 5), features};
+  for (int i = 0; i < 3; ++i) c.Input(dims);
+  c.Input({3 * features});
+}
+
 REGISTER_LITE_CASES(heads, "split_heads rotary_embedding linear_attention") {
   const int64_t heads = c.Int(1, 3);
   const int64_t pairs = c.Int(1, 6);
