@@ -13,11 +13,13 @@ endfunction()
 # these, which are enough to link a kernel in too.
 oarlock_glob_headers(oarlock_application_headers
   lite/api/config lite/api/image lite/api/plugin lite/api/predictor lite/core/* lite/graph/graph
-  lite/platform/export lite/platform/file lite/platform/file_stamp lite/runtime/report)
+  lite/platform/export lite/platform/file lite/platform/file_stamp lite/runtime/report
+  lite/api/generator)
 
 # The kit: for kernels, operators, passes, importers, their tests, and tools that write models.
 oarlock_glob_headers(oarlock_kit_headers
   lite/api/load lite/api/tuning lite/graph/* lite/platform/* lite/quantize/quantize
+  lite/generate/decoder_graph
   lite/check/allocations lite/check/case lite/check/check lite/check/compare lite/check/gtest
   lite/formats/format lite/formats/placeholder lite/formats/proto_reader lite/formats/oar/writer
   lite/formats/onnx/mapping lite/formats/onnx/tensor_proto

@@ -109,6 +109,17 @@ oarlock_add_box(api -Os INTERNAL FOLDERS lite/api)
 if(NOT OARLOCK_TAILOR_LIST)
   oarlock_add_box(quantize -Os INTERNAL FOLDERS lite/quantize)
 endif()
+# A tailored runtime has the generator only if one of its models is a decoder.
+set(oarlock_generates ON)
+if(OARLOCK_TAILOR_LIST)
+  file(STRINGS ${OARLOCK_TAILOR_LIST} oarlock_generates REGEX "^generator$")
+endif()
+if(oarlock_generates)
+  oarlock_add_box(generate -Os INTERNAL FOLDERS lite/generate USES nlohmann_json::nlohmann_json)
+  # It goes through every logit of every token.
+  set_source_files_properties(lite/generate/sampler.cc PROPERTIES
+    COMPILE_OPTIONS -O2 SKIP_PRECOMPILE_HEADERS ON SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
 oarlock_add_box(operators -Os FOLDERS operators)
 oarlock_add_box(backends -O2 FOLDERS backends/host)
 oarlock_add_box(kernels -O2 INTERNAL FOLDERS kernels/host)

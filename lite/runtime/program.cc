@@ -4,10 +4,14 @@
 #include <utility>
 
 #include "lite/core/logging.h"
+#include "lite/core/tailoring.h"
 #include "lite/runtime/poison.h"
 
 namespace lite {
 namespace {
+
+// A runtime that is tailored to no decoder keeps no state in place.
+constexpr bool kGenerates = OARLOCK_LISTS("generator");
 
 bool NeedsInputs(const StepObserver* observer) {
   return observer != nullptr && observer->NeedsInputsAfterStep();
@@ -55,6 +59,12 @@ Tensor Program::TakeOutput(size_t index) {
   const Tensor& tensor = output(index);
   RuntimeValue& value = *results_[model_->graph().outputs()[index].value];
   return std::exchange(value.fresh, false) ? tensor : tensor.Clone();
+}
+
+void Program::KeepInPlace(size_t output, size_t input) {
+  RuntimeValue& value = values_[model_->graph().outputs()[output].value];
+  value.use.escapes = true;
+  value.home = &this->input(input);
 }
 
 void Program::Compile(Segment& segment) {
@@ -114,6 +124,12 @@ void Program::Update(Segment& segment) {
 void Program::Bind(Segment& segment) {
   try {
     if (fresh_outputs_) segment.plan.RenewOutputs();
+    if constexpr (kGenerates) {
+      for (const auto& [id, value] : segment.code.outputs) {
+        const Tensor* home = value->home;
+        if (home != nullptr) value->tensor().ShareExternalMemory(home->raw_data(), home->bytes());
+      }
+    }
     segment.plan.Bind(arena_.Get(segment.bytes));
   } catch (...) {
     // Memory ran short. Drop the room made for this shape, so that a smaller one can still run.

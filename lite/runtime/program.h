@@ -21,6 +21,9 @@ class Program final : public Subprogram {
   const Tensor& output(size_t index) const override;
   void Run() override;
   Tensor TakeOutput(size_t index);
+  // Has an output lie in the memory of an input, so that state lasts from run to run without a
+  // copy. Its kernel must allow for that, and be the input's only reader. Call it before any run.
+  void KeepInPlace(size_t output, size_t input);
 
   // Whether the first segment's shapes follow from those of the inputs alone.
   bool CanPrepare() const;

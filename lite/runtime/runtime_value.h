@@ -35,6 +35,7 @@ class RuntimeValue {
   Schedule::Use use;
   bool fresh = false;  // Its memory came from the recycler, for this run alone.
   Recycler recycler;
+  const Tensor* home = nullptr;  // For an output that is kept in place: the input that it lies in.
   Revision shape_changed = 0;
   Revision data_changed = 0;  // Kept only for watched and per-shape values.
 

@@ -6,6 +6,7 @@
 
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/files.h"
+#include "tools/oarlock/generation.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/shared_flags.h"
@@ -16,6 +17,9 @@ DEFINE_int32(warmup, 3, "Runs before the timed ones.");
 DEFINE_int32(repeats, 20, "Timed runs.");
 DEFINE_bool(profile, false, "Also times each node, in runs of their own.");
 DEFINE_string(trace, "", "Writes one profiled run to this file, for chrome://tracing or Perfetto.");
+DEFINE_int32(prompt_tokens, 128,
+             "Times generation, from a prompt this long. Then --warmup=1 --repeats=3.");
+DEFINE_int32(new_tokens, 64, "Times generation, of this many tokens after the first.");
 DEFINE_bool(json, false, "Prints one JSON object.");
 
 namespace lite::cli {
@@ -100,11 +104,59 @@ void PrintProfile(const Profile& profile) {
   Print(nodes, "\n", kernels, "\n");
 }
 
+bool IsGiven(const char* flag) { return !gflags::GetCommandLineFlagInfoOrDie(flag).is_default; }
+
+void BenchGeneration(const Config& config) {
+  constexpr int kMostTokens = 1 << 24;
+  LITE_ENSURE(FLAGS_prompt_tokens >= 1 && FLAGS_prompt_tokens <= kMostTokens &&
+                  FLAGS_new_tokens >= 1 && FLAGS_new_tokens <= kMostTokens,
+              "--prompt_tokens and --new_tokens must be from 1 to ", kMostTokens);
+  const GenerationJob job{
+      FLAGS_prompt_tokens, FLAGS_new_tokens, IsGiven("warmup") ? FLAGS_warmup : 1,
+      IsGiven("repeats") ? FLAGS_repeats : 3, FLAGS_profile || !FLAGS_trace.empty()};
+  const GenerationTimes times = TimeGeneration(config, job);
+  if (!FLAGS_trace.empty()) WriteFile(FLAGS_trace, JsonLine(ChromeTrace(times.token_profile)));
+  const double prompt = Quantile(times.prompt, 0.5);
+  const double token = Quantile(times.decoding, 0.5) / job.new_tokens;
+  if (FLAGS_json) {
+    Json result;
+    result["prompt_tokens"] = job.prompt_tokens;
+    result["new_tokens"] = job.new_tokens;
+    result["prompt_ms"] = prompt;
+    result["token_ms"] = token;
+    result["prompt_tokens_per_second"] = 1000.0 * job.prompt_tokens / prompt;
+    result["decode_tokens_per_second"] = 1000 / token;
+    result["load_ms"] = times.load;
+    result["threads"] = config.threads();
+    result["repeats"] = job.repeats;
+    if (FLAGS_profile) result["prompt_profile"] = ProfileAsJson(times.prompt_profile);
+    if (FLAGS_profile) result["profile"] = ProfileAsJson(times.token_profile);
+    return Print(JsonLine(result));
+  }
+  if (FLAGS_profile) {
+    Print("The prompt:\n");
+    PrintProfile(times.prompt_profile);
+    Print("One new token:\n");
+    PrintProfile(times.token_profile);
+  }
+  Print("threads ", config.threads(), ", runs ", job.repeats, "; load ", Fixed(times.load, 1),
+        " ms\n");
+  Print("prompt of ", job.prompt_tokens, " tokens: ", Fixed(1000.0 * job.prompt_tokens / prompt, 1),
+        " tokens/s, ", Fixed(prompt, 1), " ms\n");
+  Print("decoding ", job.new_tokens, " tokens: ", Fixed(1000 / token, 1), " tokens/s, ",
+        Fixed(token, 3), " ms each\n");
+}
+
 void Bench(const Arguments& arguments) {
   LITE_ENSURE(!arguments.empty(), "name a model: oarlock bench MODEL");
   LITE_ENSURE(FLAGS_warmup >= 0, "--warmup may not be negative");
   LITE_ENSURE(FLAGS_repeats >= 1, "--repeats must be at least 1");
   const Config config = MakeConfig(arguments[0]);
+  if (IsGiven("prompt_tokens") || IsGiven("new_tokens")) {
+    LITE_ENSURE(arguments.size() == 1 && !IsGiven("input_shape"),
+                "generation makes up its own inputs; name only the model");
+    return BenchGeneration(config);
+  }
   const Stopwatch loading;
   Predictor predictor(config);
   double load = loading.Milliseconds();
@@ -145,8 +197,8 @@ void Bench(const Arguments& arguments) {
     .name = "bench",
     .usage = "MODEL [[NAME=]FILE...]",
     .summary = "Times a model, on made-up inputs where no file is given.",
-    .flags =
-        StrCat("input_shape warmup repeats profile trace json ", kModelFlags, " ", kInputFlags),
+    .flags = StrCat("input_shape warmup repeats profile trace prompt_tokens new_tokens json ",
+                    kModelFlags, " ", kInputFlags),
     .run = Bench,
 });
 

@@ -10,16 +10,16 @@ namespace {
 
 class Profiler : public StepObserver {
  public:
-  Profiler(Predictor& predictor, int runs) : predictor_(predictor), runs_(runs) {
-    predictor_.set_observer(this);
+  Profiler(FunctionRef<void(StepObserver*)> observe, int runs) : observe_(observe), runs_(runs) {
+    observe_(this);
   }
-  ~Profiler() override { predictor_.set_observer(nullptr); }
+  ~Profiler() override { observe_(nullptr); }
 
-  Profile Measure() {
+  Profile Measure(FunctionRef<void()> run) {
     for (run_ = 0; run_ < runs_; ++run_) {
       profile_.last_run.clear();
       stopwatch_ = {};
-      predictor_.Run();
+      run();
     }
     for (StepProfile& step : profile_.steps) step.median = Quantile(step.times, 0.5);
     return std::move(profile_);
@@ -59,7 +59,7 @@ class Profiler : public StepObserver {
     return StrCat(text, "-> ", has_output ? StrCat(op.outputs()[0]->dims()) : "");
   }
 
-  Predictor& predictor_;
+  FunctionRef<void(StepObserver*)> observe_;
   int runs_;
   int run_ = 0;
   Stopwatch stopwatch_;
@@ -78,6 +78,13 @@ double Quantile(std::vector<double> samples, double fraction) {
                    position - static_cast<double>(below));
 }
 
-Profile ProfileRuns(Predictor& predictor, int runs) { return Profiler(predictor, runs).Measure(); }
+Profile ProfileRuns(Predictor& predictor, int runs) {
+  return ProfileRuns([&](StepObserver* observer) { predictor.set_observer(observer); },
+                     [&] { predictor.Run(); }, runs);
+}
+
+Profile ProfileRuns(FunctionRef<void(StepObserver*)> observe, FunctionRef<void()> run, int runs) {
+  return Profiler(observe, runs).Measure(run);
+}
 
 }  // namespace lite::cli

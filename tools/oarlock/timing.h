@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "lite/api/predictor.h"
+#include "lite/core/function_ref.h"
 #include "lite/runtime/report.h"
 
 namespace lite::cli {
@@ -47,5 +48,7 @@ struct Profile {
 };
 
 Profile ProfileRuns(Predictor& predictor, int runs);
+// The same for whatever `run` does, to which `observe` attaches an observer.
+Profile ProfileRuns(FunctionRef<void(StepObserver*)> observe, FunctionRef<void()> run, int runs);
 
 }  // namespace lite::cli

@@ -15,6 +15,7 @@
 #include <mutex>
 #include <utility>
 
+#include "lite/api/generator.h"
 #include "lite/api/load.h"
 #include "lite/api/plugin.h"
 #include "lite/api/predictor.h"
@@ -317,12 +318,50 @@ void BindSession(const nb::module_& module) {
       });
 }
 
+// Python's side lets one thread in at a time.
+void BindGenerator(const nb::module_& module) {
+  nb::class_<GenerateOptions>(module, "GenerateOptions")
+      .def(nb::init<>())
+      .def_rw("max_new_tokens", &GenerateOptions::max_new_tokens)
+      .def_rw("stop_tokens", &GenerateOptions::stop_tokens)
+      .def_rw("suppress_tokens", &GenerateOptions::suppress_tokens)
+      .def_rw("temperature", &GenerateOptions::temperature)
+      .def_rw("top_k", &GenerateOptions::top_k)
+      .def_rw("top_p", &GenerateOptions::top_p)
+      .def_rw("seed", &GenerateOptions::seed)
+      .def_rw("resume", &GenerateOptions::resume);
+  const nb::call_guard<nb::gil_scoped_release> without_gil;
+  nb::class_<Generator>(module, "Generator")
+      .def(nb::init<const Config&>(), without_gil)
+      .def("inputs", [](const Generator& g) { return Describe(g.inputs()); })
+      .def("start",
+           [](Generator& g, const Sizes& prompt, const GenerateOptions& options,
+              const std::vector<std::optional<InputArray>>& arrays) {
+             // Start copies what it needs of these, and the next one replaces them all.
+             for (size_t i = 0; i < g.inputs().size(); ++i) {
+               const std::optional<InputArray>& array = arrays.at(i);
+               *g.GetInputByName(g.inputs()[i].name) = array ? Borrow(*array, {}) : Tensor();
+             }
+             const nb::gil_scoped_release release;
+             g.Start(prompt, options);
+           })
+      .def("next", &Generator::Next, without_gil)
+      .def("cancel", &Generator::Cancel)
+      .def("tokens", &Generator::tokens)
+      .def("context_length", &Generator::context_length)
+      .def("logits", [](const Generator& g) {
+        const DDim dims{std::ssize(g.logits())};
+        return ToArray(Tensor::FromBytes(PRECISION(kFloat), dims, std::as_bytes(g.logits())));
+      });
+}
+
 void Bind(nb::module_& module) {
   // A daemon thread may hold a session at exit, which is no fault.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(Translate);
   BindConfig(module);
   BindSession(module);
+  BindGenerator(module);
   module.def("quantize", &QuantizeToFile);
   module.def("version", &Version);
   module.def("load_plugin", [](const nb::bytes& path) { LoadPlugin(Path(path)); });

@@ -8,7 +8,9 @@
 #include "lite/api/predictor.h"
 #include "lite/core/cpu.h"
 #include "lite/core/device.h"
+#include "lite/core/logging.h"
 #include "lite/core/registry.h"
+#include "lite/generate/decoder_graph.h"
 #include "lite/runtime/report.h"
 
 namespace lite::cli {
@@ -97,6 +99,17 @@ class Needs {
     if (!OutsideTargets().empty()) AddEveryKernel("io_copy");
   }
 
+  // A generator rewrites its decoder at each load.
+  void AddGenerator(const Graph& decoder, const Config& config) {
+    PassLog log;
+    const generate::DecoderGraphs graphs = generate::PrepareDecoder(decoder, {}, config, &log);
+    lines_.insert("generator");
+    AddLowering(log);
+    for (const Node& node : graphs.step.graph.nodes()) AddUnprepared(node);
+    if (!graphs.cross) return;
+    for (const Node& node : graphs.cross->graph.nodes()) AddUnprepared(node);
+  }
+
   const std::set<std::string>& lines() const { return lines_; }
 
  private:
@@ -153,6 +166,13 @@ std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
   needs.AddPlugins();
   for (const auto& [op, count] : CountOps(graph)) needs.AddOperator(op);
   AddLowered(needs, graph, config);
+  if (generate::IsDecoder(graph)) {
+    try {
+      needs.AddGenerator(graph, config);
+    } catch (const Error& error) {
+      LogWarning(StrCat("the runtime will have no generator: ", error.what()));
+    }
+  }
   if (!OutsideTargets().empty()) {
     // Where the runtime goes, the device may be missing.
     std::vector<Place> cpu;

@@ -9,6 +9,7 @@ session = oarlock.InferenceSession("model.onnx", threads=2)
 from ._native import available_targets
 from ._native import version as _version
 from .errors import CancelledError, Error, FileError, InvalidError, LimitError, UnsupportedError
+from .generator import Generator
 from .lod import LoDTensor
 from .quantization import LayerError, quantize
 from .session import (
@@ -26,6 +27,7 @@ __all__ = [
     "CancelledError",
     "Error",
     "FileError",
+    "Generator",
     "InferenceSession",
     "InvalidError",
     "LayerError",
