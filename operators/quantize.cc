@@ -46,7 +46,8 @@ void QuantizeParam::InferShape(Shapes& shapes) {
   block_axis = block_size > 0 ? NormalizeAxis(axis, X->rank()) : -1;
   scale_strides = QuantizationStrides(*this, Scale, "Scale");
   zero_strides = QuantizationStrides(*this, Zero, "Zero");
-  ExpectIntegers(inverse ? X : Out, inverse ? "X" : "Out");
+  const Tensor* steps = inverse ? X : Out;
+  if (ElementTypeOf(steps->precision()).bits != 4) ExpectIntegers(steps, inverse ? "X" : "Out");
 }
 
 REGISTER_LITE_OP(quantize, QuantizeParam, false)

@@ -68,6 +68,8 @@ GEMM = "GEMM and indirect convolution"
 ROUTINES = {GEMM: "GemmTile<", "depthwise": "DepthwiseTile<"}
 INTEGER_TILE = r"TilesOfHeight<.*::(\w+Dot, [4-9], 2)>"
 INTEGER_PRODUCT = r"\b(sdot|smmla|smlal2?|vmlal\.s16|vpdpbusd|vpmaddwd)\s"
+LOW_BIT_TILE = r"(LowBit(?:Row)?Tile)<.*::(\w+Dot, (?:4, )?32), false>"
+LOW_BIT_PRODUCT = r"\b(sdot|smmla|smlal2?|smull|vmlal\.s8|vmull\.s8|vpdpbusd|vpmaddubsw)\s"
 VECTOR_REGISTER = r"\b[qd]\d+\b|%[xyz]mm"
 
 
@@ -145,6 +147,25 @@ def spilling_integer_tiles(functions: list[Function], machine: Machine) -> list[
     return [tile for tile in spills if spills[tile]] if spills else ["8-bit tiles (no loop found)"]
 
 
+def spilling_low_bit_tiles(functions: list[Function], machine: Machine) -> list[str]:
+    """The same for the tiles of 4-bit weights, which may load and store each float total once."""
+    print("Low-bit tiles: one block of 32")
+    found, spilling = False, []
+    for name, code in functions:
+        if match := re.search(LOW_BIT_TILE, name):
+            found, tile = True, f"{match[1]}<{match[2]}>"
+            loop = max(basic_blocks(name, code, machine), key=lambda b: b.count(LOW_BIT_PRODUCT))
+            vectors = Loop(name, [line for line in loop.lines if re.search(VECTOR_REGISTER, line)])
+            spills, totals = vectors.count(machine.spill), loop.count(machine.fma) // 2
+            print(
+                f"  {tile:<40}{len(loop.lines):>4} instructions{loop.count(LOW_BIT_PRODUCT):>4}"
+                f" products{totals:>3} totals{spills:>3} spills"
+            )
+            if spills > 2 * totals:
+                spilling.append(tile)
+    return spilling if found else ["low-bit tiles (no loop found)"]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("preset", nargs="?", default="arm64", choices=MACHINES)
@@ -182,6 +203,7 @@ def main() -> None:
             if options.assembly:
                 print(loop.assembly())
     missed += spilling_integer_tiles(functions, machine)
+    missed += spilling_low_bit_tiles(functions, machine)
     if missed:
         sys.exit(f"spills, or below the goal: {', '.join(missed)}")
 

@@ -6,6 +6,7 @@
 
 #include "kernels/host/elements.h"
 #include "kernels/host/epilogue.h"
+#include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
 
@@ -31,6 +32,13 @@ class HostCast : public AnyTypeKernel {
  public:
   void Run() override {
     const auto& p = Param<operators::CastParam>();
+    if ((SetOf(p.X->precision(), p.Out->precision()) & kFourBitTypes) != 0) {
+      return VisitWide(p.X->precision(), [&]<class Wide>() {
+        const Reader<Wide> from(p.X);
+        const Writer<Wide> to(p.Out);
+        for (int64_t i = 0; i < p.X->numel(); ++i) to.Set(i, from[i]);
+      });
+    }
     const Destination out = MutableElementsOf(*p.Out);
     const Source x = ElementsOf(*p.X);
     const PrecisionType from = p.keeps_bits ? p.Out->precision() : p.X->precision();
@@ -40,7 +48,9 @@ class HostCast : public AnyTypeKernel {
   }
 };
 
-REGISTER_LITE_KERNEL(cast, kHost, kAny, kNCHW, HostCast, def).Precisions(kCastTypes).Finalize();
+REGISTER_LITE_KERNEL(cast, kHost, kAny, kNCHW, HostCast, def)
+    .Precisions(kCastTypes | kFourBitTypes)
+    .Finalize();
 REGISTER_LITE_KERNEL(bit_cast, kHost, kAny, kNCHW, HostCast, def).Precisions(kCastTypes).Finalize();
 
 }  // namespace

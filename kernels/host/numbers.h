@@ -10,6 +10,8 @@
 
 namespace lite::kernels::host {
 
+inline constexpr PrecisionSet kFourBitTypes = SetOf(PRECISION(kInt4), PRECISION(kUInt4));
+
 // Wide is double, int64_t or uint64_t.
 template <class Wide>
 class Reader {
@@ -25,6 +27,7 @@ class Reader {
 };
 
 // A double becomes an integer by rounding towards zero and saturating; a wide integer wraps.
+// Elements of 4 bits must be written in order, by one thread.
 template <class Wide>
 class Writer {
  public:

@@ -41,7 +41,11 @@ class QuantizeCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 
 }  // namespace
 
-REGISTER_LITE_KERNEL(quantize, kHost, kAny, kNCHW, QuantizeCompute, def).Finalize();
-REGISTER_LITE_KERNEL(dequantize, kHost, kAny, kNCHW, QuantizeCompute, def).Finalize();
+REGISTER_LITE_KERNEL(quantize, kHost, kAny, kNCHW, QuantizeCompute, def)
+    .Precisions(kAllTypes | kFourBitTypes)
+    .Finalize();
+REGISTER_LITE_KERNEL(dequantize, kHost, kAny, kNCHW, QuantizeCompute, def)
+    .Precisions(kAllTypes | kFourBitTypes)
+    .Finalize();
 
 }  // namespace lite::kernels::host

@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "kernels/host/elements.h"
+#include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 
 namespace lite::kernels::host {
@@ -29,6 +30,7 @@ class HostShape : public AnyTypeKernel {
 
 #define LITE_HOST_RESHAPE(op, ParamType)                                               \
   REGISTER_LITE_KERNEL(op, kHost, kAny, kNCHW, HostReshape<operators::ParamType>, def) \
+      .Precisions(kAllTypes | kFourBitTypes)                                           \
       .Aliases(Aliasing::kView)                                                        \
       .Finalize()
 

@@ -50,7 +50,7 @@ std::string ValueDifference(const Tensor& actual, const Tensor& expected,
   const auto matches = [&](size_t i) {
     const double error = std::abs(got[i] - want[i]);
     if (!real) {  // Doubles cannot tell large integers apart.
-      if (tolerance.steps > 0) return error <= static_cast<double>(tolerance.steps);
+      if (tolerance.steps > 0 || size == 0) return error <= static_cast<double>(tolerance.steps);
       return std::memcmp(actual_bytes + i * size, expected_bytes + i * size, size) == 0;
     }
     if (std::isnan(want[i])) return std::isnan(got[i]);

@@ -1,4 +1,4 @@
-// Weights that are narrow in the file only, and run in float32.
+// Weights that are narrow in the file only, and run in float32; and the way to 4-bit ones.
 
 #include <algorithm>
 #include <cmath>
@@ -34,9 +34,15 @@ ValueId AddNarrowed(Graph& graph, const Node& node, ValueId id, PrecisionType ty
 }  // namespace quantizer
 
 void NarrowWeights(Graph& graph, PrecisionType type) {
-  LITE_ENSURE(type == PRECISION(kInt8) || type == PRECISION(kFP16),
-              "weights can be stored as float16 or int8, not as ", type);
-  if (type == PRECISION(kInt8)) quantizer::ComputeInFloat32(graph, {.builtin_only = true});
+  LITE_ENSURE(type == PRECISION(kInt4) || type == PRECISION(kInt8) || type == PRECISION(kFP16),
+              "weights can be stored as float16, int8 or int4, not as ", type);
+  const PassOptions options = {.builtin_only = true};
+  if (type != PRECISION(kFP16)) quantizer::ComputeInFloat32(graph, options);
+  if (type == PRECISION(kInt4)) {
+    quantizer::RoundToFourBits(graph);
+    Optimize(graph, options);
+    type = PRECISION(kInt8);
+  }
   using passes::IsOneOf;
   std::map<ValueId, ValueId> narrowed;
   for (Node& node : std::exchange(graph.nodes(), {})) {

@@ -44,6 +44,7 @@ struct QuantizedModel {
 QuantizedModel Quantize(const Config& config, const CalibrationSamples& samples);
 
 // Stores the float32 weights as `type`, kInt8 or kFP16, in the way that loading a .oar file undoes.
+// With kInt4, those of matrix products and tables get 4 bits for good, and the others kInt8.
 void NarrowWeights(Graph& graph, PrecisionType type);
 
 }  // namespace lite

@@ -1,6 +1,6 @@
 #pragma once
 
-// Rounding float32 weights to int8.
+// Rounding float32 weights to 8 and 4 bits.
 
 #include <cstdint>
 #include <string>
@@ -29,5 +29,9 @@ Int8Weights ToInt8(const Tensor& weights, int axis, bool is_conv = false);
 
 // Adds the weights under a dequantize node, and returns its result.
 ValueId AddDequantized(Graph& graph, const Int8Weights& weights, int axis, const std::string& name);
+
+// Makes low-bit operators of the products and tables with large weights. Optimise the graph after
+// it.
+void RoundToFourBits(Graph& graph);
 
 }  // namespace lite::quantizer

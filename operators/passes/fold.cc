@@ -93,7 +93,7 @@ bool FoldConstants(Editor& editor, const Node& node) {
 
 // Quantised weights stay as they are until the passes that want them have looked.
 bool FoldAllButDequantize(Editor& editor, const Node& node) {
-  const bool waits = node.op == "dequantize" && SizeOf(editor.facts(node.inputs[0]).precision) == 1;
+  const bool waits = node.op == "dequantize" && SizeOf(editor.facts(node.inputs[0]).precision) <= 1;
   return !waits && FoldConstants(editor, node);
 }
 

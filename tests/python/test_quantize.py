@@ -67,7 +67,8 @@ def test_feeds_go_by_name():
 
 
 @pytest.mark.parametrize(
-    ("weights", "size", "bound"), [("float16", 0.6, 1e-3), ("int8", 0.4, 0.02)]
+    ("weights", "size", "bound"),
+    [("float16", 0.6, 1e-3), ("int8", 0.4, 0.02), ("int4", 0.25, 0.12)],
 )
 def test_weights_alone_need_no_samples(weights, size, bound):
     assert oarlock.quantize(MODEL, None, "m.oar", weights=weights) == []
@@ -82,7 +83,7 @@ def test_weights_alone_need_no_samples(weights, size, bound):
         (MODEL, None, {}, "give samples"),
         (MODEL, "folder", {}, "iterable of feeds"),
         (MODEL, {"x": SAMPLES[0]}, {}, "iterable of feeds"),
-        (MODEL, SAMPLES, {"weights": "int4"}, "int4"),
+        (MODEL, SAMPLES, {"weights": "int2"}, "int2"),
         (MODEL, SAMPLES, {"limits": oarlock.Limits(max_file_bytes=9)}, "max_file_bytes"),
         (MODEL, [SAMPLES[0], {"z": SAMPLES[0]}], {}, r"sample 2: .*inputs are \['x'\]"),
         (MODEL, [SAMPLES[0], SAMPLES[0][:, :5]], {}, 'sample 2: input "x"'),

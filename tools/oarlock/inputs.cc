@@ -109,6 +109,7 @@ DDim SampleShape(const TensorInfo& input, const Config& config, const LoD& lod) 
 // which serves as a token, an index, a length and a mask.
 Tensor SampleTensor(PrecisionType declared, const DDim& dims, const Limits& limits) {
   const PrecisionType precision = declared == PRECISION(kAny) ? PRECISION(kFloat) : declared;
+  LITE_SUPPORTS(SizeOf(precision) > 0, "cannot make up an input of ", precision);
   if (dims.production() > limits.max_memory_bytes / static_cast<int64_t>(SizeOf(precision))) {
     LITE_THROW(kLimit, "an input of shape ", dims, " needs more than max_memory_bytes (",
                limits.max_memory_bytes, ")");

@@ -118,6 +118,9 @@ struct TensorFields {
   ExternalData external;
 };
 
+// The bytes of one stored number. Two 4-bit elements are stored as one.
+size_t UnitOf(const Tensor& tensor) { return std::max<size_t>(SizeOf(tensor.precision()), 1); }
+
 // A link in the model's folder may lead to the folders that the model's own link passes through,
 // since download caches keep a model and its data alike as links to blobs. Hugging Face's has them
 // in CACHE/REPOSITORY/blobs, where the large ones are links again, into CACHE/blobs.
@@ -138,6 +141,8 @@ PrecisionType ToPrecision(int64_t data_type) {
   if (data_type >= 0 && data_type < std::ssize(kTypes) && kTypes[data_type] != kAny) {
     return kTypes[data_type];
   }
+  if (data_type == 21) return kUInt4;
+  if (data_type == 22) return kInt4;
   LITE_ENSURE(data_type > 0, "a tensor has no element type");
   const char* name = data_type == 8    ? "string"
                      : data_type <= 15 ? "complex"
@@ -172,7 +177,7 @@ Tensor TensorReader::Decode(std::span<const std::byte> message) {
   Tensor tensor;
   tensor.set_precision(ToPrecision(fields.data_type));
   tensor.Resize(fields.dims);
-  const size_t element = SizeOf(tensor.precision());
+  const size_t element = UnitOf(tensor);
 
   if (fields.is_external) {
     ReadExternal(fields.external.location, fields.external.offset,
@@ -185,8 +190,9 @@ Tensor TensorReader::Decode(std::span<const std::byte> message) {
   } else if (tensor.precision() == PRECISION(kFP64)) {
     ShareOrCopy({}, std::as_bytes(std::span(fields.doubles)), tensor, false);
   } else {
-    LITE_ENSURE(std::ssize(fields.integers) == tensor.numel(), tensor, " needs ", tensor.numel(),
-                " values, but has ", fields.integers.size());
+    const int64_t count = tensor.bytes() / static_cast<int64_t>(element);
+    LITE_ENSURE(std::ssize(fields.integers) == count, tensor, " needs ", count, " values, but has ",
+                fields.integers.size());
     std::byte* out = Allocate(tensor);
     for (int64_t value : fields.integers) {
       if (tensor.precision() == PRECISION(kBool)) value = value != 0;
@@ -222,7 +228,7 @@ bool TensorReader::ShareOrCopy(const SharedBytes& file, std::span<const std::byt
     std::ranges::transform(data, Allocate(tensor),
                            [](std::byte flag) { return std::byte{flag != std::byte{}}; });
   } else if (file.owner != nullptr && data.size() >= kSmallestShared &&
-             reinterpret_cast<uintptr_t>(data.data()) % SizeOf(tensor.precision()) == 0) {
+             reinterpret_cast<uintptr_t>(data.data()) % UnitOf(tensor) == 0) {
     tensor.ShareExternalMemory(data.data(), data.size(), HoldPart(file, data));
     return true;
   } else {

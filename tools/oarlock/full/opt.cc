@@ -23,7 +23,7 @@ DEFINE_string(model_file, "", "In place of MODEL: a model file.");
 DEFINE_bool(print_model_ops, false, "Lists the optimised model's operators.");
 DEFINE_bool(quantize, false, "Makes convolutions and matrix products 8-bit; needs --calibration.");
 DEFINE_string(calibration, "", "A folder of sample inputs: a file each, or a subfolder each.");
-DEFINE_string(weights, "", "Stores float weights as float16 or int8. They still run in float.");
+DEFINE_string(weights, "", "Stores float weights as float16, int8 or int4.");
 DEFINE_string(tailoring_out, "", "Writes the operators and kernels needed, for tools/build.sh.");
 
 namespace lite::cli {
@@ -66,14 +66,18 @@ void Opt(const Arguments& arguments) {
               "name the file to write with --optimize_out=FILE.oar");
   LITE_ENSURE(FLAGS_quantize != FLAGS_calibration.empty(),
               "--quantize and --calibration=DIR go together");
-  LITE_ENSURE(FLAGS_weights.empty() || FLAGS_weights == "float16" || FLAGS_weights == "int8",
-              "--weights is \"", FLAGS_weights, "\", but must be float16 or int8");
+  LITE_ENSURE(FLAGS_weights.empty() || FLAGS_weights == "float16" || FLAGS_weights == "int8" ||
+                  FLAGS_weights == "int4",
+              "--weights is \"", FLAGS_weights, "\", but must be float16, int8 or int4");
   std::string path = FLAGS_optimize_out;
   if (!path.empty()) {
     if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
     CheckWritable(path);
   }
   Graph graph = FLAGS_quantize ? QuantizeAndReport(config) : LoadPortableGraph(config);
+  const auto narrow = [&] { NarrowWeights(graph, ParsePrecision(FLAGS_weights)); };
+  const bool changes_operators = FLAGS_weights == "int4";  // Loading undoes the other types.
+  if (changes_operators) narrow();
   if (FLAGS_print_model_ops) PrintModelOps(graph);
   // Only now are all the sources known.
   if (!path.empty()) CheckWritable(path);
@@ -85,7 +89,7 @@ void Opt(const Arguments& arguments) {
   if (!path.empty()) {
     LITE_ENSURE(!IsSameFile(path, FLAGS_tailoring_out),
                 "--optimize_out and --tailoring_out name the same file");
-    if (!FLAGS_weights.empty()) NarrowWeights(graph, ParsePrecision(FLAGS_weights));
+    if (!FLAGS_weights.empty() && !changes_operators) narrow();
     SaveOar(graph, path);
     Print("wrote ", path, ": ", graph.nodes().size(), " nodes\n");
   }

@@ -57,7 +57,7 @@ def quantize(
     samples: Iterable[Sample] | None,
     out: FilePath,
     *,
-    weights: Literal["float16", "int8"] | None = None,
+    weights: Literal["float16", "int8", "int4"] | None = None,
     threads: int | None = None,
     params: FilePath | Buffer | None = None,
     map_files: bool = False,
@@ -76,10 +76,10 @@ def quantize(
     Returns:
         The error of each 8-bit layer over the samples, those of earlier layers included.
     """
-    if weights not in (None, "float16", "int8"):
-        raise InvalidError(f'weights is {weights!r}, but must be "float16", "int8" or None')
+    if weights not in (None, "float16", "int8", "int4"):
+        raise InvalidError(f'weights is {weights!r}, but must be "float16", "int8", "int4" or None')
     if samples is None and weights is None:
-        raise InvalidError('give samples, or weights="float16" or "int8", which need none')
+        raise InvalidError('give samples, or weights="float16", "int8" or "int4", which need none')
     collected = [] if samples is None else _collect(samples)
 
     def sample(index: int, descriptions: list[Any]) -> tuple[Any, Any]:
