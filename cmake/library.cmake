@@ -112,7 +112,7 @@ endif()
 # A tailored runtime has the generator only if one of its models is a decoder.
 set(oarlock_generates ON)
 if(OARLOCK_TAILOR_LIST)
-  file(STRINGS ${OARLOCK_TAILOR_LIST} oarlock_generates REGEX "^generator$")
+  file(STRINGS ${OARLOCK_TAILOR_LIST} oarlock_generates REGEX "^api generator$")
 endif()
 if(oarlock_generates)
   oarlock_add_box(generate -Os INTERNAL FOLDERS lite/generate USES nlohmann_json::nlohmann_json)

@@ -139,7 +139,7 @@ class QueryBand {
     keys_ = BlockOf(a_.k, a_.size);
   }
 
-  // Unless all queries have the same row of the mask, only one that is not zero is worth a copy.
+  // Sets `rows` to the mask as floats, with a pitch of 0 if it is the same for all queries.
   MaskEffect InspectMask(const QueryStrip& s, KeySpan span, ConstRows& rows) const {
     const int64_t keys = span.end - span.begin;
     const bool selects = a_.keep.data != nullptr;
@@ -171,6 +171,7 @@ class QueryBand {
         nonzero = IfLess(Abs(x), Splat(FLT_MIN), nonzero, Splat(1));
         visible = IfLess(x, Splat(kHidingBias), visible, Splat(1));
       }
+      if (i == 0 && ReduceMax(nonzero) != 0 && ReduceMax(visible) != 0) return MaskEffect::kSome;
     }
     if (ReduceMax(nonzero) == 0) return MaskEffect::kNone;
     const auto is_ordinary = [](float peak) { return peak > kOrdinaryPeak; };
@@ -179,20 +180,26 @@ class QueryBand {
     return hides ? MaskEffect::kHidesAll : MaskEffect::kSome;
   }
 
-  void ApplyMask(const QueryStrip& s, int64_t keys, ConstRows mask) const {
+  // The mask, laid out like the scores.
+  ConstRows TransposedMask(const QueryStrip& s, int64_t keys, ConstRows mask) const {
     const Rows bias{bias_, s.width};
-    if (mask.pitch != 0) {
-      if (s.count < s.width) std::fill_n(bias_, keys * s.width, 0.0F);
-      Transpose(mask, bias, s.count, keys);
+    if (s.count < s.width) std::fill_n(bias_, keys * s.width, 0.0F);
+    if (mask.pitch != 0) Transpose(mask, bias, s.count, keys);
+    for (int64_t j = 0; mask.pitch == 0 && j < keys; ++j) {
+      for (int64_t i = 0; i < s.width; i += kLanes) Store(bias[j] + i, Splat(mask.data[j]));
     }
+    return {bias_, s.width};
+  }
+
+  void Score(const QueryStrip& s, ConstRows keys, int64_t count, ConstRows mask) const {
     const bool selects = a_.keep.data != nullptr;
-    for (int64_t j = 0; j < keys; ++j) {
-      for (int64_t i = 0; i < s.width; i += kLanes) {
-        const Vec b = mask.pitch != 0 ? Load(bias[j] + i) : Splat(mask.data[j]);
-        float* at = scores_ + j * s.width + i;
-        Store(at, selects ? IfLess(b, Splat(0), b, Load(at)) : Load(at) + b);
-      }
-    }
+    const bool adds_later = mask.data != nullptr && (selects || a_.softcap > 0);
+    Sink sink{.out = {scores_, s.width}, .residual = adds_later ? ConstRows() : mask};
+    if (a_.softcap > 0) sink.act = {.kind = Activation::Kind::kTanh, .scale = a_.softcap};
+    Gemm(count, keys, {s.queries.data, a_.size, s.width}, sink);
+    if (!adds_later) return;
+    const auto apply = [&](Vec x, Vec b) { return selects ? IfLess(b, Splat(0), b, x) : x + b; };
+    Map(count * s.width, scores_, apply, scores_, mask.data);
   }
 
   // Hides the keys at the ends of `span` that only some of the strip's queries see.
@@ -261,10 +268,8 @@ class QueryBand {
     if (keys_.data == nullptr) FetchBlock();
 
     const int64_t skipped = span.begin - block_.begin;
-    Sink scores{{scores_, s.width}};
-    if (a_.softcap > 0) scores.act = {.kind = Activation::Kind::kTanh, .scale = a_.softcap};
-    Gemm(keys, keys_.From(skipped), {s.queries.data, a_.size, s.width}, scores);
-    if (effect == MaskEffect::kSome) ApplyMask(s, keys, mask);
+    Score(s, keys_.From(skipped), keys,
+          effect == MaskEffect::kSome ? TransposedMask(s, keys, mask) : ConstRows());
     ApplyBand(s, span);
     Unroll<kStripVectors>([&](auto v) {
       if (s.width == (v + 1) * kLanes) Weigh<v + 1>(s, keys, span.begin > 0);

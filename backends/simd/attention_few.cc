@@ -1,7 +1,7 @@
 // Attention for a few queries, as in generation, where memory sets the pace. A row is one query of
 // one head. Keys and values are read where they lie, in their own type, and each block of them
-// serves all rows. While the keys of a block are read its values are fetched, and while those are
-// read, the next block's keys.
+// serves all rows. A block is read as four runs side by side, because a processor fetches several
+// streams faster than one; prefetch instructions only get in its way.
 
 #include "backends/simd/attention_block.h"
 
@@ -9,7 +9,9 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
-constexpr int64_t kFewKeyBlock = 32;
+constexpr int64_t kFewKeyBlock = 256;
+// Values are added for this many keys of each run at a time, which stay in the first-level cache.
+constexpr int64_t kValueSteps = 8;
 // A vector's room after each row, since four scores are stored as a whole vector.
 constexpr int64_t kFewScorePitch = kFewKeyBlock + kLanes;
 // With four keys or four vectors of values, this many rows fill sixteen registers.
@@ -38,33 +40,33 @@ inline Vec SumEachOfFour(const Vec (&x)[4]) {
   return sums;
 }
 
-// `count` rows of K or V. The memory `ahead` bytes from each element is wanted next.
-template <class T>
-struct CacheRows {
-  void Prefetch(const T* at) const {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie past the end, or in another tensor.
-    __builtin_prefetch(reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(at) + ahead), 0,
-                       2);
+// A block of keys as four runs. Scores are kept in the order of reading: that of step i of run j
+// is at 4 * i + j.
+struct KeyRuns {
+  explicit KeyRuns(KeySpan span) : span(span), steps(CeilDiv(span.end - span.begin, 4)) {}
+
+  // Up to three of these lie past the end.
+  int64_t Key(int64_t step, int run) const { return span.begin + run * steps + step; }
+  template <class T>
+  const T* Row(const HeadMatrices<const T>& matrix, int64_t step, int run) const {
+    return matrix.data + std::min(Key(step, run), span.end - 1) * matrix.row_stride;
   }
 
-  const T* data;
-  int64_t pitch;
-  int64_t count;
-  uintptr_t ahead;
+  KeySpan span;
+  int64_t steps;
 };
 
 template <int kRows, class T>
-[[gnu::noinline, gnu::flatten]] void ScoreRows(ConstRows queries, CacheRows<T> keys,
-                                               float* scores) {
-  for (int64_t first = 0; first < keys.count; first += 4) {
+[[gnu::noinline, gnu::flatten]] void ScoreRows(ConstRows queries, HeadMatrices<const T> keys,
+                                               KeyRuns runs, float* scores) {
+  for (int64_t step = 0; step < runs.steps; ++step) {
     const T* key[4];
     Vec sum[kRows][4];
     Unroll<4>([&](auto j) {
-      key[j] = keys.data + std::min<int64_t>(first + j, keys.count - 1) * keys.pitch;
+      key[j] = runs.Row(keys, step, j);
       Unroll<kRows>([&](auto r) { sum[r][j] = Splat(0); });
     });
     for (int64_t d = 0; d < queries.pitch; d += kLanes) {
-      if (d * sizeof(T) % 64 == 0) Unroll<4>([&](auto j) { keys.Prefetch(key[j] + d); });
       Vec query[kRows];
       Unroll<kRows>([&](auto r) { query[r] = Load(queries[r] + d); });
       Unroll<4>([&](auto j) {
@@ -73,99 +75,102 @@ template <int kRows, class T>
       });
     }
     Unroll<kRows>(
-        [&](auto r) { Store(scores + r * kFewScorePitch + first, SumEachOfFour(sum[r])); });
+        [&](auto r) { Store(scores + r * kFewScorePitch + 4 * step, SumEachOfFour(sum[r])); });
   }
 }
 
-// results = results * fades + weights times values, over kVectors vectors of columns.
+// Adds weights times `count` rows of values to the results, in kVectors vectors from `column` on.
 template <int kRows, int kVectors, class T>
-[[gnu::noinline, gnu::flatten]] void AddValues(const float* weights, const float* fades,
-                                               CacheRows<T> values, Rows results) {
+[[gnu::noinline, gnu::flatten]] void AddValues(const float* weights, const T* const* values,
+                                               int64_t count, int64_t column, Rows results) {
   Vec sum[kRows][kVectors];
   Unroll<kRows>([&](auto r) { Unroll<kVectors>([&](auto v) { sum[r][v] = Splat(0); }); });
-  const T* row = values.data;
-  for (int64_t j = 0; j < values.count; ++j, row += values.pitch) {
+  for (int64_t j = 0; j < count; ++j) {
     Vec weight[kRows];
     Unroll<kRows>([&](auto r) { weight[r] = Splat(weights[r * kFewScorePitch + j]); });
     Unroll<kVectors>([&](auto v) {
-      if (v * kLanes * sizeof(T) % 64 == 0) values.Prefetch(row + v * kLanes);
-      const Vec x = LoadWidened(row + v * kLanes);
+      const Vec x = LoadWidened(values[j] + column + v * kLanes);
       Unroll<kRows>([&](auto r) { Accumulate(sum[r][v], weight[r], x); });
     });
   }
   Unroll<kRows>([&](auto r) {
     Unroll<kVectors>([&](auto v) {
-      float* at = results[r] + v * kLanes;
-      Store(at, Fma(Load(at), Splat(fades[r]), sum[r][v]));
+      float* at = results[r] + column + v * kLanes;
+      Store(at, Load(at) + sum[r][v]);
     });
   });
 }
 
-void MaskRow(const Attention& a, int64_t row, KeySpan block, float* scores) {
+void MaskRow(const Attention& a, int64_t row, KeyRuns runs, float* scores) {
   const int64_t head = row / a.queries;
   const int64_t query = row % a.queries;
-  const KeySpan seen = KeysSeen(a, query, 1, block);
-  if (a.bias.data != nullptr) {
-    const float* bias = a.bias.Row(head, query);
-    for (int64_t key = seen.begin; key < seen.end; ++key) {
-      scores[key - block.begin] += bias[key * a.bias.column_stride];
+  const KeySpan seen = KeysSeen(a, query, 1, runs.span);
+  const float* bias = a.bias.data != nullptr ? a.bias.Row(head, query) : nullptr;
+  const bool* keep = a.keep.data != nullptr ? a.keep.Row(head, query) : nullptr;
+  for (int run = 0; run < 4; ++run) {
+    const int64_t first = runs.Key(0, run);
+    const int64_t begin = std::clamp<int64_t>(seen.begin - first, 0, runs.steps);
+    const int64_t end = std::clamp<int64_t>(seen.end - first, 0, runs.steps);
+    float* own = scores + run;
+    for (int64_t i = 0; i < begin; ++i) own[4 * i] = -INFINITY;
+    for (int64_t i = end; i < runs.steps; ++i) own[4 * i] = -INFINITY;
+    for (int64_t i = begin; bias != nullptr && i < end; ++i) {
+      own[4 * i] += bias[(first + i) * a.bias.column_stride];
     }
-  } else if (a.keep.data != nullptr) {
-    const bool* keep = a.keep.Row(head, query);
-    for (int64_t key = seen.begin; key < seen.end; ++key) {
-      if (!keep[key * a.keep.column_stride]) scores[key - block.begin] = -INFINITY;
+    for (int64_t i = begin; keep != nullptr && i < end; ++i) {
+      if (!keep[(first + i) * a.keep.column_stride]) own[4 * i] = -INFINITY;
     }
   }
-  std::fill_n(scores, seen.begin - block.begin, -INFINITY);
-  std::fill(scores + (seen.end - block.begin), scores + kFewKeyBlock, -INFINITY);
 }
 
-// Turns a row's scores into weights about its new peak. Returns the factor for what came before.
-float WeighRow(const Attention& a, int64_t row, KeySpan block, float* scores, float* state) {
+// Turns a row's scores into weights about its new peak, and brings what came before to that.
+void WeighRow(const Attention& a, int64_t row, KeyRuns runs, float* scores, float* state) {
+  const int64_t count = 4 * runs.steps;
   if (a.softcap > 0) {
     const Vec cap = Splat(a.softcap);
-    Map(block.end - block.begin, scores, [&](Vec x) { return Tanh(x) * cap; }, scores);
+    Map(count, scores, [&](Vec x) { return Tanh(x) * cap; }, scores);
   }
-  if (a.queries > 1 || a.bias.data != nullptr || a.keep.data != nullptr ||
-      block.end - block.begin < kFewKeyBlock) {
-    MaskRow(a, row, block, scores);
-  }
+  MaskRow(a, row, runs, scores);
+  Store(scores + count, Splat(-INFINITY));
   Vec peaks = Splat(state[0]);
-  for (int64_t j = 0; j < kFewKeyBlock; j += kLanes)
-    peaks = MaxSkippingNan(Load(scores + j), peaks);
+  for (int64_t j = 0; j < count; j += kLanes) peaks = MaxSkippingNan(Load(scores + j), peaks);
   const float peak = ReduceMax(peaks);
   Vec sum = Splat(0);
-  for (int64_t j = 0; j < kFewKeyBlock; j += kLanes) {
+  for (int64_t j = 0; j < count; j += kLanes) {
     const Vec weight = SoftmaxWeight(Load(scores + j) - Splat(peak));
     Store(scores + j, weight);
     sum = sum + weight;
   }
-  const float fade = peak > state[0] ? SoftmaxWeight(Splat(state[0] - peak)).v[0] : 1;
-  state[0] = peak;
-  state[1] = state[1] * fade + ReduceSum(sum);
-  return fade;
+  if (peak > state[0]) {
+    const Vec fade = SoftmaxWeight(Splat(state[0] - peak));
+    Map(a.value_size, state + kPartHeader, [&](Vec x) { return x * fade; }, state + kPartHeader);
+    state[0] = peak;
+    state[1] *= fade.v[0];
+  }
+  state[1] += ReduceSum(sum);
 }
 
 template <int kRows, class T>
-void AddBlockToRows(const Attention& a, int64_t first_row, KeySpan block, ConstRows queries,
+void AddBlockToRows(const Attention& a, int64_t first_row, KeyRuns runs, ConstRows queries,
                     Rows states) {
-  const T* k = Typed<T>(a.k).Row(0, block.begin);
-  const T* v = Typed<T>(a.v).Row(0, block.begin);
-  const int64_t count = block.end - block.begin;
-  const uintptr_t keys_to_values = reinterpret_cast<uintptr_t>(v) - reinterpret_cast<uintptr_t>(k);
-  const auto next_block = static_cast<uintptr_t>(kFewKeyBlock * a.k.row_stride) * sizeof(T);
   alignas(64) float scores[kRows * kFewScorePitch];
-  float fades[kRows];
-  ScoreRows<kRows, T>(queries, {k, a.k.row_stride, count, keys_to_values}, scores);
+  ScoreRows<kRows>(queries, Typed<T>(a.k), runs, scores);
   for (int r = 0; r < kRows; ++r) {
-    fades[r] = WeighRow(a, first_row + r, block, scores + r * kFewScorePitch, states[r]);
+    WeighRow(a, first_row + r, runs, scores + r * kFewScorePitch, states[r]);
   }
-  for (int64_t d = 0; d < a.value_size;) {
-    const CacheRows<T> values{v + d, a.v.row_stride, count, next_block - keys_to_values};
-    const bool wide = d + 4 * kLanes <= a.value_size;
-    (wide ? AddValues<kRows, 4, T> : AddValues<kRows, 1, T>)(scores, fades, values,
-                                                             states.From(0, kPartHeader + d));
-    d += wide ? 4 * kLanes : kLanes;
+  for (int64_t first = 0; first < runs.steps; first += kValueSteps) {
+    const int64_t steps = std::min(kValueSteps, runs.steps - first);
+    const T* values[4 * kValueSteps];
+    for (int64_t i = 0; i < steps; ++i) {
+      Unroll<4>([&](auto j) { values[4 * i + j] = runs.Row(Typed<T>(a.v), first + i, j); });
+    }
+    for (int64_t d = 0; d < a.value_size;) {
+      const bool wide = d + 4 * kLanes <= a.value_size;
+      (wide ? AddValues<kRows, 4, T> : AddValues<kRows, 1, T>)(scores + 4 * first, values,
+                                                               4 * steps, d,
+                                                               states.From(0, kPartHeader));
+      d += wide ? 4 * kLanes : kLanes;
+    }
   }
 }
 
@@ -173,7 +178,7 @@ template <class T>
 void AddKeys(const Attention& a, KeySpan keys, ConstRows queries, Rows states) {
   const int64_t rows = a.heads * a.queries;
   for (int64_t key = keys.begin; key < keys.end; key += kFewKeyBlock) {
-    const KeySpan block{key, std::min(keys.end, key + kFewKeyBlock)};
+    const KeyRuns block({key, std::min(keys.end, key + kFewKeyBlock)});
     for (int64_t row = 0; row < rows;) {
       const int64_t left = rows - row;
       const int64_t count = left == 4 ? 2 : std::min<int64_t>(left, kRowsTogether);
@@ -208,10 +213,7 @@ void AttendToPart(const Attention& a, int64_t part, int64_t parts, float* result
       scratch[row * a.size + d] = q[d * a.q.column_stride] * factor;
   }
   const KeySpan seen = KeysSeen(a, 0, a.queries, {0, a.keys});
-  const int64_t blocks = CeilDiv(seen.end - seen.begin, kFewKeyBlock);
-  const auto start_of = [&](int64_t i) {
-    return std::min(seen.end, seen.begin + blocks * i / parts * kFewKeyBlock);
-  };
+  const auto start_of = [&](int64_t i) { return seen.begin + (seen.end - seen.begin) * i / parts; };
   const auto add_keys = a.kv_type == PRECISION(kFP16)   ? AddKeys<Float16>
                         : a.kv_type == PRECISION(kBF16) ? AddKeys<BFloat16>
                                                         : AddKeys<float>;

@@ -11,7 +11,7 @@ namespace lite {
 namespace {
 
 // A runtime that is tailored to no decoder keeps no state in place.
-constexpr bool kGenerates = OARLOCK_LISTS("generator");
+constexpr bool kGenerates = OARLOCK_LISTS("api generator");
 
 bool NeedsInputs(const StepObserver* observer) {
   return observer != nullptr && observer->NeedsInputsAfterStep();

@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "lite/api/generator.h"
 #include "lite/api/predictor.h"
 #include "lite/core/registry.h"
 #include "lite/runtime/report.h"
@@ -164,6 +165,16 @@ void Exercise(Graph graph, bool optimize) {
                  last->c_str());
     std::abort();
   }
+}
+
+void ExerciseGenerator(const Config& config) {
+  WorkLimit work_limit;
+  Generator generator(config);
+  generator.set_observer(&work_limit);
+  const std::vector<int64_t> prompt = {1, 0, 2, 1, 0};
+  generator.Generate(prompt, {.max_new_tokens = 2});
+  generator.Generate(
+      prompt, {.max_new_tokens = 2, .temperature = 1, .top_p = 0.9, .seed = 1, .resume = true});
 }
 
 }  // namespace lite::fuzz

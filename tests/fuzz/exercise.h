@@ -32,4 +32,7 @@ Tensor SampleFor(const Value& input);
 // last run does not end as the first did. A refusal at load is a lite::Error.
 void Exercise(Graph graph, bool optimize = true);
 
+// Makes a few tokens, and then a few more from another prompt.
+void ExerciseGenerator(const Config& config);
+
 }  // namespace lite::fuzz

@@ -8,6 +8,8 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <filesystem>
+#include <fstream>
 #include <span>
 #include <string>
 #include <string_view>
@@ -30,17 +32,47 @@ namespace {
 
 void FuzzModel(std::string_view file) { Exercise(Import(file)); }
 
-// The weights are field 15 of the program, which Paddle does not use.
-void FuzzPaddle(std::string_view file) {
-  std::string weights;
+// Neither Paddle's programs nor ONNX's models use field 15, so it can carry a second file.
+std::string SecondFile(std::string_view file) {
+  std::string second;
   try {
     for (ProtoReader reader(std::as_bytes(std::span(file))); reader.Next();) {
-      if (reader.field() == 15) weights = reader.String();
+      if (reader.field() == 15) second = reader.String();
     }
   } catch (const Error&) {
-    weights.clear();  // The damage is for the program's reader to find.
+    second.clear();  // The damage is for the model's reader to find.
   }
-  Exercise(Import(file, weights));
+  return second;
+}
+
+void FuzzPaddle(std::string_view file) { Exercise(Import(file, SecondFile(file))); }
+
+class TemporaryFolder {
+ public:
+  TemporaryFolder() { std::filesystem::create_directory(path); }
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+  ~TemporaryFolder() {
+    std::error_code ignored;
+    std::filesystem::remove_all(path, ignored);
+  }
+
+  std::filesystem::path path =
+      std::filesystem::temp_directory_path() / StrCat("oarlock_fuzzer_", getpid());
+};
+
+// The second file holds the settings.
+void FuzzGenerate(std::string_view file) {
+  static const TemporaryFolder folder;
+  const std::string settings = SecondFile(file);
+  std::ofstream(folder.path / "model.onnx") << file;
+  for (const char* name : {"config.json", "genai_config.json"}) {
+    std::ofstream(folder.path / name) << (settings.empty() ? "{}" : settings);
+  }
+  Config config = ConfigFor({});
+  config.set_model_file(folder.path);
+  config.set_precision(file.size() % 2 == 0 ? Arithmetic::kFloat32 : Arithmetic::kHalf);
+  ExerciseGenerator(config);
 }
 
 // The weights follow a zero byte.
@@ -105,6 +137,7 @@ constexpr Target kTargets[] = {
     {"oar", FuzzOar},
     {"npy", FuzzNpy},
     {"tuning", FuzzTuning},
+    {"generate", FuzzGenerate, MutateProto, 25},
     {"run", FuzzModel, MutateGraph, 0},
 };
 
@@ -166,7 +199,8 @@ int LLVMFuzzerInitialize(int* argc, char*** argv) {
     }
   }
   if (target != nullptr) return 0;
-  std::fputs("Name a target: --target=onnx, paddle, pir, oar, npy, tuning or run\n", stderr);
+  std::fputs("Name a target: --target=onnx, paddle, pir, oar, npy, tuning, generate or run\n",
+             stderr);
   std::exit(1);
 }
 

@@ -144,6 +144,20 @@ def test_encoder_decoder(merged, text, tmp_path):
             generator.generate([1])
 
 
+def test_only_a_runtime_tailored_to_a_decoder_has_the_generator(tmp_path):
+    def kept(model):
+        (tmp_path / "model.onnx").write_bytes(model)
+        flags = [f"--tailoring_out={tmp_path}/kept.txt", f"--optimize_out={tmp_path}/small.oar"]
+        subprocess.run([COMMAND, "opt", tmp_path / "model.onnx", *flags], check=True)
+        return set((tmp_path / "kept.txt").read_text().splitlines())
+
+    assert "api generator" not in kept(tiny.encoder(text=True))
+    assert {"api generator", "pass inline_branch"} <= kept(tiny.merged_decoder())
+    model = tiny.decoder("plain")
+    assert {"api generator", "cache_append", "slice"} <= kept(model)
+    follow(oarlock.Generator(tmp_path / "small.oar"), by_onnx_runtime(model), [4, 2], 3)
+
+
 def test_stop_tokens_come_from_the_caller_or_else_the_folder(tmp_path):
     (tmp_path / "model.onnx").write_bytes(tiny.fixed_logits([0, 1, 3, 2]))
     (tmp_path / "generation_config.json").write_text('{"eos_token_id": [0, 2], "x": -Infinity}')

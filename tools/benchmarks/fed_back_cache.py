@@ -1,6 +1,6 @@
 """Races ONNX Runtime on a decoder that is driven through `run`, with its cache fed back by hand.
 
-The two take turns token by token, from a made-up cache of each length, and their logits are compared.
+The two take turns token by token, from a made-up cache of each length. Their logits are compared.
 """
 
 import argparse

@@ -103,7 +103,7 @@ class Needs {
   void AddGenerator(const Graph& decoder, const Config& config) {
     PassLog log;
     const generate::DecoderGraphs graphs = generate::PrepareDecoder(decoder, {}, config, &log);
-    lines_.insert("generator");
+    lines_.insert("api generator");
     AddLowering(log);
     for (const Node& node : graphs.step.graph.nodes()) AddUnprepared(node);
     if (!graphs.cross) return;
