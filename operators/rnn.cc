@@ -68,6 +68,7 @@ void RnnParam::Describe(Fields& f) {
   f.Attr("activation_alpha", activation_alpha);
   f.Attr("activation_beta", activation_beta);
   if (cell == Cell::kGru) f.Attr("linear_before_reset", linear_before_reset);
+  if (cell == Cell::kLstm) f.Attr("round_state", round_state);
   if (cell != Cell::kLstm) return;
   f.Input("InitialC", InitialC).Optional();
   f.Input("P", P).Optional();

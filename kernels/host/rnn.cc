@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "kernels/common/byte_steps.h"
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 
@@ -72,6 +73,7 @@ class RnnSequence {
       const int64_t t = p_.Reversed(d_) ? length - 1 - step : step;
       context.CheckCancelled();
       row_ = p_.InputRow(t, b);
+      if (p_.round_state) RoundToByteSteps(std::span(h_, p_.hidden));
       Step();
       std::swap(h_, next_);
       for (int64_t j = 0; j < p_.hidden; ++j) y.Set(p_.OutputRow(t, d_, b) * p_.hidden + j, h_[j]);

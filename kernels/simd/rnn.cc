@@ -7,6 +7,7 @@
 
 #include "backends/simd/activation.h"
 #include "backends/simd/sequence.h"
+#include "kernels/common/byte_steps.h"
 #include "kernels/simd/kernel.h"
 #include "lite/core/buffer.h"
 
@@ -186,6 +187,9 @@ class GemmRnn : public SimdKernel<> {
     if (p.cell == RnnParam::Cell::kGru)
       return GruStep(step, weights.state, weights.candidate, true, workers);
     if (p.cell == RnnParam::Cell::kLstm) {
+      for (int64_t b = 0; p.round_state && b < step.rows; ++b) {
+        kernels::RoundToByteSteps(std::span(step.hidden[b], p.hidden));
+      }
       return LstmStep(step, weights.state,
                       p.P != nullptr ? p.P->data<float>() + d * 3 * p.hidden : nullptr,
                       AsActivation(p.functions[d][2]), workers,

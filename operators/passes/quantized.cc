@@ -145,6 +145,25 @@ bool IntegerSumsAsFloats(Editor& editor, const Node& node) {
                                  cast != nullptr ? PRECISION(kFP64) : PRECISION(kInt32));
 }
 
+// Some quantisers add the bias to those sums as int32. As floats, the pass above finds the sums.
+bool IntegerBiasAsFloats(Editor& editor, const Node& node) {
+  const Node* add = editor.SoleProducer(node.inputs[0], "add");
+  if (add == nullptr || editor.facts(node.outputs[0]).precision != PRECISION(kFloat) ||
+      editor.facts(node.inputs[0]).precision != PRECISION(kInt32)) {
+    return false;
+  }
+  const Node* cast = editor.SoleProducer(add->inputs[0], "cast");
+  const Node* product = editor.SoleProducer(cast != nullptr ? cast->inputs[0] : add->inputs[0]);
+  if (product == nullptr || !IsProduct(*product) ||
+      editor.Producer(product->inputs[0], "dequantize") == nullptr) {
+    return false;
+  }
+  std::vector<ValueId> inputs = add->inputs;
+  for (ValueId& id : inputs) id = editor.Add("cast", {id}, {{"to", "float32"}});
+  editor.Rewrite(node, "add", inputs, add->attributes);
+  return true;
+}
+
 // The 8-bit product that alone makes a value, and leaves it as floats.
 const Node* OpenProduct(const Editor& editor, ValueId id) {
   const Node* node = editor.SoleProducer(id);
@@ -357,6 +376,7 @@ REGISTER_LITE_PASS(whole_weights_as_bytes, kQuantize, WholeWeightsAsBytes)
     .Finalize();
 REGISTER_LITE_PASS(scaled_steps, kQuantize, ScaledSteps).On({"mul"}).Finalize();
 REGISTER_LITE_PASS(integer_sums_as_floats, kQuantize, IntegerSumsAsFloats).On({"cast"}).Finalize();
+REGISTER_LITE_PASS(integer_bias_as_floats, kQuantize, IntegerBiasAsFloats).On({"cast"}).Finalize();
 REGISTER_LITE_PASS(dynamic_scales, kQuantize, DynamicScales).On({"mul"}).Finalize();
 REGISTER_LITE_PASS(gather_before_dequantize, kQuantize, GatherBeforeDequantize)
     .On({"gather"})

@@ -76,6 +76,17 @@ def test_matmul_nbits_matches_onnxruntime(bits, zero_form):
     assert_matches(*Weights(rng, 20, 150, bits, 32, zero_form).model(normal(rng, 5, 150)))
 
 
+@pytest.mark.parametrize("block", [16, 32, 128])
+def test_rows_are_rounded_as_onnxruntime_rounds_them(block):
+    rng = np.random.default_rng(block)
+    weights, x = Weights(rng, 20, 256, 4, block), normal(rng, 5, 256)
+    model, feeds = weights.model(x, accuracy_level=4)
+    (expected,) = expected_of(model, feeds)
+    if np.allclose(expected, x @ weights.matrix, atol=1e-4):
+        pytest.skip("ONNX Runtime has no 8-bit kernel for this CPU")
+    assert_near(run(model, feeds), expected)
+
+
 def test_the_largest_products_do_not_overflow():
     for bits in (4, 8):
         digits = np.full((16, 2, 4 * bits), 255, np.uint8)

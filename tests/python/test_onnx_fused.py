@@ -3,7 +3,9 @@
 import numpy as np
 import oarlock
 import pytest
+from onnx import TensorProto, helper
 from runtime_oracle import assert_matches, normal, one_node
+from tiny_models import make_model
 
 RNG = np.random.default_rng(0)
 X = normal(RNG, 2, 5, 24)
@@ -147,12 +149,28 @@ def test_dynamically_quantised_lstm(direction, by_gate, dtype):
     r, *r_coding = byte_weights(rng, dtype, (count, 8, 32), scale_shape)
     constants = [w, r, normal(rng, count, 64), None, None, None, None, *w_coding, *r_coding]
     attributes = {"hidden_size": 8, "direction": direction, "outputs": ["y", "h", "c"]}
-    # One step meets no state, which ONNX Runtime rounds to 8 bits and we do not.
-    assert_matches(*one_node("DynamicQuantizeLSTM", [X[:1]], constants, **attributes))
-    steps = normal(rng, 6, 2, 24)
-    assert_matches(
-        *one_node("DynamicQuantizeLSTM", [steps], constants, **attributes), share=1 / 255
-    )
+    one, two = normal(rng, 6, 1, 24), normal(rng, 6, 2, 24)
+    assert_matches(*one_node("DynamicQuantizeLSTM", [one], constants, **attributes))
+    # ONNX Runtime rounds the states of a batch to one range, which moves them by up to a step.
+    assert_matches(*one_node("DynamicQuantizeLSTM", [two], constants, **attributes), share=1 / 255)
+
+
+def test_an_int32_bias_leaves_a_convolution_in_8_bits():
+    rng = np.random.default_rng(6)
+    nodes = [
+        helper.make_node("ConvInteger", ["x", "w", "x_zero", "w_zero"], ["sums"]),
+        helper.make_node("Add", ["sums", "bias"], ["biased"]),
+        helper.make_node("Cast", ["biased"], ["y"], to=TensorProto.FLOAT),
+    ]
+    feeds = {
+        "x": rng.integers(256, size=(1, 16, 40), dtype=np.uint8),
+        "bias": rng.integers(-9999, 9999, (1, 8, 1), np.int32),
+    }
+    w, _, w_zero = byte_weights(rng, np.uint8, (8, 16, 3), ())
+    constants = {"w": w, "x_zero": np.array(9, np.uint8), "w_zero": w_zero}
+    model = make_model(nodes, {k: (x.dtype, x.shape) for k, x in feeds.items()}, ["y"], constants)
+    assert_matches(model, feeds, share=0)
+    assert not any("conv/host" in step.kernel for step in oarlock.InferenceSession(model).explain())
 
 
 @pytest.mark.parametrize("dtype", [np.int8, np.uint8, np.int16, np.uint16])

@@ -116,7 +116,7 @@ REGISTER_ONNX_OP_IN("com.microsoft", MatMulIntegerToFloat) {
 }
 
 // The weights are [directions, inputs, gates], with a scale for each direction or for each gate.
-// ONNX Runtime also rounds the state to 8 bits at each step, which here stays exact.
+// ONNX Runtime rounds the states of a thread's sequences together; here each has its own range.
 REGISTER_ONNX_OP_IN("com.microsoft", DynamicQuantizeLSTM) {
   const auto along_gates = [&](size_t position) {
     const ValueId rows = node.Add("flatten", {node.input(position)}, {{"axis", 1}});
@@ -129,9 +129,10 @@ REGISTER_ONNX_OP_IN("com.microsoft", DynamicQuantizeLSTM) {
   std::vector<ValueId> inputs = {node.Add("dequantize", DynamicallyQuantized(node, node.input(0))),
                                  weights(1, 8), weights(2, 10)};
   for (size_t i = 3; i < 8; ++i) inputs.push_back(node.input(i));
-  node.Emit("rnn_lstm", inputs,
-            node.Take({"hidden_size", "direction", "clip", "activations", "activation_alpha",
-                       "activation_beta", "input_forget"}));
+  Attributes attributes = node.Take({"hidden_size", "direction", "clip", "activations",
+                                     "activation_alpha", "activation_beta", "input_forget"});
+  attributes.Set("round_state", true);
+  node.Emit("rnn_lstm", inputs, attributes);
 }
 
 REGISTER_ONNX_OP(QLinearConv) {
