@@ -21,6 +21,10 @@ namespace {
 constexpr int64_t kLowBitBandRows = 4096 / kLowBitColumns;
 constexpr int kLowBitTileRows = 4;
 
+int64_t WidthOfPanel(const LowBitWeights& weights, int64_t panel) {
+  return std::min<int64_t>(kLowBitColumns, weights.columns - panel * kLowBitColumns);
+}
+
 void StartTotals(const Sink& sink, int64_t rows, int64_t width, Vec* totals) {
   const auto load = [&](const float* from, int64_t i) {
     if (from == nullptr || i >= width) return Splat(0);
@@ -28,8 +32,8 @@ void StartTotals(const Sink& sink, int64_t rows, int64_t width, Vec* totals) {
   };
   Vec bias[kPanelVectors];
   for (int64_t v = 0; v < kPanelVectors; ++v) bias[v] = load(sink.bias, v * kLanes);
-  for (int64_t row = 0; row < RoundUp(rows, kLowBitTileRows); ++row) {
-    const bool adds = sink.residual.data != nullptr && row < rows;
+  for (int64_t row = 0; row < rows; ++row) {
+    const bool adds = sink.residual.data != nullptr;
     for (int64_t v = 0; v < kPanelVectors; ++v) {
       *totals++ = adds ? bias[v] + load(sink.residual[row], v * kLanes) : bias[v];
     }
@@ -65,14 +69,46 @@ void ForEachLowBitPanel(const LowBitProduct& p, Workers& workers, PanelTask add_
     for (int64_t i = begin, panel = begin % panels; i < end && row < p.rows; ++i) {
       const int64_t rows = std::min(band_rows, p.rows - row);
       const int64_t column = panel * kLowBitColumns;
-      const int64_t width = std::min<int64_t>(kLowBitColumns, p.weights.columns - column);
+      const int64_t width = WidthOfPanel(p.weights, panel);
       const Sink sink = p.sink.From(row, column);
       StartTotals(sink, rows, width, reinterpret_cast<Vec*>(totals));
+      std::fill(totals + rows * kLowBitColumns, totals + RoundUp(rows, kLowBitTileRows) * kLowBitColumns, 0.0F);
       add_products(panel, row, rows, totals, worker);
       WriteTotals(sink, rows, width, totals);
       if (++panel == panels) {
         panel = 0;
         row += band_rows;
+      }
+    }
+  });
+}
+
+// For one or two rows. add_products(panels, row, totals) has kPanelVectors totals for each panel.
+void ForEachPanelStream(const LowBitProduct& p, Workers& workers,
+                        FunctionRef<void(const PanelStreams&, int64_t, Vec*)> add_products) {
+  constexpr int64_t kStreams = 4;
+  // A stream takes a while to reach its speed, so threads get few and long ones.
+  constexpr int64_t kLeastBytesOfTask = 16 << 10;
+  constexpr int64_t kUsualBytesOfTask = 1 << 20;
+  const int64_t panels = CeilDiv(p.weights.columns, kLowBitColumns);
+  const int64_t share = panels * p.weights.panel_bytes / workers.size();
+  const int64_t tasks = share < kLeastBytesOfTask ? 1 : workers.size() * CeilDiv(share, kUsualBytesOfTask);
+  const int64_t length = CeilDiv(panels, tasks * kStreams);
+  workers.For(tasks, [&](int64_t task, int /*worker*/) {
+    alignas(64) float floats[kStreams * kLowBitColumns];
+    auto* totals = reinterpret_cast<Vec*>(floats);
+    const int64_t begin = panels * task / tasks;
+    const int64_t end = panels * (task + 1) / tasks;
+    for (int64_t first = begin; first < std::min(begin + length, end); ++first) {
+      const PanelStreams streams = {first, length, CeilDiv(end - first, length)};
+      for (int64_t row = 0; row < p.rows; ++row) {
+        for (int64_t i = 0, panel = first; i < streams.count; ++i, panel += length) {
+          StartTotals(p.sink.From(row, panel * kLowBitColumns), 1, WidthOfPanel(p.weights, panel), totals + i * kPanelVectors);
+        }
+        add_products(streams, row, totals);
+        for (int64_t i = 0, panel = first; i < streams.count; ++i, panel += length) {
+          WriteTotals(p.sink.From(row, panel * kLowBitColumns), 1, WidthOfPanel(p.weights, panel), floats + i * kLowBitColumns);
+        }
       }
     }
   });
@@ -104,14 +140,15 @@ template <int kBits, int kDepth>
                                   Vec* totals) {
   ChunkReader<kBits, kDepth> reader(weights, panel);
   for (int64_t i = 0; i < weights.chunks; ++i, x += kDepth) {
-    reader.Prefetch();
+    reader.Prefetch(kLowBitPrefetchBytes);
     const ByteVec* chunk = reader.Next();
+    const BlockScaling scaling = reader.Scaling(weights.has_zeros);
     Vec sums[kPanelVectors] = {};
-    ForEachCentredDigit<kBits, kDepth>(chunk, reader.scaling(), [&](int k, int v, Vec digits) {
+    ForEachCentredDigit<kBits, kDepth>(chunk, scaling, [&](int k, int v, Vec digits) {
       Accumulate(sums[v], digits, Splat(x[k]));
     });
     Unroll<kPanelVectors>(
-        [&](auto v) { totals[v] = Fma(sums[v], reader.scaling().scale[v], totals[v]); });
+        [&](auto v) { totals[v] = Fma(sums[v], scaling.scale[v], totals[v]); });
   }
 }
 
@@ -120,11 +157,12 @@ template <int kBits, int kDepth>
 [[gnu::flatten]] void PanelAsFloats(const LowBitWeights& weights, int64_t panel, float* to) {
   ChunkReader<kBits, kDepth> reader(weights, panel);
   for (int64_t i = 0; i < weights.chunks; ++i, to += kDepth * kLowBitColumns) {
-    reader.Prefetch();
+    reader.Prefetch(kLowBitPrefetchBytes);
     const ByteVec* chunk = reader.Next();
+    const BlockScaling scaling = reader.Scaling(weights.has_zeros);
     ForEachCentredDigit<kBits, kDepth>(
-        chunk, reader.scaling(), [&](ptrdiff_t k, ptrdiff_t v, Vec digits) {
-          Store(to + k * kLowBitColumns + v * kLanes, digits * reader.scaling().scale[v]);
+        chunk, scaling, [&](ptrdiff_t k, ptrdiff_t v, Vec digits) {
+          Store(to + k * kLowBitColumns + v * kLanes, digits * scaling.scale[v]);
         });
   }
 }
@@ -208,9 +246,8 @@ template <class Dot, int kBits, int kDepth>
     const int64_t count = std::min(together, weights.chunks - first);
     for (int64_t i = 0; i < count; ++i) {
       const ByteVec* chunk = reader.Next();
+      unpacked[i].scaling = reader.Scaling(weights.has_zeros);
       Unroll<kPanelVectors>([&](auto v) {
-        unpacked[i].scaling.scale[v] = reader.scaling().scale[v];
-        unpacked[i].scaling.zero[v] = reader.scaling().zero[v];
         Unroll<kDepth / 4>([&](auto s) {
           unpacked[i].digits[s * kPanelVectors + v] =
               DigitsOfStep<kBits, decltype(s)::value>(chunk, v);
@@ -238,16 +275,16 @@ void MultiplyRoundedChunks(const LowBitProduct& p, int64_t span, RoundedChunk<kD
                                  rounded + (row - row % height) * w.chunks + row % height, height);
                       }
                     });
-  const auto row_tile = w.has_zeros ? LowBitRowTile<Dot, kBits, kDepth, true>
-                                    : LowBitRowTile<Dot, kBits, kDepth, false>;
-  ForEachLowBitPanel(p, workers,
-                     [&](int64_t panel, int64_t first, int64_t rows, float* floats, int) {
-                       auto* totals = reinterpret_cast<Vec*>(floats);
-                       const RoundedChunk<kDepth>* x = rounded + first * w.chunks;
-                       if (is_tiled) return AddRoundedRows<Dot, kBits>(w, panel, x, rows, totals);
-                       for (int64_t r = 0; r < rows; ++r)
-                         row_tile(w, panel, x + r * w.chunks, totals + r * kPanelVectors);
-                     });
+  if (is_tiled) {
+    ForEachLowBitPanel(p, workers, [&](int64_t panel, int64_t first, int64_t rows, float* totals, int) {
+      AddRoundedRows<Dot, kBits>(w, panel, rounded + first * w.chunks, rows, reinterpret_cast<Vec*>(totals));
+    });
+    return;
+  }
+  const auto tile = w.has_zeros ? LowBitRowTile<Dot, kBits, kDepth, true> : LowBitRowTile<Dot, kBits, kDepth, false>;
+  ForEachPanelStream(p, workers, [&](const PanelStreams& panels, int64_t row, Vec* totals) {
+    tile(w, panels, rounded + row * w.chunks, totals);
+  });
 }
 
 // Calls body.operator()<Dot>().

@@ -95,19 +95,30 @@ void AddChunkProducts(const ByteVec* chunk, const BlockScaling& scaling, bool ha
   });
 }
 
-// For a single row, whose time is that of reading the weights. They are unpacked in registers.
+// Panels that are evenly spaced.
+struct PanelStreams {
+  int64_t first;
+  int64_t spacing;
+  int64_t count;
+};
+
+// For a single row, whose time is that of reading the weights. They are unpacked in registers. It
+// reads several panels in turns, since a Zen 3 core fetches four streams half as fast again as one.
 template <class Dot, int kBits, int kDepth, bool kHasZeros>
-[[gnu::noinline, gnu::flatten]] void LowBitRowTile(const LowBitWeights& weights, int64_t panel,
+[[gnu::noinline, gnu::flatten]] void LowBitRowTile(const LowBitWeights& weights,
+                                                   const PanelStreams& panels,
                                                    const RoundedChunk<kDepth>* x, Vec* totals) {
-  ChunkReader<kBits, kDepth> reader(weights, panel);
-  Vec sums[kPanelVectors];
-  Unroll<kPanelVectors>([&](auto v) { sums[v] = totals[v]; });
+  ChunkReader<kBits, kDepth> reader(weights, panels.first);
+  const auto spacing = static_cast<ptrdiff_t>(panels.spacing * PanelVectors(weights));
+  const Vec* totals_end = totals + panels.count * kPanelVectors;
   for (const auto* end = x + weights.chunks; x != end; ++x) {
-    reader.Prefetch();
     const ByteVec* chunk = reader.Next();
-    AddChunkProducts<Dot, 1, kBits>(chunk, reader.scaling(), kHasZeros, x, sums);
+    ptrdiff_t offset = 0;
+    for (Vec* sums = totals; sums != totals_end; sums += kPanelVectors, offset += spacing) {
+      reader.Prefetch(offset * ptrdiff_t{sizeof(ByteVec)} + kLowBitPrefetchBytes);
+      AddChunkProducts<Dot, 1, kBits>(chunk + offset, reader.Scaling(kHasZeros, offset), kHasZeros, x, sums);
+    }
   }
-  Unroll<kPanelVectors>([&](auto v) { totals[v] = sums[v]; });
 }
 
 // A chunk with a byte for each digit.

@@ -74,8 +74,7 @@ class LowBitPacker {
     if (w.has_zeros && flip_ == 0) w.zeros = ShortestCoding(zeros);
     w.common_zero -= flip_;
     w.scales = ShortestCoding({source.scales, count});
-    const int64_t header = VectorsOf(w.scales) + (w.has_zeros ? VectorsOf(w.zeros) : 0);
-    const int64_t vectors = blocks_ * header + w.chunks * ChunkVectors(w.bits, w.chunk_depth);
+    const int64_t vectors = blocks_ * HeaderVectors(w) + w.chunks * ChunkVectors(w.bits, w.chunk_depth);
     w.panel_bytes = vectors * int64_t{sizeof(ByteVec)};
   }
 
@@ -91,7 +90,7 @@ class LowBitPacker {
  private:
   void PackPanel(int64_t panel) const {
     const LowBitWeights& w = weights_;
-    auto* to = static_cast<ByteVec*>(w.bytes.get()) + panel * (w.panel_bytes / sizeof(ByteVec));
+    auto* to = static_cast<ByteVec*>(w.bytes.get()) + panel * PanelVectors(w);
     const int64_t column = panel * kLowBitColumns;
     const int64_t width = std::min<int64_t>(kLowBitColumns, w.columns - column);
     // For each vector of columns, its unpacked vectors.
