@@ -41,6 +41,18 @@ void CopyAsFloats(const HeadMatrices<const T>& in, int64_t first, int64_t rows, 
   }
 }
 
+// Gemm for one panel, without its planning for threads and for long operands.
+void MultiplyStrip(int64_t count, ConstRows a, const PackedMatrix& strip, const Sink& sink) {
+  constexpr ptrdiff_t kOneTap = 0;
+  GemmRow rows[kKeyBlock];
+  for (int64_t first = 0; first < count; first += kKeyBlock) {
+    const auto end = static_cast<ptrdiff_t>(std::min(kKeyBlock, count - first));
+    const float* row = a[first];
+    for (ptrdiff_t i = 0; i < end; ++i, row += a.pitch) rows[i] = {row, i};
+    GemmRows({std::span(rows).first(end), {&kOneTap, 1}, strip.depth}, strip, sink.From(first));
+  }
+}
+
 // What a mask does to a strip's scores against a block of keys.
 enum class MaskEffect : uint8_t { kNone, kSome, kHidesAll };
 
@@ -196,7 +208,7 @@ class QueryBand {
     const bool adds_later = mask.data != nullptr && (selects || a_.softcap > 0);
     Sink sink{.out = {scores_, s.width}, .residual = adds_later ? ConstRows() : mask};
     if (a_.softcap > 0) sink.act = {.kind = Activation::Kind::kTanh, .scale = a_.softcap};
-    Gemm(count, keys, {s.queries.data, a_.size, s.width}, sink);
+    MultiplyStrip(count, keys, {s.queries.data, a_.size, s.width}, sink);
     if (!adds_later) return;
     const auto apply = [&](Vec x, Vec b) { return selects ? IfLess(b, Splat(0), b, x) : x + b; };
     Map(count * s.width, scores_, apply, scores_, mask.data);
@@ -238,8 +250,12 @@ class QueryBand {
     }
     Unroll<kVectors>([&](auto v) { sum[v] = Splat(0); });
     for (float* row = scores; row != scores + keys * kWidth; row += kWidth) {
+      // In two rounds, so that the long chains of several vectors overlap.
+      Vec exponent[kVectors];
+      Unroll<kVectors>(
+          [&](auto v) { exponent[v] = WeightExponent(Load(row + v * kLanes) - peak[v]); });
       Unroll<kVectors>([&](auto v) {
-        const Vec weight = SoftmaxWeight(Load(row + v * kLanes) - peak[v]);
+        const Vec weight = Exp2Bounded(exponent[v]);
         Store(row + v * kLanes, weight);
         sum[v] = sum[v] + weight;
       });
@@ -274,8 +290,8 @@ class QueryBand {
     Unroll<kStripVectors>([&](auto v) {
       if (s.width == (v + 1) * kLanes) Weigh<v + 1>(s, keys, span.begin > 0);
     });
-    Gemm(a_.value_size, {values_ + skipped, kKeyPitch}, {scores_, keys, s.width},
-         {.out = s.results, .residual = {s.results.data, s.width}});
+    MultiplyStrip(a_.value_size, {values_ + skipped, kKeyPitch}, {scores_, keys, s.width},
+                  {.out = s.results, .residual = {s.results.data, s.width}});
   }
 
   void Finish(const QueryStrip& s) const {

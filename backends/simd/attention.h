@@ -65,8 +65,9 @@ struct Attention {
   int64_t first_query = 0;
 };
 
-// Attend takes this many queries together, so it is a good size for a thread's task.
-inline constexpr int64_t kQueriesTogether = 192;
+// Attend takes up to this many queries through the keys together. Each such band transposes the
+// values once, so a thread's task should not have far fewer.
+inline constexpr int64_t kQueriesTogether = 384;
 
 int64_t AttentionScratchFloats(int64_t size, int64_t value_size);
 

@@ -31,8 +31,9 @@ inline KeySpan KeysSeen(const Attention& a, int64_t first, int64_t count, KeySpa
   return {begin, std::clamp(first + count - 1 + a.band_end, begin, within.end)};
 }
 
+inline Vec WeightExponent(Vec x) { return Max(Splat(-127), x * Splat(kLog2OfE)); }
 // e^x for x <= 0, and exactly 0 from about -88 down.
-inline Vec SoftmaxWeight(Vec x) { return Exp2Bounded(Max(Splat(-127), x * Splat(kLog2OfE))); }
+inline Vec SoftmaxWeight(Vec x) { return Exp2Bounded(WeightExponent(x)); }
 
 // What Q is multiplied by. The division by softcap joins the scale.
 inline float QueryFactor(const Attention& a) {

@@ -104,9 +104,10 @@ class BlockedAttention : public SimdKernel<> {
 
   void ShareQueries(const AttentionParam& p, AttentionMaker attention_at) const {
     const int64_t matrices = p.batch.production();
-    // Whole strips of queries, and fewer together where there would be too few tasks.
+    // Bands are whole strips of queries, and shorter where threads would be left waiting.
     constexpr int64_t kStep = kLanes == 16 ? 64 : 48;
-    const int64_t wanted = workers().size() == 1 ? 1 : CeilDiv(2 * workers().size(), matrices);
+    const int64_t threads = workers().size();
+    const int64_t wanted = matrices % threads == 0 ? 1 : CeilDiv(6 * threads, matrices);
     const int64_t least = std::max(wanted, CeilDiv(p.queries, kQueriesTogether));
     const int64_t together = RoundUp(CeilDiv(p.queries, least), kStep);
     const int64_t bands = CeilDiv(p.queries, together);

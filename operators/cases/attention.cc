@@ -68,7 +68,7 @@ REGISTER_LITE_CASES(cached_attention, "attention") {
   const int64_t kv_heads = c.Int(1, 2);
   const int64_t heads = kv_heads * c.Int(1, 5);
   const bool few = c.Chance(0.85);
-  const int64_t queries = c.Size(1, few ? 4 : 200);
+  const int64_t queries = c.Size(1, few ? 4 : 400);
   const int64_t keys = c.Size(1, few ? 600 : 270);
   const int64_t size = 16 * c.Int(1, few ? 5 : 1);
   const DDim cache{batch, kv_heads, keys + c.Size(0, 3), size};

@@ -27,12 +27,11 @@ Attributes HeadsAndScale(NodeImporter& node) {
 
 // Cuts the last axis of [batch, length, features] into parts of so many heads each.
 std::vector<ValueId> SplitByHeads(NodeImporter& node, ValueId x, const Ints& heads) {
-  const int64_t all = heads[0] + heads[1] + heads[2];
-  const ValueId by_head = node.Add("reshape", {x, node.IntsConstant({0, 0, all, -1})});
-  std::vector<ValueId> parts =
-      node.AddMulti("split", {by_head, node.IntsConstant(heads)}, 3, {{"axis", 2}});
-  for (ValueId& part : parts) part = node.Add("merge_axes", {part}, {{"start", 2}, {"stop", 3}});
-  return parts;
+  const ValueId features = node.Add("shape", {x}, {{"start", -1}});
+  const ValueId size =
+      node.Add("div", {features, node.IntsConstant({heads[0] + heads[1] + heads[2]})});
+  return node.AddMulti("split", {x, node.Add("mul", {size, node.IntsConstant(heads)})}, 3,
+                       {{"axis", 2}});
 }
 
 // What Attention and MultiHeadAttention share, once K and V hold all keys and values.
