@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#include "backends/simd/gemm.h"
 #include "backends/simd/rows.h"
 #include "lite/core/window.h"
 #include "lite/core/workers.h"
@@ -19,6 +20,8 @@ namespace lite::simd::inline LITE_ISA {
 struct ConvShape {
   int64_t taps() const { return window.kernel.production(); }
   int64_t output_pixels() const { return batch * window.output.production(); }
+  // The floats of a packed matrix with a column for each filter.
+  int64_t MatrixFloats(int64_t depth) const { return multiplier->PackedFloats(depth, filters); }
 
   Window window;  // In three axes. A transposed convolution's runs from its output to its input.
   int64_t batch = 0;
@@ -27,6 +30,7 @@ struct ConvShape {
   int64_t filters = 0;   // Channels of the output, in one group.
   bool transposed = false;
   bool planar_input = false;
+  const Multiplier* multiplier = &FloatMultiplier();
 };
 
 // For a planar tensor, the rows are its planes.

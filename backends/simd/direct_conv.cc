@@ -70,7 +70,7 @@ int64_t DirectConv::packed_floats() const {
   if (phases_.empty()) return 0;
   const Phase& last = phases_.back();
   return last.packed_offset +
-         shape_.groups * PackedFloats(last.tap_count() * shape_.channels, shape_.filters);
+         shape_.groups * shape_.MatrixFloats(last.tap_count() * shape_.channels);
 }
 
 void DirectConv::Pack(const float* weights, float* packed) const {
@@ -85,9 +85,9 @@ void DirectConv::Pack(const float* weights, float* packed) const {
       matrix.depth_offsets = phase.weight_offsets;
     }
     for (int64_t group = 0; group < shape_.groups; ++group) {
-      simd::Pack(matrix, packed);
+      shape_.multiplier->Pack(matrix, packed);
       matrix.data += shape_.filters * shape_.channels * taps;
-      packed += PackedFloats(matrix.depth, matrix.columns);
+      packed += shape_.MatrixFloats(matrix.depth);
     }
   }
 }
@@ -256,9 +256,10 @@ void DirectConv::Run(const ConvData& data, Workers& workers) const {
         left.rows = {rows.data(), ListRows(phase, block, source, rows.data())};
         const int64_t depth = phase.tap_count() * shape_.channels;
         const float* weights =
-            data.packed + phase.packed_offset + group * PackedFloats(depth, shape_.filters);
-        GemmRows(left, {weights, depth, shape_.filters}, sink.From(0, group * shape_.filters),
-                 task / blocks, parts_);
+            data.packed + phase.packed_offset + group * shape_.MatrixFloats(depth);
+        shape_.multiplier->MultiplyRows(left, {weights, depth, shape_.filters},
+                                        sink.From(0, group * shape_.filters), task / blocks,
+                                        parts_);
       }
     }
     if (deferred) ActivateBlock(block, data.sink);
@@ -269,22 +270,22 @@ double DirectConv::Cycles(const ConvShape& shape) {
   const int64_t phases = shape.transposed ? shape.window.stride.production() : 1;
   const int64_t depth = CeilDiv(shape.taps(), phases) * shape.channels;
   const double pixels = static_cast<double>(shape.output_pixels()) * static_cast<double>(phases);
-  // Each run of a tile's inner loop has a cost of its own, which tells on short ones.
   const int64_t along = shape.window.dilation[2] == 1 ? shape.window.kernel[2] : 1;
-  const int64_t run = shape.planar_input ? along : shape.channels * along;
-  const double overhead = 1.05 + 0.4 / static_cast<double>(std::max<int64_t>(run, 1));
-  return static_cast<double>(shape.groups) * overhead * GemmCycles(pixels, depth, shape.filters);
+  const int64_t run = std::max<int64_t>(shape.planar_input ? along : shape.channels * along, 1);
+  return static_cast<double>(shape.groups) * 1.05 *
+         shape.multiplier->Cycles(pixels, depth, shape.filters, CeilDiv(depth, run));
 }
 
 int64_t PointwiseConv::packed_floats() const {
-  return shape_.groups * PackedFloats(shape_.channels, shape_.filters);
+  return shape_.groups * shape_.MatrixFloats(shape_.channels);
 }
 
 void PointwiseConv::Pack(const float* weights, float* packed) const {
   const int64_t depth = shape_.channels;
   for (int64_t group = 0; group < shape_.groups; ++group) {
-    simd::Pack({weights + group * shape_.filters * depth, depth, shape_.filters, 1, depth},
-               packed + group * PackedFloats(depth, shape_.filters));
+    shape_.multiplier->Pack(
+        {weights + group * shape_.filters * depth, depth, shape_.filters, 1, depth},
+        packed + group * shape_.MatrixFloats(depth));
   }
 }
 
@@ -296,15 +297,17 @@ int64_t PointwiseConv::Plan(const ConvShape& shape, int /*threads*/) {
 void PointwiseConv::Run(const ConvData& data, Workers& workers) const {
   const int64_t depth = shape_.channels;
   for (int64_t group = 0; group < shape_.groups; ++group) {
-    Gemm(shape_.output_pixels(), data.input.From(0, group * depth),
-         {data.packed + group * PackedFloats(depth, shape_.filters), depth, shape_.filters},
-         data.sink.From(0, group * shape_.filters), workers);
+    shape_.multiplier->Multiply(
+        shape_.output_pixels(), data.input.From(0, group * depth),
+        {data.packed + group * shape_.MatrixFloats(depth), depth, shape_.filters},
+        data.sink.From(0, group * shape_.filters), workers);
   }
 }
 
 double PointwiseConv::Cycles(const ConvShape& shape) {
   return static_cast<double>(shape.groups) *
-         GemmCycles(static_cast<double>(shape.output_pixels()), shape.channels, shape.filters);
+         shape.multiplier->Cycles(static_cast<double>(shape.output_pixels()), shape.channels,
+                                  shape.filters, 1);
 }
 
 }  // namespace lite::simd::inline LITE_ISA

@@ -34,8 +34,9 @@ void ExpandDepthwise::Run(const ConvData& data, const Sink& between, Workers& wo
       const int64_t top = window.At(1, row % window.output[1], 0);
       next = std::max(next, image + std::max<int64_t>(top, 0));
       for (; next < image + std::min(top + ring_rows, window.input[1]); ++next) {
-        Gemm(width, data.input.From(next * width), {data.packed, channels_, shape_.groups},
-             ring.From(next % ring_rows * width));
+        multiplier_->Multiply(width, data.input.From(next * width),
+                              {data.packed, channels_, shape_.groups},
+                              ring.From(next % ring_rows * width));
       }
       depthwise_.RunRow(second, row, ring_rows);
     }

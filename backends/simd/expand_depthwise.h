@@ -12,7 +12,11 @@ namespace lite::simd::inline LITE_ISA {
 class ExpandDepthwise {
  public:
   ExpandDepthwise(const ConvShape& expand, const ConvShape& depthwise)
-      : shape_(depthwise), channels_(expand.channels), expand_(expand), depthwise_(depthwise) {}
+      : shape_(depthwise),
+        channels_(expand.channels),
+        multiplier_(expand.multiplier),
+        expand_(expand),
+        depthwise_(depthwise) {}
 
   int64_t packed_floats() const { return expand_.packed_floats() + depthwise_.packed_floats(); }
   void Pack(const float* expand_weights, const float* weights, float* packed) const;
@@ -25,6 +29,7 @@ class ExpandDepthwise {
 
   ConvShape shape_;
   int64_t channels_;
+  const Multiplier* multiplier_;
   PointwiseConv expand_;
   DepthwiseConv depthwise_;
 };

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <iterator>
 
 #include "backends/simd/activation.h"
 #include "backends/simd/gemm_tile.h"
@@ -13,46 +12,9 @@ LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
 namespace {
 
-constexpr int kWidestPanel = std::size(kTileRows) - 1;
 constexpr int kMostTileRows = kTileRows[1];
 // Rows whose pointers Gemm lays out at a time. A multiple of every tile's height.
 constexpr int64_t kMostBlockRows = 240;
-
-struct Panel {
-  int64_t column;
-  int64_t width;  // In columns. Its last vector may overlap the one before.
-  int vectors;
-};
-
-// Columns that are left over widen the last panel where a tile is that wide, and else form a panel
-// of their own. That has two vectors at least, so that an overlap never crosses panels.
-struct PanelPlan {
-  explicit PanelPlan(int64_t columns) : columns(columns) {
-    const int64_t vectors = CeilDiv(columns, kLanes);
-    const int64_t spare = vectors % kPanelVectors;
-    count = CeilDiv(vectors, kPanelVectors);
-    last_start = (count - 1) * kPanelVectors;
-    if (count < 2 || spare == 0) return;
-    if (kPanelVectors + spare <= kWidestPanel) {
-      --count;
-      last_start -= kPanelVectors;
-    } else if (spare == 1) {
-      --last_start;
-    }
-  }
-
-  Panel operator[](int64_t i) const {
-    const auto start = [&](int64_t j) {
-      return j == count ? columns : (j == count - 1 ? last_start : j * kPanelVectors) * kLanes;
-    };
-    const int64_t width = start(i + 1) - start(i);
-    return {start(i), width, static_cast<int>(CeilDiv(width, kLanes))};
-  }
-
-  int64_t columns;
-  int64_t count;
-  int64_t last_start;  // In vectors.
-};
 
 using TileFunction = void (*)(Strip&, const GemmRow*, int64_t);
 
@@ -70,15 +32,9 @@ constexpr auto MakeTileTable(std::integer_sequence<int, kIndex...> /*indices*/) 
 constexpr auto kTileTable =
     MakeTileTable(std::make_integer_sequence<int, kMostTileRows * kWidestPanel>());
 
-// Rows shared out evenly among tiles, since a tile of one or two rows waits on its own sums.
-struct RowSplit {
+struct RowSplit : EvenTiles {
   RowSplit() = default;
-  RowSplit(int64_t rows, int vectors) : vectors(vectors) {
-    const auto count = static_cast<uint32_t>(rows);
-    tiles = (count + kTileRows[vectors] - 1) / kTileRows[vectors];
-    height = count / tiles;
-    taller = count % tiles;
-  }
+  RowSplit(int64_t rows, int vectors) : EvenTiles(rows, kTileRows[vectors]), vectors(vectors) {}
 
   void Run(Strip& strip, const GemmRow* rows) const {
     const TileFunction* tile = &kTileTable[(vectors - 1) * kMostTileRows + height - 1];
@@ -87,9 +43,6 @@ struct RowSplit {
   }
 
   int vectors = 0;
-  uint32_t tiles = 0;
-  uint32_t height = 0;
-  uint32_t taller = 0;
 };
 
 // RowSplit::Run for a depth that is too long for one sum. The tiles take it a block at a time, and
@@ -133,14 +86,6 @@ struct RowSplit {
   }
 }
 
-// One row of `panel`'s columns, as whole vectors.
-inline void SpreadOverVectors(const float* from, const Panel& panel, float* to) {
-  if (panel.width < kLanes) return Store(to, LoadPartial(from, panel.width));
-  for (int v = 0; v < panel.vectors; ++v) {
-    Store(to + v * kLanes, Load(from + Overlapped(v * kLanes, panel.width)));
-  }
-}
-
 void PackPanel(const MatrixView& matrix, const Panel& panel, float* packed) {
   const Rows out{packed, panel.vectors * kLanes};
   const float* in = matrix.data + panel.column * matrix.column_stride;
@@ -172,18 +117,6 @@ void PackPanel(const MatrixView& matrix, const Panel& panel, float* packed) {
   }
 }
 
-// The rest of the activation, on each stretch of rows that are evenly spaced in the sink.
-void ActivateGemmRows(const Sink& sink, std::span<const GemmRow> rows, int64_t column,
-                      int64_t width) {
-  for (size_t first = 0, end = 0; first < rows.size(); first = end) {
-    end = first + 1;
-    const ptrdiff_t step = end < rows.size() ? rows[end].index - rows[first].index : 1;
-    while (end < rows.size() && rows[end].index - rows[end - 1].index == step) ++end;
-    Activate(sink.act, {sink.out[rows[first].index] + column, sink.out.pitch * step},
-             static_cast<int64_t>(end - first), width);
-  }
-}
-
 // How many rows pass over all the panels together.
 int64_t BlockRows(int64_t depth, int64_t columns) {
   static const int64_t l2_floats = ThisCpu().l2_bytes / int64_t{sizeof(float)};
@@ -192,7 +125,29 @@ int64_t BlockRows(int64_t depth, int64_t columns) {
   return std::clamp<int64_t>(l2_floats / 2 / depth / 24 * 24, 72, kMostBlockRows);
 }
 
+class FloatProduct final : public Multiplier {
+ public:
+  int64_t PackedFloats(int64_t depth, int64_t columns) const override {
+    return simd::PackedFloats(depth, columns);
+  }
+  void Pack(const MatrixView& matrix, float* packed) const override { simd::Pack(matrix, packed); }
+  void MultiplyRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int64_t part,
+                    int64_t parts) const override {
+    GemmRows(left, b, sink, part, parts);
+  }
+  double Cycles(double rows, int64_t depth, int64_t columns, int64_t runs) const override {
+    // Each run of a tile's inner loop has a cost of its own, which tells on short ones.
+    const double overhead =
+        runs > 1 ? 0.4 * static_cast<double>(runs) / static_cast<double>(depth) : 0;
+    return (1 + overhead) * GemmCycles(rows, depth, columns);
+  }
+};
+
+constinit const FloatProduct kFloatProduct;
+
 }  // namespace
+
+const Multiplier& FloatMultiplier() { return kFloatProduct; }
 
 int64_t PanelCount(int64_t columns) { return PanelPlan(columns).count; }
 
@@ -224,10 +179,8 @@ void CopyIntoDepth(const PackedMatrix& part, int64_t first, int64_t depth, float
 void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int64_t part,
               int64_t parts) {
   if (left.rows.empty() || b.columns == 0) return;
-  const PanelPlan panels(b.columns);
-  const int64_t first = parts == 1 ? 0 : panels.count * part / parts;
-  const int64_t end = parts == 1 ? panels.count : panels.count * (part + 1) / parts;
-  if (first == end) return;
+  const PanelPlan panels = PanelPlan(b.columns).Part(part, parts);
+  if (panels.first == panels.end) return;
   const TileActivation act(sink.act);
   alignas(64) float bias[kWidestPanel * kLanes] = {};
   Strip strip{};
@@ -245,7 +198,7 @@ void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int
     const auto rows = std::ssize(rest) < block_rows * 3 / 2 ? rest : rest.first(block_rows);
     rest = rest.subspan(rows.size());
     RowSplit split;
-    for (int64_t i = first; i < end; ++i) {
+    for (int64_t i = panels.first; i < panels.end; ++i) {
       const Panel panel = panels[i];
       const int64_t row_floats = panel.vectors * kLanes;
       if (split.vectors != panel.vectors) {
@@ -255,29 +208,24 @@ void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int
       }
       strip.panel = b.data + panel.column * b.depth;
       strip.prefetch = reinterpret_cast<const char*>(strip.panel + row_floats * b.depth);
-      strip.last = panel.width - kLanes;
-      strip.out = sink.out.From(0, panel.column);
-      if (sink.residual.data != nullptr) strip.residual = sink.residual.From(0, panel.column);
-      if (sink.bias != nullptr) SpreadOverVectors(sink.bias + panel.column, panel, bias);
+      AimAt(panel, sink, bias, strip);
       if (std::ssize(left.taps) * left.run <= kLongestPlainSum) {
         split.Run(strip, rows.data());
       } else {
         RunInBlocks(strip, rows, panel.vectors);
       }
     }
-    if (act.follows) {
-      const int64_t column = panels[first].column;
-      ActivateGemmRows(sink, rows, column, panels[end - 1].column + panels[end - 1].width - column);
-    }
+    if (act.follows) ActivateGemmRows(sink, rows, panels);
   }
 }
 
-void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink, Workers& workers) {
+void Multiplier::Multiply(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink,
+                          Workers& workers) const {
   if (rows == 0 || b.columns == 0) return;
   // Threads split the larger operand, so that each reads only its share of it.
   constexpr double kCyclesPerTask = 6000;
   const int64_t threads = workers.size();
-  const double worth = threads == 1 ? 0 : GemmCycles(rows, b.depth, b.columns) / kCyclesPerTask;
+  const double worth = threads == 1 ? 0 : Cycles(rows, b.depth, b.columns, 1) / kCyclesPerTask;
   const int64_t tasks =
       worth < 2 ? 1 : threads * static_cast<int64_t>(std::clamp<double>(worth / threads, 1, 4));
   const int64_t parts = b.columns > 2 * rows ? std::min(tasks, PanelCount(b.columns)) : 1;
@@ -292,8 +240,8 @@ void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink, Wo
     for (int64_t row = rows * band / bands; row < end;) {
       const int64_t count = end - row <= std::ssize(block) ? end - row : kMostBlockRows;
       for (int64_t i = 0; i < count; ++i, ++row) block[i] = {a[row], static_cast<ptrdiff_t>(row)};
-      GemmRows({std::span(block).first(count), {&kOneTap, 1}, b.depth}, b, sink, task - band,
-               parts);
+      MultiplyRows({std::span(block).first(count), {&kOneTap, 1}, b.depth}, b, sink, task - band,
+                   parts);
     }
   });
 }

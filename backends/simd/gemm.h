@@ -44,11 +44,7 @@ PackedMatrix Pack(const MatrixView& matrix, float* packed);
 // data stands for zeros.
 void CopyIntoDepth(const PackedMatrix& part, int64_t first, int64_t depth, float* packed);
 
-// sink = a times b, for `rows` rows of b.depth floats.
-void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink,
-          Workers& workers = Workers::Inline());
-
-// An estimate of the cycles that Gemm takes.
+// An estimate of the cycles that a float32 product takes.
 double GemmCycles(double rows, int64_t depth, int64_t columns);
 
 // A row of the left operand, and the row of the sink that its product goes to.
@@ -71,5 +67,31 @@ void GemmRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink, int
 
 // The most parts that `columns` columns can be split into.
 int64_t PanelCount(int64_t columns);
+
+// The arithmetic of a product: the functions above, or one of backends/simd/half_gemm.h. A matrix
+// must be multiplied by the Multiplier that packed it.
+class Multiplier {
+ public:
+  virtual int64_t PackedFloats(int64_t depth, int64_t columns) const = 0;
+  virtual void Pack(const MatrixView& matrix, float* packed) const = 0;
+  virtual void MultiplyRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink,
+                            int64_t part, int64_t parts) const = 0;
+  // For rows that are each pieced together from so many runs.
+  virtual double Cycles(double rows, int64_t depth, int64_t columns, int64_t runs) const = 0;
+
+  // sink = a times b, for `rows` rows of b.depth floats.
+  void Multiply(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink,
+                Workers& workers = Workers::Inline()) const;
+
+ protected:
+  ~Multiplier() = default;
+};
+
+const Multiplier& FloatMultiplier();
+
+inline void Gemm(int64_t rows, ConstRows a, const PackedMatrix& b, const Sink& sink,
+                 Workers& workers = Workers::Inline()) {
+  FloatMultiplier().Multiply(rows, a, b, sink, workers);
+}
 
 }  // namespace lite::simd::inline LITE_ISA

@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
-#include "backends/simd/gemm.h"
-#include "backends/simd/vec.h"
+#include "backends/simd/gemm_panels.h"
 
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
@@ -28,6 +27,14 @@ struct Strip {
   ptrdiff_t prefetch_step;
 };
 
+// Points a strip at the panel's columns of the sink. `bias` is the room that strip.bias points to.
+inline void AimAt(const Panel& panel, const Sink& sink, float* bias, Strip& strip) {
+  strip.last = panel.width - kLanes;
+  strip.out = sink.out.From(0, panel.column);
+  if (sink.residual.data != nullptr) strip.residual = sink.residual.From(0, panel.column);
+  if (sink.bias != nullptr) SpreadOverVectors(sink.bias + panel.column, panel, bias);
+}
+
 // FinishTile for a matrix that is narrower than a vector.
 [[gnu::noinline]] inline void FinishNarrowRows(const Strip& strip, const GemmRow* rows, int count,
                                                const float* sums) {
@@ -45,6 +52,13 @@ struct Strip {
 // All of the residual is read before anything is written, since it may be the output.
 template <int kRows, int kVectors>
 void FinishTile(const Strip& strip, const GemmRow* rows, Vec (&sum)[kRows][kVectors]) {
+  if constexpr (kVectors == 1) {
+    if (strip.last < 0) {
+      float narrow[kRows * kLanes];
+      Unroll<kRows>([&](auto r) { Store(narrow + r * kLanes, sum[r][0]); });
+      return FinishNarrowRows(strip, rows, kRows, narrow);
+    }
+  }
   const ptrdiff_t last = kVectors > 1 ? strip.last : 0;
   const auto column = [&](int v) { return v == kVectors - 1 ? last : v * kLanes; };
   const auto each = [&](const auto& body) {
@@ -119,14 +133,6 @@ template <int kRows, int kVectors>
 
     if constexpr (kRows == 1) Unroll<kVectors>([&](auto v) { sum[0][v] = sum[0][v] + odd[v]; });
 
-    if constexpr (kVectors == 1) {
-      if (strip.last < 0) {
-        float narrow[kRows * kLanes];
-        Unroll<kRows>([&](auto r) { Store(narrow + r * kLanes, sum[r][0]); });
-        FinishNarrowRows(strip, rows, kRows, narrow);
-        continue;
-      }
-    }
     FinishTile(strip, rows, sum);
   }
   strip.prefetch = prefetch;

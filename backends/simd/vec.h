@@ -150,6 +150,24 @@ float ReduceMax(Vec a) {
   }
 }
 
+// In each four lanes: two of a's and then two of b's, the even ones or the odd.
+template <int kParity>
+constexpr int PairLane(int i) {
+  return i / 4 * 4 + i % 2 * 2 + kParity + (i % 4 < 2 ? 0 : kLanes);
+}
+
+// Lane i is the sum of the lanes of v[i % 4].
+inline Vec SumsOfFour(const Vec* v) {
+  const auto pairs = [](Vec a, Vec b) {
+    return Shuffle<PairLane<0>>(a, b) + Shuffle<PairLane<1>>(a, b);
+  };
+  Vec sums = pairs(pairs(v[0], v[1]), pairs(v[2], v[3]));
+  Unroll<kLanes / 8>([&](auto step) {
+    sums = sums + Shuffle<PartnerLane<(4 << decltype(step)::value)>>(sums, sums);
+  });
+  return sums;
+}
+
 // out[i] = f(in[i]...) over `count` floats, where f takes and gives vectors. `out` may be one of
 // the inputs.
 template <class Function, class... Inputs>

@@ -3,6 +3,7 @@
 
 #include "backends/simd/activation.h"
 #include "backends/simd/gemm.h"
+#include "backends/simd/tap_mixer.h"
 #include "backends/simd/winograd.h"
 #include "backends/simd/winograd_guard.h"
 #include "backends/simd/winograd_transform.h"
@@ -167,13 +168,13 @@ namespace lite::simd::inline LITE_ISA {
 
 template <int kTaps>
 int64_t Winograd1d<kTaps>::transformed_floats() const {
-  return (kStrandTile + kTaps - 1) * PackedFloats(pieces() * shape_.channels, shape_.filters);
+  return (kStrandTile + kTaps - 1) * shape_.MatrixFloats(pieces() * shape_.channels);
 }
 
 // A matrix for each point, and then one for each tap.
 template <int kTaps>
 int64_t Winograd1d<kTaps>::packed_floats() const {
-  return transformed_floats() + shape_.taps() * PackedFloats(shape_.channels, shape_.filters);
+  return transformed_floats() + shape_.taps() * shape_.MatrixFloats(shape_.channels);
 }
 
 template <int kTaps>
@@ -181,10 +182,20 @@ void Winograd1d<kTaps>::Pack(const float* weights, float* packed) const {
   const int64_t taps = shape_.window.kernel[2];
   const int64_t channels = shape_.channels;
   const int64_t depth = pieces() * channels;
-  const Rows matrices{packed, PackedFloats(depth, shape_.filters)};
-  const Rows of_taps{packed + transformed_floats(), PackedFloats(channels, shape_.filters)};
+  const Rows matrices{packed, shape_.MatrixFloats(depth)};
+  const Rows of_taps{packed + transformed_floats(), shape_.MatrixFloats(channels)};
   for (int64_t tap = 0; tap < taps; ++tap) {
-    simd::Pack({weights + tap, channels, shape_.filters, taps, taps * channels}, of_taps[tap]);
+    shape_.multiplier->Pack({weights + tap, channels, shape_.filters, taps, taps * channels},
+                            of_taps[tap]);
+  }
+  if (shape_.multiplier != &FloatMultiplier()) {
+    // Narrow weights cannot be transformed where they lie, so each matrix is made in float32 first.
+    const auto factors = FilterFactors<kStrandTile, kTaps>();
+    TapMixer mixer(weights, channels, shape_.filters, taps);
+    for (int point = 0; point < std::ssize(factors); ++point) {
+      shape_.multiplier->Pack(mixer.Mix(factors[point]), matrices[point]);
+    }
+    return;
   }
   for (int k = 0; k < kTaps; ++k) {
     for (int64_t piece = 0; piece < pieces(); ++piece) {
@@ -251,9 +262,10 @@ void Winograd1d<kTaps>::RunBlock(const ConvData& data, int64_t block, float* scr
   const int64_t depth = pieces() * channels;
   for (int64_t point = 0; point < kSize; ++point) {
     const auto tap = static_cast<ptrdiff_t>(point * input_step_);
-    GemmRows({std::span(rows).first(count), {&tap, 1}, depth},
-             {data.packed + point * PackedFloats(depth, filters), depth, filters},
-             {{products[point], filters}});
+    shape_.multiplier->MultiplyRows(
+        {std::span(rows).first(count), {&tap, 1}, depth},
+        {data.packed + point * shape_.MatrixFloats(depth), depth, filters},
+        {{products[point], filters}}, 0, 1);
   }
 
   const Sink sink = data.sink.From(image * width);
@@ -261,7 +273,7 @@ void Winograd1d<kTaps>::RunBlock(const ConvData& data, int64_t block, float* scr
   Sink direct_sink = data.sink;
   if (act_follows) direct_sink.act = {};
   const auto weights = [&](int64_t tap) {
-    return data.packed + transformed_floats() + tap * PackedFloats(channels, filters);
+    return data.packed + transformed_floats() + tap * shape_.MatrixFloats(channels);
   };
   DirectOutputs direct(shape_, data.input, weights, direct_sink);
   for (int64_t s = 0; s < strands; ++s) {
@@ -298,8 +310,9 @@ double Winograd1d<kTaps>::Cycles(const ConvShape& shape) {
                           CeilDiv(window.output[2], kStrandTile * window.dilation[2]));
   const int64_t vectors = CeilDiv(shape.channels, kLanes) + CeilDiv(shape.filters, kLanes);
   const int64_t depth = CeilDiv(window.kernel[2], kTaps) * shape.channels;
-  return (kStrandTile + kTaps - 1) * (2 * tiles * static_cast<double>(vectors) +
-                                      1.05 * GemmCycles(tiles, depth, shape.filters));
+  return (kStrandTile + kTaps - 1) *
+         (2 * tiles * static_cast<double>(vectors) +
+          1.05 * shape.multiplier->Cycles(tiles, depth, shape.filters, 1));
 }
 
 template class Winograd1d<3>;

@@ -3,6 +3,7 @@
 
 #include "backends/simd/activation.h"
 #include "backends/simd/gemm.h"
+#include "backends/simd/tap_mixer.h"
 #include "backends/simd/winograd.h"
 #include "backends/simd/winograd_guard.h"
 #include "backends/simd/winograd_transform.h"
@@ -30,7 +31,7 @@ template <int kTile>
 int64_t BlockTiles(const ConvShape& shape) {
   constexpr int64_t kPointBytes = (kTile + 2) * (kTile + 2) * sizeof(float);
   const int64_t cache = ThisCpu().l2_bytes;
-  const int64_t weights = kPointBytes * shape.channels * shape.filters;
+  const int64_t weights = kPointBytes * shape.MatrixFloats(shape.channels);
   const int64_t fitting = cache / 2 / (kPointBytes * (shape.channels + shape.filters));
   const int64_t least = weights <= cache / 2 ? 12 : (weights <= 2 * cache ? 24 : 64);
   return std::clamp(fitting / 6 * 6, least, kMostBlockTiles);
@@ -168,15 +169,16 @@ class WinogradBlock {
     const int64_t filters = shape_.filters;
     for (int64_t point = begin; point < end; ++point) {
       const auto tap = static_cast<ptrdiff_t>(point * PointStep(channels));
-      GemmRows({std::span(rows).first(count_), {&tap, 1}, channels},
-               {data_.packed + point * PackedFloats(channels, filters), channels, filters},
-               {products_.From(0, point * PointStep(filters))});
+      shape_.multiplier->MultiplyRows(
+          {std::span(rows).first(count_), {&tap, 1}, channels},
+          {data_.packed + point * shape_.MatrixFloats(channels), channels, filters},
+          {products_.From(0, point * PointStep(filters))}, 0, 1);
     }
   }
 
   void Finish(int64_t begin, int64_t end) const {
     const auto weights = [&](int64_t tap) {
-      return data_.packed + MatrixOfTap<kTile>(tap) * PackedFloats(shape_.channels, shape_.filters);
+      return data_.packed + MatrixOfTap<kTile>(tap) * shape_.MatrixFloats(shape_.channels);
     };
     DirectOutputs direct(shape_, data_.input, weights, data_.sink);
     const DDim& output = shape_.window.output;
@@ -281,18 +283,35 @@ namespace lite::simd::inline LITE_ISA {
 
 template <int kTile>
 int64_t Winograd2d<kTile>::packed_floats() const {
-  return (WinogradBlock<kTile>::kPoints + kExtraMatrices) *
-         PackedFloats(shape_.channels, shape_.filters);
+  return (WinogradBlock<kTile>::kPoints + kExtraMatrices) * shape_.MatrixFloats(shape_.channels);
 }
 
 template <int kTile>
 void Winograd2d<kTile>::Pack(const float* weights, float* packed) const {
-  const Rows matrices{packed, PackedFloats(shape_.channels, shape_.filters)};
-  for (int tap = 0; tap < 9; ++tap) {
-    simd::Pack({weights + tap, shape_.channels, shape_.filters, 9, 9 * shape_.channels},
-               matrices[MatrixOfTap<kTile>(tap)]);
+  const Rows matrices{packed, shape_.MatrixFloats(shape_.channels)};
+  const int64_t channels = shape_.channels;
+  const int64_t filters = shape_.filters;
+  const auto tap_view = [&](int tap) {
+    return MatrixView{weights + tap, channels, filters, 9, 9 * channels};
+  };
+  if (shape_.multiplier == &FloatMultiplier()) {
+    for (int tap = 0; tap < 9; ++tap) simd::Pack(tap_view(tap), matrices[MatrixOfTap<kTile>(tap)]);
+    return TransformFilters2d<kTile>(matrices);
   }
-  TransformFilters2d<kTile>(matrices);
+  // Narrow weights cannot be transformed where they lie, so each matrix is made in float32 first.
+  constexpr int kSide = kTile + 2;
+  const auto factors = FilterFactors<kTile, 3>();
+  TapMixer mixer(weights, channels, filters, 9);
+  for (int point = 0; point < kSide * kSide; ++point) {
+    float mix[9];
+    for (int tap = 0; tap < 9; ++tap) {
+      mix[tap] = factors[point % kSide][tap / 3] * factors[point / kSide][tap % 3];
+    }
+    shape_.multiplier->Pack(mixer.Mix(mix), matrices[point]);
+  }
+  for (const int tap : {1, 3, 4, 5, 7}) {
+    shape_.multiplier->Pack(mixer.Tap(tap), matrices[MatrixOfTap<kTile>(tap)]);
+  }
 }
 
 template <int kTile>
@@ -326,7 +345,7 @@ double Winograd2d<kTile>::Cycles(const ConvShape& shape) {
   const int64_t vectors = CeilDiv(shape.channels, kLanes) + CeilDiv(shape.filters, kLanes);
   const double transforms = tiles * static_cast<double>(vectors) * (2.5 + 0.25 * kTile);
   return WinogradBlock<kTile>::kPoints *
-         (transforms + 1.05 * GemmCycles(tiles, shape.channels, shape.filters));
+         (transforms + 1.05 * shape.multiplier->Cycles(tiles, shape.channels, shape.filters, 1));
 }
 
 template class Winograd2d<2>;

@@ -25,7 +25,7 @@ void DirectOutputs::Flush() {
 
   // A product without taps starts each output at its bias and residual.
   for (size_t i = 0; i < outputs.size(); ++i) rows[i] = {input_.data, outputs[i].row};
-  GemmRows({std::span(rows).first(outputs.size()), {}, channels}, {weights_(0), channels, filters},
+  GemmRows({std::span(rows).first(outputs.size()), {}, 0}, {weights_(0), 0, filters},
            {sink_.out, sink_.bias, sink_.residual});
 
   for (int64_t tap = 0; tap < shape_.taps(); ++tap) {
@@ -38,9 +38,9 @@ void DirectOutputs::Flush() {
                        output.row};
     }
     constexpr ptrdiff_t kOneTap = 0;
-    GemmRows({std::span(rows).first(count), {&kOneTap, 1}, channels},
-             {weights_(tap), channels, filters},
-             {sink_.out, nullptr, {sink_.out.data, sink_.out.pitch}});
+    shape_.multiplier->MultiplyRows({std::span(rows).first(count), {&kOneTap, 1}, channels},
+                                    {weights_(tap), channels, filters},
+                                    {sink_.out, nullptr, {sink_.out.data, sink_.out.pitch}}, 0, 1);
   }
   for (const Output& output : outputs) Activate(sink_.act, sink_.out.From(output.row), 1, filters);
 }

@@ -112,5 +112,20 @@ struct WinogradTransform {
   }
 };
 
+// What tap k adds to point p of the transformed filter, at [p][k].
+template <int kOutputs, int kTaps>
+auto FilterFactors() {
+  constexpr int kSize = kOutputs + kTaps - 1;
+  std::array<std::array<float, kTaps>, kSize> factors;
+  for (int k = 0; k < kTaps; ++k) {
+    Vec g[kTaps] = {};
+    Vec u[kSize];
+    g[k] = Splat(1);
+    WinogradTransform<kOutputs, kTaps>::Filter(g, u);
+    for (int p = 0; p < kSize; ++p) factors[p][k] = u[p].v[0];
+  }
+  return factors;
+}
+
 }  // namespace lite::simd::inline LITE_ISA
 LITE_VECTOR_CODE_END

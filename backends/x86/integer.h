@@ -79,7 +79,9 @@ inline ShortVec LoadShorts(const uint8_t* from, uint8_t flip) {
 inline NativeInts RoundToInts(Vec a) {
 #ifdef OARLOCK_ISA_AVX512_EMULATED
   IntVec ints;
-  for (int i = 0; i < kLanes; ++i) ints[i] = a.v[i] > 0 ? __builtin_irintf(a.v[i]) : 0;
+  for (int i = 0; i < kLanes; ++i) {
+    ints[i] = __builtin_fabsf(a.v[i]) < 0x1p31F ? __builtin_irintf(a.v[i]) : INT32_MIN;
+  }
   return reinterpret_cast<NativeInts>(ints);
 #else
   return LITE_MM(cvtps_epi32)(a.v);

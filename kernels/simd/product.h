@@ -3,10 +3,18 @@
 #include <cstdint>
 #include <memory>
 
+#include "backends/simd/gemm.h"
 #include "kernels/simd/kernel.h"
 #include "operators/epilogue.h"
 
 namespace lite::simd::inline LITE_ISA {
+
+// What it costs, beyond a copy, to pack weights that are not constant in every run.
+template <auto kMultiplier>
+double PackingCycles(const Tensor& weights) {
+  if constexpr (kMultiplier == &FloatMultiplier) return 0;
+  return weights.is_constant() ? 0 : static_cast<double>(weights.numel()) * 24 / kLanes;
+}
 
 // What convolutions and matmul share: weights are packed once if they are constant and else on
 // every run, and the epilogue is handed over as a Sink.

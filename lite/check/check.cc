@@ -20,6 +20,18 @@
 namespace lite::check {
 namespace {
 
+// A rounded operand is off by up to 2^-9 in bfloat16, the coarsest format. That error is a share of
+// a sum's terms rather than of the sum, and an activation may then magnify it.
+Tolerance ToleranceFor(const KernelInfo& kernel, const Sample& sample) {
+  Tolerance tolerance = sample.tolerance;
+  if (kernel.arithmetic == Arithmetic::kHalf) {
+    constexpr double kHalfError = 1.0 / 64;
+    tolerance.absolute = std::max(tolerance.absolute, kHalfError);
+    tolerance.relative = std::max(tolerance.relative, kHalfError);
+  }
+  return tolerance;
+}
+
 // The reference is slow, so most cases are kept small, and every tenth may be large.
 constexpr double kSmallFlops = 2e6;
 constexpr double kLargeFlops = 1e8;
@@ -163,7 +175,7 @@ class TrialRunner {
       if (actual.precision() == PRECISION(kFP16) && expected[i].precision() == PRECISION(kFloat)) {
         expected[i] = Converted(expected[i], PRECISION(kFP16));
       }
-      const std::string difference = Difference(actual, expected[i], sample.tolerance);
+      const std::string difference = Difference(actual, expected[i], ToleranceFor(kernel_, sample));
       if (difference.empty()) continue;
       progress_.stage.Set(StrCat("in run ", run, ", ", harness.OutputName(i), " "));
       progress_.failure.Set(difference);
