@@ -1,17 +1,19 @@
 #!/usr/bin/env bash
 # Builds the libraries and the oarlock command into build/PRESET. With --tailor, goes on to build a
 # runtime for these models alone, and installs it and the models' .oar files into FOLDER. --plugin
-# names sources of one's own to link into that runtime, and any libraries that they need.
+# names sources of one's own to link into that runtime, and any libraries that they need. With
+# --precision=half it gets the 16-bit kernels too.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7] [--tailor=MODEL,... [--plugin=A.cc,B.cc] --out=FOLDER]"
-preset=release models=() parts=() out=''
+usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7] [--tailor=MODEL,... [--plugin=A.cc,B.cc] [--precision=half] --out=FOLDER]"
+preset=release models=() parts=() out='' precision=float32
 for argument; do
   case $argument in
     --tailor=?*) mapfile -d , -t -O "${#models[@]}" models < <(printf %s "${argument#*=}") ;;
     --plugin=?*) mapfile -d , -t -O "${#parts[@]}" parts < <(printf %s "${argument#*=}") ;;
+    --precision=half | --precision=float32) precision=${argument#*=} ;;
     --out=?*) out=$(realpath -m -- "${argument#*=}") ;;
     -h | --help) echo "$usage" && exit ;;
     -*) die "$usage" ;;
@@ -20,6 +22,7 @@ for argument; do
 done
 load_preset "$preset"
 [[ ${models[*]:+x} == "${out:+x}" ]] || die "--tailor and --out go together; $usage"
+[[ $precision == float32 || $out ]] || die "--precision goes with --tailor; a full build has both"
 [[ ! ${parts[*]} || $out ]] || die "--plugin goes with --tailor; oarlock_add_plugin builds one to load"
 
 plugin='' # As a CMake list.
@@ -74,7 +77,8 @@ if [[ $plugin ]]; then
   opt+=(--plugin="$work/plugin/libplugin.so")
 fi
 for name in "${!model_named[@]}"; do
-  QEMU_CPU=max "${oarlock[@]}" "${opt[@]}" "${model_named[$name]}" --tailoring_out="$lists/$name"
+  QEMU_CPU=max "${oarlock[@]}" "${opt[@]}" "${model_named[$name]}" --precision="$precision" \
+    --tailoring_out="$lists/$name"
 done
 find "$lists" -type f -exec cat {} + | sort -u >"$folder/kept.txt"
 

@@ -12,6 +12,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -35,6 +36,8 @@ class Machine:
     branch: str
     spill: str  # An access to the stack.
     cores: tuple[Core, ...]
+    # For each namespace and 16-bit format: a core that has it, and the least gain over float32.
+    half: tuple[tuple[str, str, str, float], ...] = ()
 
 
 MACHINES = {
@@ -45,6 +48,12 @@ MACHINES = {
         branch=r"(b|bl|b\.\w+|cbn?z|tbn?z|ret)\b",
         spill=r"\[(sp|x29)\b",
         cores=(Core("neoverse-n1", 2, 0.9), Core("cortex-a53", 1, 0.6)),
+        half=(
+            ("neon", "Float16Format", "neoverse-n1", 1.8),
+            ("neon", "Float16Format", "cortex-a55", 1.8),
+            ("neon", "BFloat16Format", "neoverse-v1", 1.8),
+            ("neon", "BFloat16Format", "neoverse-n2", 1.8),
+        ),
     ),
     "armv7": Machine(
         triple="thumbv7a-linux-gnueabihf",
@@ -61,6 +70,12 @@ MACHINES = {
         branch=r"(j\w+|callq|retq)\b",
         spill=r"\(%rsp\)",
         cores=(Core("znver3", 2), Core("skylake", 2)),
+        half=(
+            ("avx2", "Int16Format", "skylake", 1.3),
+            ("avx2", "FusedInt16Format", "alderlake", 1.8),
+            ("avx512", "FusedInt16Format", "znver4", 1.8),
+            ("avx512", "BFloat16Format", "znver4", 1.8),
+        ),
     ),
 }
 # One tile serves GEMM and indirect convolution: a GEMM is a convolution with a single tap.
@@ -70,6 +85,12 @@ INTEGER_TILE = r"TilesOfHeight<.*::(\w+Dot, [4-9], 2)>"
 INTEGER_PRODUCT = r"\b(sdot|smmla|smlal2?|vmlal\.s16|vpdpbusd|vpmaddwd)\s"
 LOW_BIT_TILE = r"(LowBit(?:Row)?Tile)<.*::(\w+Dot, (?:4, )?32), false>"
 LOW_BIT_PRODUCT = r"\b(sdot|smmla|smlal2?|smull|vmlal\.s8|vmull\.s8|vpdpbusd|vpmaddubsw)\s"
+# Each 16-bit instruction, with the products that it makes for every byte of its registers.
+HALF_PRODUCTS = {
+    r"fmla\s+v\d+\.8h": 0.5,
+    r"bfmmla": 1,
+    r"v(pmaddwd|pdpwssd|dpbf16ps)": 0.5,
+}
 VECTOR_REGISTER = r"\b[qd]\d+\b|%[xyz]mm"
 
 
@@ -86,12 +107,17 @@ class Loop:
         return "\n".join([".Lloop:", *self.lines[:-1], last, ""])
 
 
-def disassemble(library: Path, machine: Machine) -> Iterator[Function]:
-    """Each function of the vector code, with its instructions by address."""
+@cache
+def listing(library: Path) -> str:
     command = ["llvm-objdump-19", "-dC", "--no-show-raw-insn", str(library)]
-    for block in subprocess.check_output(command, text=True).split("\n\n"):
+    return subprocess.check_output(command, text=True)
+
+
+def disassemble(library: Path, namespace: str) -> Iterator[Function]:
+    """Each function of one build of the vector code, with its instructions by address."""
+    for block in listing(library).split("\n\n"):
         title, _, body = block.partition("\n")
-        _, found, name = title.partition(f"lite::simd::{machine.namespace}::")
+        _, found, name = title.partition(f"lite::simd::{namespace}::")
         if found:
             lines = re.findall(r"^ *([0-9a-f]+):\s+(.*?)\s*(?:<.*|//.*|@.*|# .*)?$", body, re.M)
             name = name.replace("(anonymous namespace)::", "").partition("(")[0]
@@ -166,6 +192,45 @@ def spilling_low_bit_tiles(functions: list[Function], machine: Machine) -> list[
     return spilling if found else ["low-bit tiles (no loop found)"]
 
 
+def products(loop: Loop, rates: dict[str, float]) -> float:
+    width = 64 if loop.count("%zmm") else 32 if loop.count("%ymm") else 16
+    return sum(loop.count(pattern) * rate * width for pattern, rate in rates.items())
+
+
+def slow_half_tiles(library: Path, machine: Machine) -> list[str]:
+    """Print a line about each main 16-bit tile, and return those that spill or gain too little."""
+    if machine.half:
+        print("16-bit tiles: simulated products in a cycle, against the float32 tile's")
+    missed = []
+    for namespace, name, core, goal in machine.half:
+        functions = list(disassemble(library, namespace))
+        tiles = {rf"\b{name}(, \d|::AddTerms)": HALF_PRODUCTS, "GemmTile<": {machine.fma: 0.25}}
+        speeds, spills = [], 0
+        for pattern, rates in tiles.items():
+            loops = [
+                loop
+                for title, code in functions
+                if re.search(pattern, title)
+                for loop in basic_blocks(title, code, machine)
+            ]
+            if not loops:  # The build left this instruction set out.
+                break
+            most = max(products(loop, rates) for loop in loops)
+            loop = min(
+                (loop for loop in loops if products(loop, rates) == most),
+                key=lambda b: len(b.lines),
+            )
+            speeds.append(most / simulate(loop, machine, Core(core, 0)))
+            spills += loop.count(machine.spill) if rates is HALF_PRODUCTS else 0
+        else:
+            gain = speeds[0] / speeds[1]
+            title = f"{namespace} {name} on {core}"
+            print(f"  {title:<40}{speeds[0]:5.1f} {speeds[1]:5.1f} {gain:5.2f}x{spills:>3} spills")
+            if spills or gain < goal:
+                missed.append(title)
+    return missed
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("preset", nargs="?", default="arm64", choices=MACHINES)
@@ -182,7 +247,7 @@ def main() -> None:
     def weight(loop: Loop) -> int:
         return loop.count(machine.fma)
 
-    functions = list(disassemble(library, machine))
+    functions = list(disassemble(library, machine.namespace))
     loops = [
         max(found, key=weight)
         for name, code in functions
@@ -204,6 +269,7 @@ def main() -> None:
                 print(loop.assembly())
     missed += spilling_integer_tiles(functions, machine)
     missed += spilling_low_bit_tiles(functions, machine)
+    missed += slow_half_tiles(library, machine)
     if missed:
         sys.exit(f"spills, or below the goal: {', '.join(missed)}")
 

@@ -98,7 +98,7 @@ class HalfProduct final : public Multiplier {
     const double gathering =
         runs > 1 || depth % kLanes != 0 ? 2 * static_cast<double>(runs) + terms / kLanes + 4 : 0;
     const double narrowing =
-        kIsScaled<Format> ? 2.7 * terms / kLanes + 12 * slices : 1.2 * terms / kLanes + 4 * slices;
+        kIsScaled<Format> ? 3.2 * terms / kLanes + 12 * slices : 1.2 * terms / kLanes + 4 * slices;
     const double arithmetic =
         rows *
         (vectors * (Format::kCyclesPerTerm * terms + finishing * slices) + gathering + narrowing);

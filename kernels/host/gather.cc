@@ -221,7 +221,9 @@ class HostReverseSequence : public AnyTypeKernel {
   }
 };
 
-REGISTER_LITE_KERNEL(gather, kHost, kAny, kNCHW, HostGather, def).Finalize();
+REGISTER_LITE_KERNEL(gather, kHost, kAny, kNCHW, HostGather, def)
+    .Precisions(kAllTypes | SetOf(PRECISION(kBF16)))
+    .Finalize();
 REGISTER_LITE_KERNEL(gather_elements, kHost, kAny, kNCHW, HostGather, def).Finalize();
 REGISTER_LITE_KERNEL(gather_nd, kHost, kAny, kNCHW, HostGather, def).Finalize();
 REGISTER_LITE_KERNEL(scatter_elements, kHost, kAny, kNCHW, HostScatter, def)

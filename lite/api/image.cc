@@ -3,7 +3,6 @@
 #include <array>
 #include <numeric>
 
-#include "lite/api/load.h"
 #include "lite/core/denormals.h"
 #include "lite/core/kernel_runner.h"
 #include "lite/core/registry.h"
@@ -41,9 +40,11 @@ void ImageToTensor(const Image& image, const Normalization& normalization, Tenso
   Operator op(registry::GetOp("normalize_image"), ImageAttributes(image, normalization));
   op.Bind(std::array<const Tensor*, 1>{&pixels}, std::array{&tensor});
   op.InferShape();
-  const KernelSelection options = KernelSelectionOf(Config());
-  KernelRunner runner(
-      *RankKernels(op, options, {{false}, {true}, "images are on the CPU"}).at(0).kernel, op);
+  KernelSelection options{{}, ThisCpu().features, {}};
+  for (const TargetType target : AvailableTargets()) {
+    if (!IsDevice(target)) options.places.push_back({target});
+  }
+  KernelRunner runner(*RankKernels(op, options, {{false}, {true}}).at(0).kernel, op);
   runner.Prepare();
   runner.ReInitIfNeeded();
   runner.AllocateMemory();

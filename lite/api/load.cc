@@ -11,7 +11,9 @@
 #include "lite/core/logging.h"
 #include "lite/core/registry.h"
 #include "lite/formats/format.h"
+#include "lite/formats/onnx/deferred_weights.h"
 #include "lite/formats/placeholder.h"
+#include "lite/platform/protected_files.h"
 #include "lite/runtime/interrupt.h"
 #include "lite/runtime/lowering/lower.h"
 
@@ -19,7 +21,12 @@ namespace lite {
 namespace {
 
 // How far a model is taken.
-enum class Goal : uint8_t { kPortable, kPluginPasses, kLowered };
+struct Goal {
+  bool portable = false;  // Without the plugins' passes.
+  const KernelSelection* kernels =
+      nullptr;  // To lower it for. The plugins are then loaded already.
+  onnx::DeferredWeights* deferred = nullptr;
+};
 
 bool HasPortablePluginPass() {
   return std::ranges::any_of(RegisteredPasses(), [](const PassInfo& pass) {
@@ -47,21 +54,21 @@ void LoadPlugins(const Config& config) {
 }
 
 // A graph that was `stored` has been through the built-in portable passes.
-Graph Finish(Graph graph, const Config& config, bool stored, Goal goal, const Deadline& deadline) {
+Graph Finish(Graph graph, const Config& config, bool stored, const Goal& goal,
+             const Deadline& deadline) {
   graph.Validate(config.limits());
   if (!config.optimize()) return graph;
-  PassOptions options{.limits = config.limits(),
-                      .builtin_only = goal == Goal::kPortable,
-                      .poll = [&] { deadline.Check(); }};
+  PassOptions options{
+      .limits = config.limits(), .builtin_only = goal.portable, .poll = [&] { deadline.Check(); }};
   if (!stored || (!options.builtin_only && HasPortablePluginPass())) {
     Optimize(graph, options);
   }
-  if (goal == Goal::kLowered) Lower(graph, KernelSelectionOf(config), options);
+  if (goal.kernels != nullptr) Lower(graph, *goal.kernels, options);
   return graph;
 }
 
-Graph Load(const Config& config, Goal goal) {
-  LoadPlugins(config);
+Graph Load(const Config& config, const Goal& goal) {
+  if (goal.kernels == nullptr) LoadPlugins(config);
   registry::Validate();
   const Deadline deadline("loading", config.load_timeout());
   if (config.graph() != nullptr) return Finish(*config.graph(), config, false, goal, deadline);
@@ -81,6 +88,15 @@ Graph Load(const Config& config, Goal goal) {
     }
     RefusePlaceholder(source.model.text(), "");
     RefusePlaceholder(source.params.text(), "");
+#ifndef OARLOCK_TAILOR_HEADER
+  } else if (goal.deferred != nullptr) {
+    source.path = path;
+    source.limits = config.limits();
+    source.deferred = goal.deferred;
+    source.model = goal.deferred->Open(path, config.limits());
+    RefusePlaceholder(source.model.text(), path);
+    ProtectFile(path);
+#endif
   } else {
     source = OpenModel(path, config.limits(), config.map_files());
   }
@@ -98,15 +114,32 @@ Graph Load(const Config& config, Goal goal) {
 }  // namespace
 
 Graph LoadPortableGraph(const Config& config) {
-  return Guarded([&] { return Load(config, Goal::kPortable); });
+  return Guarded([&] { return Load(config, {.portable = true}); });
 }
 
 Graph LoadGraph(const Config& config) {
-  return Guarded([&] { return Load(config, Goal::kPluginPasses); });
+  return Guarded([&] { return Load(config, {}); });
 }
 
 Graph LoadLoweredGraph(const Config& config) {
-  return Guarded([&] { return Load(config, Goal::kLowered); });
+  return Guarded([&] {
+    const KernelSelection kernels = KernelSelectionOf(config);
+    return Load(config, {.kernels = &kernels});
+  });
+}
+
+void UseLoweredGraph(const Config& config, const KernelSelection& kernels,
+                     FunctionRef<void(Graph)> use) {
+#ifndef OARLOCK_TAILOR_HEADER
+  // In float32, packed weights take as much memory as the file's, so there is nothing to gain.
+  if (config.precision() == Arithmetic::kHalf && config.model_file().ends_with(".onnx") &&
+      !config.map_files()) {
+    onnx::DeferredWeights deferred;
+    use(Load(config, {.kernels = &kernels, .deferred = &deferred}));
+    return deferred.Finish();
+  }
+#endif
+  use(Load(config, {.kernels = &kernels}));
 }
 
 void LowerGraph(Graph& graph, const Config& config, PassLog* log) {

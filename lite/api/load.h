@@ -4,6 +4,7 @@
 // predictor.h, is the first of them with the plugins' passes run too.
 
 #include "lite/api/config.h"
+#include "lite/core/function_ref.h"
 #include "lite/core/kernel_selection.h"
 #include "lite/graph/graph.h"
 #include "lite/graph/optimize.h"
@@ -19,6 +20,11 @@ Graph LoadPortableGraph(const Config& config);
 
 // The graph that a predictor of this config runs.
 Graph LoadLoweredGraph(const Config& config);
+
+// The same, for the kernels of KernelSelectionOf(config). Until `use` returns, weights may still be
+// in the model's file; those that it has packed and freed by then were never in memory together.
+void UseLoweredGraph(const Config& config, const KernelSelection& kernels,
+                     FunctionRef<void(Graph)> use);
 
 // Takes a portable graph through the plugins' passes and lowers it, as a predictor of this config
 // would.

@@ -174,20 +174,23 @@ Predictor::Predictor(const Config& config) {
     LITE_ENSURE(config.threads() >= 1 && config.threads() <= kMaxThreads, "threads is ",
                 config.threads(), ", but must be from 1 to ", kMaxThreads);
     const Deadline loading("loading", config.load_timeout());
-    KernelSelection options = KernelSelectionOf(config);
-    Graph graph = LoadLoweredGraph(config);
-    std::map<int, std::string> preferred = config.preferred_kernels();
-    if (!config.tuning_file().empty()) preferred.merge(ReadTuning(config.tuning_file(), graph));
-    auto model = std::make_shared<Model>(std::move(graph), std::move(options), preferred);
-    const Impl::Settings settings{
-        std::make_shared<Signature>(model->graph(), config.shape_ranges()),
-        config.threads(),
-        config.limits(),
-        config.load_timeout(),
-        config.seed(),
-        config.external_workspace(),
-        config.fresh_outputs()};
-    impl_ = std::make_unique<Impl>(std::move(model), settings, loading);
+    const KernelSelection kernels = KernelSelectionOf(config);
+    UseLoweredGraph(config, kernels, [&](Graph graph) {
+      std::map<int, std::string> preferred = config.preferred_kernels();
+      if (!config.tuning_file().empty()) {
+        preferred.merge(ReadTuning(config.tuning_file(), graph, config.precision()));
+      }
+      auto model = std::make_shared<Model>(std::move(graph), kernels, preferred);
+      const Impl::Settings settings{
+          std::make_shared<Signature>(model->graph(), config.shape_ranges()),
+          config.threads(),
+          config.limits(),
+          config.load_timeout(),
+          config.seed(),
+          config.external_workspace(),
+          config.fresh_outputs()};
+      impl_ = std::make_unique<Impl>(std::move(model), settings, loading);
+    });
   });
 }
 

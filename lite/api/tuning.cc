@@ -33,7 +33,7 @@ bool IsUntunedInput(const Node& node, size_t position) {
 
 // Covers the nodes, their settings and their weights' shapes. The weights' values do not bear on
 // speed, so a retrained model keeps its tuning.
-std::string ModelLine(const Graph& graph) {
+std::string ModelLine(const Graph& graph, Arithmetic precision) {
   std::string all;
   const auto mix = [&](const std::string& text) { all += text; };
   for (const ValueId input : graph.inputs()) mix(StrCat(graph.value(input).dims.value_or(DDim())));
@@ -47,7 +47,7 @@ std::string ModelLine(const Graph& graph) {
       if (weights != nullptr && !IsUntunedInput(node, i)) mix(ToString(*weights));
     }
   }
-  return StrCat("model ", Fnv1a(all));
+  return StrCat("model ", Fnv1a(all), precision == Arithmetic::kHalf ? " half" : "");
 }
 
 std::string_view TakeLine(std::string_view& text) {
@@ -64,13 +64,15 @@ bool HasKernel(const Node& node, std::string_view name) {
 
 }  // namespace
 
-std::string SerializeTuning(const Graph& graph, const KernelChoices& choices) {
-  std::string text = StrCat(kTuningVersion, "\n", CpuLine(), "\n", ModelLine(graph), "\n");
+std::string SerializeTuning(const Graph& graph, const KernelChoices& choices,
+                            Arithmetic precision) {
+  std::string text =
+      StrCat(kTuningVersion, "\n", CpuLine(), "\n", ModelLine(graph, precision), "\n");
   for (const auto& [node, kernel] : choices) text += StrCat(node, " ", kernel, "\n");
   return text + "end\n";
 }
 
-KernelChoices ReadTuning(const std::string& path, const Graph& graph) {
+KernelChoices ReadTuning(const std::string& path, const Graph& graph, Arithmetic precision) {
   const SharedBytes file = ReadFile(path);
   std::string_view text = file.text();
   if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);  // An editor's byte order mark.
@@ -90,7 +92,7 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph) {
   ensure_whole(cpu.starts_with("cpu "), 2);
   ensure_whole(model.starts_with("model "), 3);
   if (cpu != CpuLine()) return ignore("CPU");
-  if (model != ModelLine(graph)) return ignore("model");
+  if (model != ModelLine(graph, precision)) return ignore("model or precision");
 
   KernelChoices choices;
   for (int number = 4;; ++number) {

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "lite/core/arithmetic.h"
 #include "lite/graph/graph.h"
 #include "lite/platform/export.h"
 
@@ -12,7 +13,7 @@ LITE_KIT_EXPORT_BEGIN
 //
 //   oarlock-tuning 1
 //   cpu NAME (FEATURES)
-//   model FINGERPRINT
+//   model FINGERPRINT    and then "half", if it was tuned with that precision
 //   NODE KERNEL          for each node that was tuned
 //   end
 namespace lite {
@@ -21,11 +22,13 @@ namespace lite {
 using KernelChoices = std::map<int, std::string>;
 
 // The file's text, for this CPU.
-std::string SerializeTuning(const Graph& graph, const KernelChoices& choices);
+std::string SerializeTuning(const Graph& graph, const KernelChoices& choices,
+                            Arithmetic precision = Arithmetic::kFloat32);
 
-// A file of another version, CPU or model gives a warning and no choices. A damaged one is an
-// error.
-KernelChoices ReadTuning(const std::string& path, const Graph& graph);
+// A file of another version, CPU, model or precision gives a warning and no choices. A damaged one
+// is an error.
+KernelChoices ReadTuning(const std::string& path, const Graph& graph,
+                         Arithmetic precision = Arithmetic::kFloat32);
 
 }  // namespace lite
 

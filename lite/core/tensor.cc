@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lite/core/buffer.h"
+#include "lite/core/deferred.h"
 #include "lite/core/device.h"
 
 namespace lite {
@@ -75,6 +76,7 @@ DDim Tensor::strides() const {
 }
 
 void* Tensor::Address() const {
+  if (OARLOCK_KEEPS_DEFERRED && external_ && owner_ != nullptr) FillDeferred(owner_);
   return data_ != nullptr || (OARLOCK_KEEPS_DEVICES && IsDevice(target_)) ? data_ : &nothing;
 }
 

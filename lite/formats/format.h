@@ -12,6 +12,10 @@ LITE_KIT_EXPORT_BEGIN
 
 namespace lite {
 
+namespace onnx {
+class DeferredWeights;
+}
+
 // Where a model is: a file, a folder or memory.
 struct ModelSource {
   // Reads or maps one of the model's files.
@@ -24,6 +28,7 @@ struct ModelSource {
   SharedBytes params;  // Paddle's weights, for a model in memory.
   Limits limits;
   bool map_files = false;
+  onnx::DeferredWeights* deferred = nullptr;  // Set if `model` has holes for it to fill.
 };
 
 // A kind of model file. Formats register themselves, so that a build can leave any out.

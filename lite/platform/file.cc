@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "lite/core/error.h"
-#include "lite/platform/file_stamp.h"
+#include "lite/platform/input_file.h"
 #include "lite/platform/memory.h"
 
 namespace lite {
@@ -92,68 +92,87 @@ std::shared_ptr<const void> MakeOwner(std::shared_ptr<FilePages> pages,
               StrCat("cannot ", action, " \"", path, "\": ", std::string_view(strerror(cause))));
 }
 
-// Most of the cost of reading is in making the pages. So they are huge where the system allows, and
-// are made a piece at a time, which is then still in the cache when it is filled.
-size_t ReadInto(std::span<std::byte> memory, int descriptor, const std::string& path) {
-  constexpr size_t kPiece = size_t{2} << 20;
-  madvise(memory.data(), memory.size(), MADV_HUGEPAGE);
-  size_t done = 0;
-  while (done < memory.size()) {
-    std::byte* to = memory.data() + done;
-    const size_t bytes =
-        std::min(memory.size() - done, kPiece - reinterpret_cast<uintptr_t>(to) % kPiece);
-#ifdef MADV_POPULATE_WRITE
-    madvise(to, bytes, MADV_POPULATE_WRITE);
-#endif
-    const ssize_t got = read(descriptor, to, bytes);
-    if (got == 0) break;
-    if (got < 0 && errno != EINTR) ThrowFileError("read", path);
-    if (got > 0) done += got;
-  }
-  // Or Linux would later fill the pages that were given back, to make huge ones again.
-  madvise(memory.data(), memory.size(), MADV_NOHUGEPAGE);
-  return done;
+}  // namespace
+
+InputFile::Descriptor::~Descriptor() {
+  if (number >= 0) close(number);
 }
 
-SharedBytes OpenFile(const std::string& path, const Limits& limits, bool map) {
-  // Without O_NONBLOCK, opening a pipe would wait for a writer.
-  int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-  if (descriptor < 0) ThrowFileError("open", path);
-  const std::unique_ptr<int, void (*)(int*)> closer(&descriptor, [](int* open) { close(*open); });
-
+// Without O_NONBLOCK, opening a pipe would wait for a writer.
+InputFile::InputFile(std::string path, const Limits& limits)
+    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+  if (descriptor_.number < 0) ThrowFileError("open", path_);
   struct stat status{};
-  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode)) {
-    LITE_THROW(kIo, "\"", path, "\" is not a regular file");
+  if (fstat(descriptor_.number, &status) != 0 || !S_ISREG(status.st_mode)) {
+    LITE_THROW(kIo, "\"", path_, "\" is not a regular file");
   }
   if (status.st_size > limits.max_file_bytes || !std::in_range<ptrdiff_t>(status.st_size)) {
-    LITE_THROW(kLimit, "\"", path, "\" has ", status.st_size,
+    LITE_THROW(kLimit, "\"", path_, "\" has ", status.st_size,
                " bytes, above the limit max_file_bytes of ", limits.max_file_bytes);
   }
-  if (!map && status.st_size > UsableMemory()) {
-    LITE_THROW(kLimit, "\"", path, "\" has ", status.st_size, " bytes, but this process may use ",
+  stamp_ = StampOf(status);
+  size_ = static_cast<size_t>(status.st_size);
+}
+
+// Most of the cost of reading is in making the pages. So they are made a piece at a time, which is
+// then still in the cache when it is filled.
+void InputFile::Read(size_t offset, std::span<std::byte> to) const {
+  constexpr size_t kPiece = size_t{2} << 20;
+  while (!to.empty()) {
+    const size_t bytes =
+        std::min(to.size(), kPiece - reinterpret_cast<uintptr_t>(to.data()) % kPiece);
+#ifdef MADV_POPULATE_WRITE
+    if (bytes >= kPiece / 32) madvise(to.data(), bytes, MADV_POPULATE_WRITE);
+#endif
+    const ssize_t got = pread(descriptor_.number, to.data(), bytes, static_cast<off_t>(offset));
+    if (got == 0) break;
+    if (got < 0 && errno != EINTR) ThrowFileError("read", path_);
+    if (got < 0) continue;
+    to = to.subspan(got);
+    offset += got;
+  }
+  if (struct stat now{};
+      !to.empty() || fstat(descriptor_.number, &now) != 0 || StampOf(now) != stamp_) {
+    LITE_THROW(kIo, "\"", path_, "\" changed while it was being read");
+  }
+}
+
+SharedBytes InputFile::ReadAll(std::span<const FileRange> holes) const {
+  if (std::cmp_greater(size_, UsableMemory())) {
+    LITE_THROW(kLimit, "\"", path_, "\" has ", size_, " bytes, but this process may use ",
                UsableMemory(), " of memory; a model can be mapped instead, with map_files");
   }
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0) return {};
-  auto pages = std::make_shared<FilePages>(size, map ? descriptor : -1);
-  if (pages->data() == nullptr) ThrowFileError(map ? "map" : "read", path);
-  const std::span<std::byte> bytes(pages->data(), size);
-  if (struct stat after{};
-      !map && (ReadInto(bytes, descriptor, path) != size || fstat(descriptor, &after) != 0 ||
-               StampOf(after) != StampOf(status))) {
-    LITE_THROW(kIo, "\"", path, "\" changed while it was being read");
+  if (size_ == 0) return {};
+  auto pages = std::make_shared<FilePages>(size_, -1);
+  if (pages->data() == nullptr) ThrowFileError("read", path_);
+  const std::span<std::byte> bytes(pages->data(), size_);
+  // Huge pages are quicker to make, but would fill the holes.
+  madvise(bytes.data(), size_, holes.empty() ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  size_t done = 0;
+  for (const FileRange& hole : holes) {
+    Read(done, bytes.subspan(done, hole.offset - done));
+    done = hole.offset + hole.size;
   }
+  Read(done, bytes.subspan(done));
+  // Or Linux would later fill the pages that were given back, to make huge ones again.
+  madvise(bytes.data(), size_, MADV_NOHUGEPAGE);
   return {bytes, MakeOwner(std::move(pages), bytes)};
 }
 
-}  // namespace
+SharedBytes InputFile::Map() const {
+  if (size_ == 0) return {};
+  auto pages = std::make_shared<FilePages>(size_, descriptor_.number);
+  if (pages->data() == nullptr) ThrowFileError("map", path_);
+  const std::span<std::byte> bytes(pages->data(), size_);
+  return {bytes, MakeOwner(std::move(pages), bytes)};
+}
 
 SharedBytes ReadFile(const std::string& path, const Limits& limits) {
-  return OpenFile(path, limits, false);
+  return InputFile(path, limits).ReadAll();
 }
 
 SharedBytes MapFile(const std::string& path, const Limits& limits) {
-  return OpenFile(path, limits, true);
+  return InputFile(path, limits).Map();
 }
 
 std::shared_ptr<const void> HoldPart(const SharedBytes& file, std::span<const std::byte> part) {

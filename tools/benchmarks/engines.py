@@ -1,4 +1,4 @@
-"""Each engine in float32, behind one interface. An engine is imported only where it runs."""
+"""Each engine behind one interface. An engine is imported only where it runs."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -13,10 +13,10 @@ Array = NDArray[Any]
 Run = Callable[[], Array]
 
 
-def load_oarlock(model: Path, x: Array, threads: int) -> Run:
+def load_oarlock(model: Path, x: Array, threads: int, precision: str = "float32") -> Run:
     import oarlock
 
-    session = oarlock.InferenceSession(model, threads=threads)
+    session = oarlock.InferenceSession(model, threads=threads, precision=precision)
     feeds = {session.get_inputs()[0].name: x}
     return lambda: session.run(None, feeds)[0]
 
@@ -34,15 +34,16 @@ def load_onnxruntime(model: Path, x: Array, threads: int, level: str) -> Run:
     return lambda: session.run(None, feeds)[0]
 
 
-def load_openvino(model: Path, x: Array, threads: int) -> Run:
+def load_openvino(model: Path, x: Array, threads: int, float32: bool = True) -> Run:
     import openvino
 
     options = {
-        "INFERENCE_PRECISION_HINT": "f32",
         "INFERENCE_NUM_THREADS": threads,
         "PERFORMANCE_HINT": "LATENCY",
         "CPU_DENORMALS_OPTIMIZATION": True,
     }
+    if float32:
+        options["INFERENCE_PRECISION_HINT"] = "f32"
     request = openvino.Core().compile_model(model, "CPU", options).create_infer_request()
     request.set_input_tensor(openvino.Tensor(x, shared_memory=True))
     return lambda: request.infer(share_outputs=True)[0]
@@ -120,10 +121,12 @@ class Engine:
     load: Callable[..., Run]
     # Every one is timed, and the fastest on a model counts. The first is the engine's default.
     settings: dict[str, dict[str, Any]] = field(default_factory=lambda: {"default": {}})
+    # The setting "half", which leaves float32 where the CPU has something narrower.
+    half: dict[str, Any] = field(default_factory=dict)
 
 
 ENGINES = {
-    "oarlock": Engine("Oarlock", "oarlock", "oarlock", load_oarlock),
+    "oarlock": Engine("Oarlock", "oarlock", "oarlock", load_oarlock, half={"precision": "half"}),
     "onnxruntime": Engine(
         "ONNX Runtime",
         "onnxruntime",
@@ -131,7 +134,7 @@ ENGINES = {
         load_onnxruntime,
         {"default": {"level": "ORT_ENABLE_ALL"}, "no NCHWc": {"level": "ORT_ENABLE_EXTENDED"}},
     ),
-    "openvino": Engine("OpenVINO", "openvino", "openvino", load_openvino),
+    "openvino": Engine("OpenVINO", "openvino", "openvino", load_openvino, half={"float32": False}),
     "ncnn": Engine(
         "ncnn",
         "ncnn",

@@ -128,7 +128,8 @@ def serve() -> None:
     try:
         importlib.import_module(engine.module)
         start = time.perf_counter()
-        run = engine.load(job.model, x, job.threads, **engine.settings[job.setting])
+        setting = engine.half if job.setting == "half" else engine.settings[job.setting]
+        run = engine.load(job.model, x, job.threads, **setting)
         output = run()
         answer(Loaded(output, (time.perf_counter() - start) * 1e3))
         del output

@@ -1,8 +1,11 @@
 #include <gflags/gflags.h>
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
+#include <limits>
 #include <nlohmann/json.hpp>
+#include <optional>
 
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/files.h"
@@ -20,6 +23,8 @@ DEFINE_string(trace, "", "Writes one profiled run to this file, for chrome://tra
 DEFINE_int32(prompt_tokens, 128,
              "Times generation, from a prompt this long. Then --warmup=1 --repeats=3.");
 DEFINE_int32(new_tokens, 64, "Times generation, of this many tokens after the first.");
+DEFINE_bool(against_float32, true,
+            "With --precision=half, also times float32 and gives the error.");
 DEFINE_bool(json, false, "Prints one JSON object.");
 
 namespace lite::cli {
@@ -147,6 +152,55 @@ void BenchGeneration(const Config& config) {
         Fixed(token, 3), " ms each\n");
 }
 
+std::vector<double> TimeRuns(Predictor& predictor) {
+  for (int i = 0; i < FLAGS_warmup; ++i) predictor.Run();
+  std::vector<double> times;
+  for (int i = 0; i < FLAGS_repeats; ++i) {
+    const Stopwatch stopwatch;
+    predictor.Run();
+    times.push_back(stopwatch.Milliseconds());
+  }
+  return times;
+}
+
+// The largest difference, as a share of the largest finite value. Infinite if the shapes differ, or
+// the values that are not finite do.
+double Distance(const Tensor& actual, const Tensor& expected) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  if (actual.dims() != expected.dims()) return kInfinity;
+  double difference = 0;
+  double largest = 0;
+  for (int64_t i = 0; i < expected.numel(); ++i) {
+    const double got = actual.RealAt(i);
+    const double wanted = expected.RealAt(i);
+    if (std::isfinite(got) && std::isfinite(wanted)) {
+      difference = std::max(difference, std::abs(got - wanted));
+      largest = std::max(largest, std::abs(wanted));
+    } else if (got != wanted && !(std::isnan(got) && std::isnan(wanted))) {
+      return kInfinity;
+    }
+  }
+  return difference == 0 ? 0 : difference / largest;
+}
+
+struct Float32Run {
+  double median;
+  double error;  // Of the 16-bit run, in its worst output.
+};
+
+Float32Run RunInFloat32(Predictor& half, Config config) {
+  config.set_precision(Arithmetic::kFloat32);
+  config.set_tuning_file({});
+  Predictor exact(config);
+  CopyInputs(half, exact);
+  exact.Run();
+  Float32Run run{Quantile(TimeRuns(exact), 0.5), 0};
+  for (size_t i = 0; i < exact.outputs().size(); ++i) {
+    run.error = std::max(run.error, Distance(*half.GetOutput(i), *exact.GetOutput(i)));
+  }
+  return run;
+}
+
 void Bench(const Arguments& arguments) {
   LITE_ENSURE(!arguments.empty(), "name a model: oarlock bench MODEL");
   LITE_ENSURE(FLAGS_warmup >= 0, "--warmup may not be negative");
@@ -162,12 +216,10 @@ void Bench(const Arguments& arguments) {
   double load = loading.Milliseconds();
   load += FeedSamples(predictor, config, std::span(arguments).subspan(1));
 
-  for (int i = 0; i < FLAGS_warmup; ++i) predictor.Run();
-  std::vector<double> times;
-  for (int i = 0; i < FLAGS_repeats; ++i) {
-    const Stopwatch stopwatch;
-    predictor.Run();
-    times.push_back(stopwatch.Milliseconds());
+  const std::vector<double> times = TimeRuns(predictor);
+  std::optional<Float32Run> float32;
+  if (config.precision() == Arithmetic::kHalf && FLAGS_against_float32) {
+    float32 = RunInFloat32(predictor, config);
   }
   Profile profile;
   if (FLAGS_profile || !FLAGS_trace.empty()) profile = ProfileRuns(predictor, FLAGS_repeats);
@@ -183,6 +235,11 @@ void Bench(const Arguments& arguments) {
     result["threads"] = config.threads();
     result["repeats"] = FLAGS_repeats;
     result["inputs"] = DescribeInputs(predictor);
+    result["precision"] = FLAGS_precision;
+    if (float32) {
+      result["float32_median_ms"] = float32->median;
+      result["error"] = float32->error;
+    }
     if (FLAGS_profile) result["profile"] = ProfileAsJson(profile);
     return Print(JsonLine(result));
   }
@@ -191,14 +248,19 @@ void Bench(const Arguments& arguments) {
   Print("median ", Fixed(Quantile(times, 0.5), 3), " ms, min ", Fixed(Quantile(times, 0), 3),
         " ms, p90 ", Fixed(Quantile(times, 0.9), 3), " ms; load ", Fixed(load, 1), " ms; arena ",
         predictor.workspace_bytes(), " bytes\n");
+  if (!float32) return;
+  Print("float32 takes ", Fixed(float32->median, 3), " ms, so half is ",
+        Fixed(float32->median / Quantile(times, 0.5), 2), "x as fast; it differs by up to ",
+        Fixed(100 * float32->error, 3), "% of the largest output\n");
 }
 
 [[maybe_unused]] const bool bench_registered = RegisterCommand({
     .name = "bench",
     .usage = "MODEL [[NAME=]FILE...]",
     .summary = "Times a model, on made-up inputs where no file is given.",
-    .flags = StrCat("input_shape warmup repeats profile trace prompt_tokens new_tokens json ",
-                    kModelFlags, " ", kInputFlags),
+    .flags = StrCat(
+        "input_shape warmup repeats profile trace against_float32 prompt_tokens new_tokens json ",
+        kModelFlags, " ", kInputFlags),
     .run = Bench,
 });
 

@@ -75,6 +75,8 @@ def main() -> None:
         unpack(requirement, members, out)
     vit = transformers.ViTForImageClassification.from_pretrained("google/vit-base-patch16-224")
     export(vit, ["logits"], {0: "batch"}, out / "vit.onnx")
+    resnet = transformers.ResNetForImageClassification.from_pretrained("microsoft/resnet-50")
+    export(resnet, ["logits"], {0: "batch"}, out / "resnet50.onnx")
     detr = transformers.DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50")
     export(detr, ["logits", "pred_boxes"], {0: "batch", 2: "height", 3: "width"}, out / "detr.onnx")
 

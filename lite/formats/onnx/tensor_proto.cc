@@ -1,4 +1,5 @@
 #include "lite/formats/onnx/tensor_proto.h"
+#include "lite/formats/onnx/deferred_weights.h"
 
 #include <algorithm>
 #include <array>
@@ -183,6 +184,7 @@ Tensor TensorReader::Decode(std::span<const std::byte> message) {
     ReadExternal(fields.external.location, fields.external.offset,
                  fields.external.length.value_or(tensor.bytes()), tensor);
   } else if (!fields.raw.empty()) {
+    if (source_.deferred != nullptr && source_.deferred->Take(fields.raw, tensor)) return tensor;
     const size_t spare = fields.raw.size() >= kSmallestShared ? kRawDataPrefix : 0;
     ShareOrCopy(source_.model, AlignPart(source_.model, fields.raw, element, spare), tensor, true);
   } else if (tensor.precision() == PRECISION(kFloat)) {

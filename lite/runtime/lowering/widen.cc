@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "lite/core/deferred.h"
 #include "lite/core/registry.h"
 #include "lite/runtime/lowering/precision.h"
 
@@ -80,6 +81,24 @@ class Widening {
            PreferredNarrowKernel(kernels_, node.op, narrow_) != nullptr;
   }
 
+  // Whether a node takes a part of a narrow constant that its other inputs choose, as an embedding
+  // does. Where the caller wants 16 bits, that part alone is widened.
+  bool LooksUp(const Node& node, const std::vector<Forms>& forms) const {
+    if (kernels_.arithmetic != Arithmetic::kHalf || node.inputs.size() != 2 ||
+        node.outputs.size() != 1 || std::ranges::count(node.inputs, kNoValue) != 0) {
+      return false;
+    }
+    const Forms& table = forms[node.inputs[0]];
+    const Forms& choice = forms[node.inputs[1]];
+    const auto takes_narrow = [&](const KernelInfo* kernel) {
+      return kernel->place.precision == PRECISION(kAny) &&
+             (kernel->precisions & SetOf(narrow_)) != 0;
+    };
+    return table.is_constant && table.declared_narrow && !choice.declared_narrow &&
+           forms[node.outputs[0]].declared_narrow && node.op != "cast" &&
+           std::ranges::any_of(kernels_.KernelsOf(node.op), takes_narrow);
+  }
+
   // As a bit cast does. A conversion would not keep every kind of NaN among them.
   bool MakesArbitraryBits(const Graph& graph, const Node& node) const {
     const OpInfo& op = registry::GetOp(node.op);
@@ -104,6 +123,22 @@ class Widening {
     return graph.Add("cast", {id}, {{"to", ToString(to)}}, StrCat(graph.value(id).name, "/", to));
   }
 
+  // For 16-bit arithmetic, a kernel will narrow large weights again as soon as it has read them.
+  Tensor WideConstant(const Tensor& narrow) const {
+    constexpr int64_t kFewestDeferred = 1 << 16;
+    if (kernels_.arithmetic != Arithmetic::kHalf || narrow.numel() < kFewestDeferred) {
+      return AsFloat32(narrow);
+    }
+    Tensor wide;
+    wide.set_precision(wide_);
+    wide.Resize(narrow.dims());
+    Defer(wide, [narrow](void* to) {
+      ReadElements(narrow.precision(), narrow.raw_data(), 0, narrow.numel(),
+                   static_cast<float*>(to));
+    });
+    return wide;
+  }
+
   ValueId Wide(Graph& graph, Forms& forms) {
     if (forms.wide != kNoValue) return forms.wide;
     const Tensor* constant = graph.constant(forms.narrow);
@@ -113,7 +148,7 @@ class Widening {
       LITE_THROW(kLimit, "as ", wide_, ", the weights pass the limit max_memory_bytes of ", limit_);
     }
     changed_ = true;
-    forms.wide = graph.AddConstant(AsFloat32(*constant), StrCat(graph.value(forms.narrow).name));
+    forms.wide = graph.AddConstant(WideConstant(*constant), StrCat(graph.value(forms.narrow).name));
     // At once, so that the model is never held in both types.
     if (!forms.read_narrow) graph.value(forms.narrow).constant.reset();
     return forms.wide;
@@ -140,7 +175,7 @@ class Widening {
     for (const Graph::Output& output : graph.outputs())
       forms[output.value].read_narrow = !is_nested;
     for (const Node& node : graph.nodes()) {
-      const bool stays_narrow = StaysNarrow(node);
+      const bool stays_narrow = StaysNarrow(node) || LooksUp(node, forms);
       for (const ValueId id : node.inputs) {
         if (id == kNoValue) continue;
         forms[id].read_narrow |= stays_narrow;
@@ -151,7 +186,7 @@ class Widening {
   }
 
   void WidenNode(Graph& graph, Node node, std::vector<Forms>& forms) {
-    const bool stays_narrow = StaysNarrow(node);
+    const bool stays_narrow = StaysNarrow(node) || LooksUp(node, forms);
     // The value that a cast takes its type from is about to change type.
     if (node.op == "cast" && node.input(1) != kNoValue && forms[node.inputs[1]].declared_narrow) {
       node.inputs.pop_back();

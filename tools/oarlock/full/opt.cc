@@ -69,6 +69,8 @@ void Opt(const Arguments& arguments) {
   LITE_ENSURE(FLAGS_weights.empty() || FLAGS_weights == "float16" || FLAGS_weights == "int8" ||
                   FLAGS_weights == "int4",
               "--weights is \"", FLAGS_weights, "\", but must be float16, int8 or int4");
+  LITE_ENSURE(config.precision() == Arithmetic::kFloat32 || !FLAGS_tailoring_out.empty(),
+              "a .oar file serves both precisions: give --precision when it is run");
   std::string path = FLAGS_optimize_out;
   if (!path.empty()) {
     if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
@@ -102,7 +104,7 @@ void Opt(const Arguments& arguments) {
     .summary = "Writes the optimised model in the deployment format.",
     .flags =
         "optimize_out model_dir model_file param_file valid_targets print_model_ops "
-        "tailoring_out plugin quantize calibration weights threads resize crop mean std "
+        "tailoring_out precision plugin quantize calibration weights threads resize crop mean std "
         "pixel_max bgr map_files max_file_bytes max_memory_bytes max_nodes max_nesting max_rank",
     .run = &Opt,
 });

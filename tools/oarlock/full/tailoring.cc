@@ -53,6 +53,8 @@ std::vector<std::string> IsaCeilings() {
 
 class Needs {
  public:
+  explicit Needs(Arithmetic precision) : precision_(precision) {}
+
   void AddOperator(std::string_view op) { lines_.emplace(op); }
 
   void AddPicked(const KernelInfo& picked) {
@@ -115,9 +117,10 @@ class Needs {
  private:
   // A plugin's kernels are kept with their operator.
   void AddKernel(const KernelInfo& kernel) {
-    if (kernel.builtin) lines_.insert(SpellKernel(kernel));
+    if (kernel.builtin && kernel.arithmetic <= precision_) lines_.insert(SpellKernel(kernel));
   }
 
+  Arithmetic precision_;
   std::set<std::string> lines_;
 };
 
@@ -162,7 +165,13 @@ std::map<std::string, int> CountOps(const Graph& graph) {
 }
 
 std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
-  Needs needs;
+  std::set<std::string> lines;
+  if (config.precision() == Arithmetic::kHalf) {  // Such a runtime serves float32 as well.
+    Config exact = config;
+    exact.set_precision(Arithmetic::kFloat32);
+    lines = ListRegistrations(graph, exact);
+  }
+  Needs needs(config.precision());
   needs.AddPlugins();
   for (const auto& [op, count] : CountOps(graph)) needs.AddOperator(op);
   AddLowered(needs, graph, config);
@@ -182,7 +191,8 @@ std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
     config.set_valid_places(cpu);
     AddLowered(needs, graph, config);
   }
-  return needs.lines();
+  lines.insert(needs.lines().begin(), needs.lines().end());
+  return lines;
 }
 
 }  // namespace lite::cli

@@ -167,7 +167,7 @@ void Tune(const Arguments& arguments) {
   const Config config = MakeConfig(arguments[0]);
   Tuner tuner(config, std::span(arguments).subspan(1));
   CheckWritable(FLAGS_tuning_out);
-  WriteFile(FLAGS_tuning_out, SerializeTuning(tuner.graph(), tuner.Choose()));
+  WriteFile(FLAGS_tuning_out, SerializeTuning(tuner.graph(), tuner.Choose(), config.precision()));
 }
 
 [[maybe_unused]] const bool tune_registered = RegisterCommand({

@@ -1,0 +1,24 @@
+#pragma once
+
+// Weights that get their values when they are first read. A kernel that packs them into 16 bits
+// then frees them, so that a model is never in memory in float32 all at once.
+
+#include <functional>
+#include <memory>
+
+#include "lite/core/tailoring.h"
+#include "lite/core/tensor.h"
+
+// Importers and widening defer, and a tailored runtime may have neither.
+#define OARLOCK_KEEPS_DEFERRED OARLOCK_KEEPS_OP("cast")
+
+namespace lite {
+
+// Gives `tensor` memory that `fill` writes when the tensor or a copy is first read, on any thread.
+// Returns a handle for FillDeferred.
+std::weak_ptr<const void> Defer(Tensor& tensor, std::function<void(void*)> fill);
+
+// Does nothing unless this is the owner of a deferred tensor that has not been read.
+void FillDeferred(const std::shared_ptr<const void>& owner);
+
+}  // namespace lite
