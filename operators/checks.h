@@ -10,7 +10,7 @@
 namespace lite::operators {
 
 constexpr bool IsReal(PrecisionType precision) {
-  return (SetOf(precision) & (kFloatTypes | SetOf(PRECISION(kFP16)))) != 0;
+  return (SetOf(precision) & (kFloatTypes | SetOf(PRECISION(kFP16), PRECISION(kBF16)))) != 0;
 }
 
 void ExpectRank(const Tensor* tensor, const char* slot, int rank);

@@ -56,7 +56,9 @@ class HostOneHot : public AnyTypeKernel {
 };
 
 REGISTER_LITE_KERNEL(constant_of_shape, kHost, kAny, kNCHW, HostConstantOfShape, def).Finalize();
-REGISTER_LITE_KERNEL(range, kHost, kAny, kNCHW, HostRange, def).Finalize();
+REGISTER_LITE_KERNEL(range, kHost, kAny, kNCHW, HostRange, def)
+    .Precisions(kAllTypes | SetOf(PRECISION(kBF16)))
+    .Finalize();
 REGISTER_LITE_KERNEL(one_hot, kHost, kAny, kNCHW, HostOneHot, def).Finalize();
 
 }  // namespace

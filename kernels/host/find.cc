@@ -38,7 +38,7 @@ class HostNonZero : public AnyTypeKernel {
 // Negative, zero or positive, as the first row is less than, equal to or greater than the second.
 template <class T>
 int CompareRows(const void* first, const void* second, int64_t count) {
-  using Ordered = std::conditional_t<std::is_same_v<T, Float16>, float, T>;
+  using Ordered = std::conditional_t<std::is_class_v<T>, float, T>;
   for (int64_t i = 0; i < count; ++i) {
     const auto a = static_cast<Ordered>(static_cast<const T*>(first)[i]);
     const auto b = static_cast<Ordered>(static_cast<const T*>(second)[i]);
@@ -50,6 +50,8 @@ int CompareRows(const void* first, const void* second, int64_t count) {
 
 class HostUnique : public AnyTypeKernel {
  public:
+  static constexpr PrecisionSet kTypes = kAllTypes | SetOf(PRECISION(kBF16));
+
   void Run() override {
     const auto& p = Param<operators::UniqueParam>();
     const int64_t size = p.X->dims()[p.dim];
@@ -58,7 +60,7 @@ class HostUnique : public AnyTypeKernel {
     LITE_ENSURE(p.X->numel() != 0 || size == 0, "the slices are empty");
     const Source x = ElementsOf(*p.X);
     int (*compare_rows)(const void*, const void*, int64_t) = nullptr;
-    VisitType<kAllTypes>(p.X->precision(), [&]<class T>() { compare_rows = CompareRows<T>; });
+    VisitType<kTypes>(p.X->precision(), [&]<class T>() { compare_rows = CompareRows<T>; });
     const auto compare = [&](int64_t a, int64_t b) {
       int order = 0;
       for (int64_t o = 0; o < outer && order == 0; ++o) {
@@ -119,7 +121,7 @@ class HostUnique : public AnyTypeKernel {
 
 REGISTER_LITE_KERNEL(nonzero, kHost, kAny, kNCHW, HostNonZero, def).Finalize();
 REGISTER_LITE_KERNEL(unique, kHost, kAny, kNCHW, HostUnique, def)
-
+    .Precisions(HostUnique::kTypes)
     .Finalize();
 
 }  // namespace

@@ -41,6 +41,7 @@ class RandomCompute : public RandomKernel<operators::RandomParam> {
     // Leaves only the bits that the type holds, so that no draw is rounded up to 1.
     const PrecisionType type = p.Out->precision();
     const double steps = type == PRECISION(kFP16)    ? 0x1p11
+                         : type == PRECISION(kBF16)  ? 0x1p8
                          : type == PRECISION(kFloat) ? 0x1p24
                                                      : 0x1p53;
     for (int64_t i = 0; i < p.Out->numel(); ++i) {

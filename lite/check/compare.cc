@@ -10,7 +10,7 @@ namespace lite::check {
 namespace {
 
 bool IsReal(PrecisionType precision) {
-  return (SetOf(precision) & (kFloatTypes | SetOf(PRECISION(kFP16)))) != 0;
+  return (SetOf(precision) & (kFloatTypes | SetOf(PRECISION(kFP16), PRECISION(kBF16)))) != 0;
 }
 
 std::vector<double> AsDoubles(const Tensor& tensor) {

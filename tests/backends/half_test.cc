@@ -172,7 +172,12 @@ TEST(Half, InfinitiesAndNansReachOnlyTheirOwnOutputs) {
 }
 
 TEST(Half, ANoDataValueStaysInsideItsWindows) {
-  const Graph graph = OneNode("conv", {Random({16, 16, 3, 3}, 2)}, {{"auto_pad", "same_upper"}});
+  // Its weights are all of one size, so that each output that it reaches is large.
+  Tensor w = Random({16, 16, 3, 3}, 2);
+  for (int64_t filter = 0; filter < 16; ++filter) {
+    std::fill_n(w.mutable_data<float>() + (filter * 16 + 3) * 9, 9, filter % 2 == 0 ? 0.5F : -0.5F);
+  }
+  const Graph graph = OneNode("conv", {w}, {{"auto_pad", "same_upper"}});
   for (const float outlier : {-9999.0F, -1e30F, kInfinity}) {
     Tensor x = Random({1, 16, 16, 24});
     x.mutable_data<float>()[3 * 16 * 24 + 5 * 24 + 6] = outlier;

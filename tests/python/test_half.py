@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import ml_dtypes
 import numpy as np
@@ -80,7 +81,8 @@ def test_a_file_that_is_cut_short_gets_the_same_error_in_both_precisions(tmp_pat
 @pytest.mark.parametrize("dtype", [np.float32, np.float16, ml_dtypes.bfloat16])
 def test_weights_are_never_in_memory_in_float32_all_at_once(tmp_path, dtype):
     (tmp_path / "model.onnx").write_bytes(layers(48, dtype=dtype)[0])
-    output = subprocess.check_output([sys.executable, "-c", PEAK, "model.onnx"], text=True)
+    command = [sys.executable, "-c", PEAK, tmp_path / "model.onnx"]
+    output = subprocess.check_output(command, cwd=Path(oarlock.__file__).parents[1], text=True)
     peak, narrowed = output.split()
     if narrowed == "False":
         pytest.skip("this CPU has no 16-bit kernel that beats float32")
@@ -135,3 +137,23 @@ def test_tailoring_keeps_16_bit_kernels_only_when_asked(tmp_path):
         kept[name] = set((tmp_path / f"{name}.txt").read_text().splitlines())
     assert kept["float32"] < kept["half"]
     assert kept["half"] - kept["float32"] == {line for line in kept["half"] if "16_" in line}
+
+
+def test_bfloat16_inputs_and_outputs_cross_python_and_the_command(tmp_path):
+    declared = (ml_dtypes.bfloat16, [2])
+    two = {"two": np.array(2, ml_dtypes.bfloat16)}
+    model = make_model(
+        [helper.make_node("Mul", ["x", "two"], ["y"])], {"x": declared}, {"y": declared}, two
+    )
+    session = oarlock.InferenceSession(model)
+    assert session.get_inputs()[0].type == "tensor(bfloat16)"
+    (y,) = session.run(None, {"x": np.array([1.5, -(2.0**100)], ml_dtypes.bfloat16)})
+    assert (y.dtype, y.astype(float).tolist()) == (ml_dtypes.bfloat16, [3, -(2.0**101)])
+    with pytest.raises(oarlock.InvalidError, match="was given uint16"):
+        session.run(None, {"x": np.zeros(2, np.uint16)})
+
+    (tmp_path / "model.onnx").write_bytes(model)
+    np.save("x.npy", np.array([1.5, -4], np.float32))
+    call("opt", "model.onnx", "--optimize_out=model.oar")
+    call("run", "model.oar", "x.npy", "--output_dir=.")
+    assert np.load("output_0.npy").tolist() == [3, -8]

@@ -15,6 +15,7 @@ from onnx import TensorProto, numpy_helper
 from onnx.backend.test.case.node import collect_testcases
 
 NUMPY_TYPES = set(range(TensorProto.FLOAT, TensorProto.UINT64 + 1)) - {TensorProto.STRING}
+NUMPY_TYPES.add(TensorProto.BFLOAT16)  # Through ml_dtypes.
 LISTED = (Path(__file__).parent / "onnx_refusals.txt").read_text().splitlines()
 REFUSALS = {line for line in LISTED if line and not line.startswith("#")}
 # ONNX drew their expected values from NumPy's generator, which the specification does not ask for.
@@ -61,7 +62,10 @@ def run(name, **options):
 def test_gives_the_expected_values(name):
     for options in ({}, {"valid_targets": ["host"], "optimize": False}):
         for actual, expected in run(name, **options):
-            if expected.dtype.kind == "f":
+            if expected.dtype.name == "bfloat16":  # ONNX's own runner allows it 2^-6.
+                assert actual.dtype == expected.dtype
+                np.testing.assert_allclose(actual.astype("f"), expected.astype("f"), rtol=2**-6)
+            elif expected.dtype.kind == "f":
                 atol = 1e-5 if CASES[name].atol > 0 else 0
                 if ROUNDED.fullmatch(name):
                     atol = np.finfo(expected.dtype).eps

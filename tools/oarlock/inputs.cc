@@ -118,7 +118,7 @@ Tensor SampleTensor(PrecisionType declared, const DDim& dims, const Limits& limi
   const bool real = (SetOf(precision) & (kIntegerTypes | SetOf(PRECISION(kBool)))) == 0;
   const bool bytes = precision == PRECISION(kUInt8) || precision == PRECISION(kInt8);
   uint32_t state = 1;
-  VisitType<kAllTypes>(precision, [&]<class T>() {
+  VisitType<kAllTypes | SetOf(PRECISION(kBF16))>(precision, [&]<class T>() {
     for (T& value : tensor.mutable_values<T>()) {
       state = state * 1664525U + 1013904223U;
       const float unit = static_cast<float>(state >> 8) * 0x1p-24F;
@@ -147,8 +147,17 @@ double PrepareAndRun(Predictor& predictor) {
   return milliseconds;
 }
 
+// Neither a .npy file nor a picture holds bfloat16, so float32 stands in for it.
+Tensor InDeclaredType(const Tensor& tensor, PrecisionType declared) {
+  if (declared != PRECISION(kBF16) || tensor.precision() != PRECISION(kFloat)) return tensor;
+  Tensor narrow(declared, tensor.dims());
+  std::ranges::transform(tensor.values<float>(), narrow.mutable_data<BFloat16>(),
+                         [](float value) { return BFloat16(value); });
+  return narrow;
+}
+
 void Feed(Predictor& predictor, size_t index, const Tensor& tensor, const LoD& lod) {
-  predictor.GetInput(index)->CopyFrom(tensor);
+  predictor.GetInput(index)->CopyFrom(InDeclaredType(tensor, predictor.inputs()[index].precision));
   predictor.GetInput(index)->set_lod(lod);
 }
 

@@ -95,6 +95,7 @@ Tensor ParseNpy(std::string_view file) {
 }
 
 std::string SerializeNpy(const Tensor& tensor) {
+  if (tensor.precision() == PRECISION(kBF16)) return SerializeNpy(AsFloat32(tensor));
   std::string header =
       StrCat("{'descr': '", SizeOf(tensor.precision()) == 1 ? "|" : "<",
              TypeCode(tensor.precision()), "', 'fortran_order': False, 'shape': (");

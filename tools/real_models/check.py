@@ -69,6 +69,7 @@ INPUTS: dict[str, Callable[[], Iterator[Feeds]]] = {
     "minilm": sentences,
     "piper": phonemes,
     "silero_vad": speech,
+    "resnet50": lambda: pictures("pixel_values", (1, 224, 224), (2, 224, 224)),
     "vit": lambda: pictures("pixel_values", (1, 224, 224), (2, 224, 224)),
     "detr": lambda: pictures("pixel_values", (1, 224, 288), (2, 130, 97)),
 }

@@ -60,6 +60,7 @@ constexpr auto kElementTypes = std::to_array<ElementType>({
     {PRECISION(kUInt32), Code::UInt},
     {PRECISION(kUInt64), Code::UInt},
     {PRECISION(kBool), Code::Bool},
+    {PRECISION(kBF16), Code::UInt},  // NumPy has no such type, so it crosses as its bits.
 });
 
 // Names and messages hold whatever bytes the model's file did.
@@ -78,11 +79,13 @@ std::span<const std::byte> Bytes(const InputArray& array) {
 }
 
 // A tensor that reads the array's memory in place.
-Tensor Borrow(const InputArray& array, const Offsets& lod) {
+Tensor Borrow(const InputArray& array, const Offsets& lod, const TensorInfo& declared) {
   const auto* type = std::ranges::find(kElementTypes, array.dtype(), &ElementType::dtype);
   LITE_SUPPORTS(type != kElementTypes.end(), "its elements must be real numbers or booleans");
   Tensor tensor;
-  tensor.set_precision(type->precision);
+  const bool is_bits =
+      declared.precision == PRECISION(kBF16) && type->precision == PRECISION(kUInt16);
+  tensor.set_precision(is_bits ? declared.precision : type->precision);
   tensor.Resize(std::span(array.shape_ptr(), array.ndim()));
   tensor.set_lod(LoD::FromOffsets(lod));
   tensor.ShareExternalMemory(array.data(), array.nbytes());
@@ -99,8 +102,11 @@ nb::object ToArray(const Tensor& tensor) {
   const nb::capsule owner(kept.release(), [](void* pointer) noexcept {
     std::default_delete<Tensor>()(static_cast<Tensor*>(pointer));
   });
-  return nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, type->dtype())
-      .cast();
+  const nb::object array =
+      nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, type->dtype())
+          .cast();
+  if (tensor.precision() != PRECISION(kBF16)) return array;
+  return array.attr("view")(nb::module_::import_("ml_dtypes").attr("bfloat16"));
 }
 
 nb::list Describe(const std::vector<TensorInfo>& tensors) {
@@ -146,7 +152,7 @@ class Session {
       // The inputs point into these arrays until the next run replaces them all.
       for (size_t i = 0; i < arrays.size(); ++i) {
         try {
-          *predictor.GetInput(i) = Borrow(arrays[i], lods[i]);
+          *predictor.GetInput(i) = Borrow(arrays[i], lods[i], infos[i]);
         } catch (const Error& error) {
           throw error.In(StrCat("input \"", infos[i].name, "\""));
         }
@@ -196,7 +202,7 @@ CalibrationSamples SamplesFrom(size_t count, const nb::callable& sample) {
     const auto arrays = nb::cast<std::vector<InputArray>>(given[0]);
     const auto lods = nb::cast<std::vector<Offsets>>(given[1]);
     for (size_t i = 0; i < arrays.size(); ++i) {
-      predictor.GetInput(i)->CopyFrom(Borrow(arrays[i], lods.at(i)));
+      predictor.GetInput(i)->CopyFrom(Borrow(arrays[i], lods.at(i), predictor.inputs().at(i)));
     }
   };
   return {.count = count, .feed = feed};

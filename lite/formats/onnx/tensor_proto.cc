@@ -137,8 +137,9 @@ bool BelongsToModel(const std::string& real_path, const std::string& model) {
 
 PrecisionType ToPrecision(int64_t data_type) {
   using enum PrecisionType;
-  static constexpr std::array kTypes = {kAny,   kFloat, kUInt8, kInt8, kUInt16, kInt16,  kInt32,
-                                        kInt64, kAny,   kBool,  kFP16, kFP64,   kUInt32, kUInt64};
+  static constexpr std::array kTypes = {kAny,    kFloat,  kUInt8, kInt8, kUInt16, kInt16,
+                                        kInt32,  kInt64,  kAny,   kBool, kFP16,   kFP64,
+                                        kUInt32, kUInt64, kAny,   kAny,  kBF16};
   if (data_type >= 0 && data_type < std::ssize(kTypes) && kTypes[data_type] != kAny) {
     return kTypes[data_type];
   }
@@ -147,7 +148,6 @@ PrecisionType ToPrecision(int64_t data_type) {
   LITE_ENSURE(data_type > 0, "a tensor has no element type");
   const char* name = data_type == 8    ? "string"
                      : data_type <= 15 ? "complex"
-                     : data_type == 16 ? "bfloat16"
                                        : "a number of 8 bits or fewer";
   LITE_THROW(kUnsupported, "ONNX element type ", data_type, " (", name, ") is not supported");
 }

@@ -1,6 +1,7 @@
 """InferenceSession, with the methods that ONNX Runtime's users know."""
 
 import copy
+import importlib
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
@@ -101,6 +102,13 @@ def _node_arg(name: str, dtype: str | None, sizes: list[int] | None, names: list
     if sizes is not None:
         labels = names or [""] * len(sizes)
         shape = [n if n >= 0 else label or None for n, label in zip(sizes, labels, strict=True)]
+    if dtype == "bfloat16":
+        try:
+            importlib.import_module("ml_dtypes")  # It teaches NumPy that name.
+        except ImportError as error:
+            raise UnsupportedError(
+                f'"{name}" is bfloat16, which needs the package ml_dtypes'
+            ) from error
     return NodeArg(name, np.dtype(dtype) if dtype else None, shape)
 
 
@@ -135,6 +143,10 @@ def _as_input(value: ArrayLike, declared: NodeArg) -> NDArray[Any]:
     """Copies only what is not contiguous, aligned and in this machine's byte order."""
     try:
         array = np.asarray(value)
+        if declared.dtype is not None and declared.dtype.name == "bfloat16":
+            if isinstance(value, np.ndarray) and array.dtype != declared.dtype:
+                raise ValueError(f"it needs ml_dtypes.bfloat16, but was given {array.dtype}")
+            return np.array(array, declared.dtype, order="C").view(np.uint16)
         # Python's own numbers have no width, so they take the input's.
         is_plain = isinstance(value, list | tuple) or type(value) in (bool, int, float)
         if is_plain and declared.dtype is not None:
