@@ -37,13 +37,15 @@ inline void AimAt(const Panel& panel, const Sink& sink, float* bias, Strip& stri
 
 // FinishTile for a matrix that is narrower than a vector.
 [[gnu::noinline]] inline void FinishNarrowRows(const Strip& strip, const GemmRow* rows, int count,
-                                               const float* sums) {
+                                               float* sums) {
   const ConstRows residual = strip.residual;
   const Rows out = strip.out;
   for (ptrdiff_t c = 0; c < kLanes + strip.last; ++c) {
+    for (int r = 0; r < count && residual.data != nullptr; ++r) {
+      sums[r * kLanes + c] += residual[rows[r].index][c];
+    }
     for (int r = 0; r < count; ++r) {
-      float sum = sums[r * kLanes + c];
-      if (residual.data != nullptr) sum += residual[rows[r].index][c];
+      const float sum = sums[r * kLanes + c];
       out[rows[r].index][c] = strip.clamps ? std::min(std::max(sum, strip.low), strip.high) : sum;
     }
   }

@@ -17,8 +17,9 @@ constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr float kLowest = std::numeric_limits<float>::lowest();
 
 // Runs a graph of one node on each 16-bit kernel that this CPU has and that takes it. Every run of
-// `width` outputs must be right to within a share of its own largest: 1% for bfloat16 and for
-// Winograd, and less for the formats that carry more bits.
+// `width` outputs must be right to within a share of its own largest. That is 1% where two operands
+// in bfloat16, or 64 roundings of a float16 sum, may all err the same way, and through Winograd's
+// transforms; and 0.1% for the integers.
 void ExpectEachKernelRight(const Graph& graph, const Tensor& x, int64_t width) {
   const Tensor expected = RunGraph(graph, {x}, {{TARGET(kHost)}})[0];
   const std::string& op = graph.nodes()[0].op;
@@ -34,7 +35,7 @@ void ExpectEachKernelRight(const Graph& graph, const Tensor& x, int64_t width) {
     const auto has = [&](std::string_view part) {
       return kernel->alias.find(part) != std::string::npos;
     };
-    const double bound = has("bfloat16") || has("winograd") ? 1e-2 : has("float16") ? 5e-3 : 1e-3;
+    const double bound = has("int16") && !has("winograd") ? 1e-3 : 1e-2;
     double worst = 0;
     for (int64_t first = 0; first < y.numel(); first += width) {
       double error = 0;
@@ -115,6 +116,10 @@ TEST(Half, EqualTermsOverflowNoSum) {
                             19);
     }
   }
+}
+
+TEST(Half, AnOddRowOfANarrowMatrixAddsEachSliceOnce) {
+  ExpectEachKernelRight(OneNode("matmul", {Random({1100, 3}, 2)}), Random({5, 1100}), 15);
 }
 
 TEST(Half, ARowKeepsItsBitsWhateverTheOtherRowsHold) {

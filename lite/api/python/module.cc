@@ -346,7 +346,8 @@ void BindGenerator(const nb::module_& module) {
              // Start copies what it needs of these, and the next one replaces them all.
              for (size_t i = 0; i < g.inputs().size(); ++i) {
                const std::optional<InputArray>& array = arrays.at(i);
-               *g.GetInputByName(g.inputs()[i].name) = array ? Borrow(*array, {}) : Tensor();
+               *g.GetInputByName(g.inputs()[i].name) =
+                   array ? Borrow(*array, {}, g.inputs()[i]) : Tensor();
              }
              const nb::gil_scoped_release release;
              g.Start(prompt, options);
