@@ -20,6 +20,7 @@ namespace lite::simd::inline LITE_ISA {
 struct ConvShape {
   int64_t taps() const { return window.kernel.production(); }
   int64_t output_pixels() const { return batch * window.output.production(); }
+  bool in_float32() const { return multiplier == &FloatMultiplier(); }
   // The floats of a packed matrix with a column for each filter.
   int64_t MatrixFloats(int64_t depth) const { return multiplier->PackedFloats(depth, filters); }
 

@@ -72,6 +72,9 @@ int64_t PanelCount(int64_t columns);
 // must be multiplied by the Multiplier that packed it.
 class Multiplier {
  public:
+  // Whether it is accurate enough for so many dense rows of weights, which may be the matrix or its
+  // transpose. It may allocate.
+  virtual bool Suits(ConstRows /*weights*/, int64_t /*rows*/) const { return true; }
   virtual int64_t PackedFloats(int64_t depth, int64_t columns) const = 0;
   virtual void Pack(const MatrixView& matrix, float* packed) const = 0;
   virtual void MultiplyRows(const GemmLeft& left, const PackedMatrix& b, const Sink& sink,

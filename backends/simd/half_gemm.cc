@@ -34,7 +34,7 @@ template <class Format, int kRows, int kVectors>
     Unroll<kRows>([&](auto r) {
       const Vec row_scale = Splat(left.scales()[first + r]);
       Unroll<kVectors>([&](auto v) {
-        sum[r][v] = Fma(sum[r][v], row_scale * Load(strip.scales + v * kLanes),
+        sum[r][v] = Fma(sum[r][v] * Load(strip.scales + v * kLanes), row_scale,
                         Load(strip.bias + v * kLanes));
       });
     });
@@ -45,6 +45,8 @@ template <class Format, int kRows, int kVectors>
 template <class Format>
 class HalfProduct final : public Multiplier {
  public:
+  bool Suits(ConstRows weights, int64_t rows) const override { return SuitsHalf(weights, rows); }
+
   int64_t PackedFloats(int64_t depth, int64_t columns) const override {
     return HalfLayout(depth, columns, Format::kDepthUnit).floats();
   }
@@ -205,7 +207,7 @@ class HalfProduct final : public Multiplier {
           const uint16_t bits = weights[(k - k % kStep) * width + k % kStep];
           sum += x[k] * ((bits & 0x7fff) == 0 ? 0.0F : (bits > 0x7fff ? -1.0F : 1.0F));
         }
-        sum *= slice.scales()[panel.column + lane];
+        if (std::signbit(slice.scales()[panel.column + lane])) sum = -sum;
         if (sink.bias != nullptr) sum += sink.bias[column];
         if (sink.residual.data != nullptr) sum += sink.residual.data[column];
         sink.out.data[column] = strip.clamps ? std::min(std::max(sum, strip.low), strip.high) : sum;

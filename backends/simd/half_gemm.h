@@ -31,6 +31,17 @@ struct FusedInt16Format;
 struct Float16Format;
 struct BFloat16Format;
 
+// Far above a trained weight, and low enough that rounding cannot take a finite result past the
+// largest float, whatever the other operand holds.
+inline constexpr float kLargestHalfWeight = 1024;
+
+// Whether `rows` dense rows of weights may be narrowed. They must be below kLargestHalfWeight, and
+// each row and column must be all zeros or have under a quarter of them, not counting those of the
+// lines across it that are all zeros. Other matrices keep some inputs from some outputs, as a mel
+// filter bank or one in diagonal blocks does. Small values must then come through beside large
+// ones, which one scale for a whole row of inputs does not allow.
+bool SuitsHalf(ConstRows weights, int64_t rows);
+
 template <class Format>
 const Multiplier& HalfMultiplier();
 

@@ -85,7 +85,6 @@ class SlicePacker {
 
  private:
   static constexpr float kLeastNormal = std::numeric_limits<float>::min();
-  static constexpr float kInfinity = std::numeric_limits<float>::infinity();
 
   // Visits each vector of each panel, with its weights in `values_`.
   template <class Visit>
@@ -125,13 +124,11 @@ class SlicePacker {
     }
   }
 
-  static Vec FiniteSize(Vec x) { return IfLess(Abs(x), Splat(kInfinity), Abs(x), Splat(0)); }
-
-  // The largest finite size in each column, within a range that has normal reciprocals.
+  // The largest size in each column, and never zero.
   Vec Peak() const {
     Vec peak = Splat(kLeastNormal);
-    for (int64_t k = 0; k < depth_; ++k) peak = Max(FiniteSize(values_[k]), peak);
-    return Min(peak, Splat(0x1p126F));
+    for (int64_t k = 0; k < depth_; ++k) peak = Max(Abs(values_[k]), peak);
+    return peak;
   }
 
   // Every column has the same say, whatever its own scale is.
@@ -142,7 +139,7 @@ class SlicePacker {
       const Vec inverse = Splat(1) / Peak();
       for (int64_t k = 0; k < depth_; ++k) {
         const Vec size = Abs(values_[k]);
-        const Vec share = IfLess(size, Splat(kInfinity), size * inverse, Splat(1));
+        const Vec share = size * inverse;
         shares[k] = shares[k] + IfLess(Splat(0), size, Max(Splat(0x1p-100F), share), share);
       }
     });
@@ -168,26 +165,21 @@ class SlicePacker {
       const Vec inverse = Splat(1) / peak;
       Vec squares = Splat(kLeastNormal);
       Vec largest = Splat(kLeastNormal);
-      Vec not_finite = Splat(0);
       for (int64_t k = 0; k < depth_; ++k) {
-        const Vec size = FiniteSize(values_[k]) * inverse * Splat(inverse_balance_[k]);
+        const Vec size = Abs(values_[k]) * inverse * Splat(inverse_balance_[k]);
         squares = Fma(size, size, squares);
         largest = Max(size, largest);
-        not_finite = MaxKeepingNan(Abs(values_[k]) - FiniteSize(values_[k]), not_finite);
       }
-      // A column with an infinity keeps the signs of those alone, and an infinite scale.
-      const auto if_finite = [&](Vec yes, Vec no) { return IfLess(not_finite, Splat(1), yes, no); };
       const Vec step =
           Max(Sqrt(squares) * Splat(1 / kRange.column_length), largest * Splat(1 / kRange.largest));
       const Vec factor = Splat(1) / step;
       for (int64_t k = 0; k < depth_; ++k) {
         const Vec size = Abs(values_[k]);
         const Vec scaled = size * inverse * Splat(inverse_balance_[k]) * factor;
-        const Vec finite = IfLess(Splat(0), size, Max(Splat(kRange.least), scaled), Splat(0));
-        const Vec infinite = IfLess(size, Splat(kInfinity), Splat(0), Splat(1));
-        values_[k] = WithSign(if_finite(finite, infinite), values_[k]);
+        values_[k] = WithSign(IfLess(Splat(0), size, Max(Splat(kRange.least), scaled), Splat(0)),
+                              values_[k]);
       }
-      return if_finite(peak * step, not_finite);
+      return peak * step;
     }
   }
 

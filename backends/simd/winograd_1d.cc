@@ -14,7 +14,9 @@ namespace {
 
 constexpr int kStrandTile = 4;
 constexpr int64_t kMostStrandTiles = 192;
-constexpr float kMostStrandSpread = 50;  // For TileGuard.
+// For TileGuard, in float32 and in 16 bits.
+constexpr float kMostStrandSpread = 50;
+constexpr float kMostHalfStrandSpread = 12;
 
 // `tiles` tiles along a row of `size` pixels, whose entries are `dilation` apart from `first`.
 struct Strand {
@@ -60,9 +62,9 @@ inline Vec SizeOfStrandProducts(Vec plus, Vec minus) { return Abs(plus) + Abs(mi
 
 template <int kTaps>
 [[gnu::noinline, gnu::flatten]] bool IsStrandTileTrusted(ConstRows points, int64_t filters,
-                                                         int64_t outputs) {
+                                                         int64_t outputs, float most_spread) {
   constexpr int kSize = kStrandTile + kTaps - 1;
-  TileGuard<1, kStrandTile> guard(filters, 1, outputs, kMostStrandSpread, [&](int64_t c) {
+  TileGuard<1, kStrandTile> guard(filters, 1, outputs, most_spread, [&](int64_t c) {
     return SizeOfStrandProducts(Load(points[0] + c), Load(points[1] + c));
   });
   for (int64_t next = 0; next < filters && !guard.trusted(); next += kLanes) {
@@ -82,6 +84,7 @@ template <int kTaps>
 template <int kTaps>
 [[gnu::noinline, gnu::flatten]] void TransformStrandOutput(const Strand strand,
                                                            const ConstRows points, const Sink sink,
+                                                           float most_spread,
                                                            FunctionRef<void(int64_t)> redo) {
   constexpr int kSize = kStrandTile + kTaps - 1;
   const TileActivation act(sink.act);
@@ -93,6 +96,7 @@ template <int kTaps>
                CeilDiv(std::max<int64_t>(strand.size - strand.first, 0), strand.dilation));
   const int64_t out_step = strand.dilation * sink.out.pitch;
   const int64_t residual_step = strand.dilation * sink.residual.pitch;
+  const float least_share = 0x1p-32F / most_spread;
   float margins[kMostStrandTiles * kStrandTile + kLanes];
   const auto transform = [&](int64_t first, auto count) {
     const float* from = points.data + first / kStrandTile * filters;
@@ -120,7 +124,7 @@ template <int kTaps>
       each([&](auto i) { Store(sink.out[x] + c + i * out_step, value[i]); });
     }
     // The detour overflows for products that are close to overflowing.
-    const Vec needed = peak * Splat(0x1p32F) * Splat(0x1p-32F / kMostStrandSpread);
+    const Vec needed = peak * Splat(0x1p32F) * Splat(least_share);
     Unroll<kStrandTile>([&](auto i) { y[i] = Abs(y[i]) - needed; });
     const Vec four = SumsOfFour(y);
     Store(margins + first, Fma(four, Splat(0), four));  // NaN unless it is finite.
@@ -140,7 +144,7 @@ template <int kTaps>
     const int64_t end = std::min(outputs, first + kStrandTile);
     if (std::all_of(margins + first, margins + end, [](float margin) { return margin >= 0; }) ||
         IsStrandTileTrusted<kTaps>(points.From(0, first / kStrandTile * filters), filters,
-                                   end - first)) {
+                                   end - first, most_spread)) {
       continue;
     }
     for (int64_t i = first; i < end; ++i) redo(strand.first + i * strand.dilation);
@@ -188,7 +192,7 @@ void Winograd1d<kTaps>::Pack(const float* weights, float* packed) const {
     shape_.multiplier->Pack({weights + tap, channels, shape_.filters, taps, taps * channels},
                             of_taps[tap]);
   }
-  if (shape_.multiplier != &FloatMultiplier()) {
+  if (!shape_.in_float32()) {
     // Narrow weights cannot be transformed where they lie, so each matrix is made in float32 first.
     const auto factors = FilterFactors<kStrandTile, kTaps>();
     TapMixer mixer(weights, channels, shape_.filters, taps);
@@ -279,6 +283,7 @@ void Winograd1d<kTaps>::RunBlock(const ConvData& data, int64_t block, float* scr
   for (int64_t s = 0; s < strands; ++s) {
     TransformStrandOutput<kTaps>({first + s, dilation, width, tiles, filters},
                                  {products.data + s * tiles * filters, product_step_}, sink,
+                                 shape_.in_float32() ? kMostStrandSpread : kMostHalfStrandSpread,
                                  [&](int64_t x) { direct.Add(image, 0, x); });
   }
   direct.Flush();

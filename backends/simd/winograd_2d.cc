@@ -59,6 +59,8 @@ class WinogradBlock {
   static constexpr int kPoints = kSide * kSide;
   // For TileGuard: measured to keep the error within about 1e-4 of a pixel's largest output.
   static constexpr float kMostSpread = kTile == 6 ? 160 : (kTile == 4 ? 250 : 500);
+  // The same within about 1e-2, in 16 bits. Ordinary data reaches about half of it.
+  static constexpr float kMostHalfSpread = 40;
 
   // From one transformed tile to the next: an odd number of cache lines.
   static int64_t TileStep(int64_t channels) {
@@ -215,7 +217,8 @@ class WinogradBlock {
     const Vec low = Splat(act.low);
     const Vec high = Splat(act.high);
     const ConstRows in{products_[tile.index], PointStep(filters)};
-    TileGuard<kTile, kTile> guard(filters, rows, columns, kMostSpread,
+    TileGuard<kTile, kTile> guard(filters, rows, columns,
+                                  shape_.in_float32() ? kMostSpread : kMostHalfSpread,
                                   [&](int64_t c) { return SizeOfProducts(in, c); });
     for (int64_t next = 0; next < filters; next += kLanes) {
       const int64_t c = Overlapped(next, filters);
@@ -294,7 +297,7 @@ void Winograd2d<kTile>::Pack(const float* weights, float* packed) const {
   const auto tap_view = [&](int tap) {
     return MatrixView{weights + tap, channels, filters, 9, 9 * channels};
   };
-  if (shape_.multiplier == &FloatMultiplier()) {
+  if (shape_.in_float32()) {
     for (int tap = 0; tap < 9; ++tap) simd::Pack(tap_view(tap), matrices[MatrixOfTap<kTile>(tap)]);
     return TransformFilters2d<kTile>(matrices);
   }

@@ -15,8 +15,8 @@ template <class To, class From>
 To ConvertNumber(From value) {
   if constexpr (std::is_same_v<From, Float16> || std::is_same_v<From, BFloat16>) {
     return ConvertNumber<To>(static_cast<float>(value));
-  } else if constexpr (std::is_same_v<To, Float16>) {
-    return Float16(static_cast<float>(value));
+  } else if constexpr (std::is_same_v<To, Float16> || std::is_same_v<To, BFloat16>) {
+    return To(static_cast<float>(value));
   } else if constexpr (std::is_same_v<To, bool>) {
     return value != 0;
   } else {
@@ -70,7 +70,7 @@ Writer<Wide>::Writer(Tensor* tensor) {
   if (tensor->precision() == PRECISION(kInt4)) store_ = StoreNibble<Wide, true>;
   if (tensor->precision() == PRECISION(kUInt4)) store_ = StoreNibble<Wide, false>;
   if (store_ != nullptr) return;
-  VisitType<kAllTypes>(tensor->precision(), [&]<class T>() {
+  VisitType<kAllTypes | SetOf(PRECISION(kBF16))>(tensor->precision(), [&]<class T>() {
     store_ = [](void* data, int64_t i, Wide value) {
       static_cast<T*>(data)[i] = ConvertNumber<T>(value);
     };

@@ -45,22 +45,22 @@ class ConvKernel final : public ProductKernel {
  public:
   static constexpr Place kPlace = SimdKernel<kOutput>::kPlace;
 
+  ConvKernel() : ProductKernel(kMultiplier()) {}
+
   static void Configure(KernelBuilder& builder) {
     builder.BindInput("X", {kInput == kPlanar ? kPlainFloats : kChannelsLastFloats})
         .When("one to three spatial axes", [](const P& p) { return p.window.rank() <= 3; })
-        .Cost([](const P& p) {
-          return Algorithm::Cycles(ShapeOf(p)) + PackingCycles<kMultiplier>(*p.W);
-        })
+        .Cost([](const P& p) { return Algorithm::Cycles(ShapeOf(p, kMultiplier())); })
         .Packs("W");
     if (kInput == kPixels) builder.Strided("X");
     if (kOutput == kPixels) builder.Strided("Residual").Strided("Out");
   }
 
  private:
-  static ConvShape ShapeOf(const P& p) {
+  static ConvShape ShapeOf(const P& p, const Multiplier& multiplier) {
     ConvShape shape = ConvShapeOf(p);
     shape.planar_input = kInput == kPlanar;
-    shape.multiplier = &kMultiplier();
+    shape.multiplier = &multiplier;
     return shape;
   }
   static int64_t Pitch(const Tensor& t, DataLayoutType layout) {
@@ -69,11 +69,15 @@ class ConvKernel final : public ProductKernel {
 
   const operators::Epilogue& epilogue() const override { return Param<P>(); }
   const Tensor& weights() const override { return *Param<P>().W; }
-  int64_t SetUp() override { return algorithm_.emplace(ShapeOf(Param<P>())).packed_floats(); }
+  int64_t SetUp() override {
+    return algorithm_.emplace(ShapeOf(Param<P>(), multiplier())).packed_floats();
+  }
   void PackWeights(float* packed) const override {
     algorithm_->Pack(weights().template data<float>(), packed);
   }
-  int64_t Plan() override { return algorithm_->Plan(ShapeOf(Param<P>()), workers().size()); }
+  int64_t Plan() override {
+    return algorithm_->Plan(ShapeOf(Param<P>(), multiplier()), workers().size());
+  }
   int64_t PitchOf(const Tensor& product) const override { return Pitch(product, kOutput); }
   void Compute(const float* packed, const Sink& sink, float* scratch) const override {
     const Tensor& x = *Param<P>().X;
@@ -96,7 +100,7 @@ class RingExpandDepthwise final : public SimdKernel<kPixels> {
                        std::max(w.Extent(0), w.Extent(1)) <= DepthwiseConv::kMostKernelRows;
               })
         .Cost([](const ExpandDepthwiseParam& p) {
-          return PointwiseConv::Cycles(ExpandShape(p)) +
+          return PointwiseConv::Cycles(ExpandShape(p, &kMultiplier())) +
                  DepthwiseConv::Cycles(ConvShapeOf(p.depthwise));
         })
         .Packs("ExpandW")
@@ -108,17 +112,18 @@ class RingExpandDepthwise final : public SimdKernel<kPixels> {
   void PrepareForRun() override {
     const auto& p = Param<ExpandDepthwiseParam>();
     packed_ = Share([&] {
-      const ExpandDepthwise algorithm(ExpandShape(p), ConvShapeOf(p.depthwise));
+      const Multiplier* multiplier = MultiplierFor(&kMultiplier(), *p.expand.W, 1);
+      const ExpandDepthwise algorithm(ExpandShape(p, multiplier), ConvShapeOf(p.depthwise));
       Tensor packed(PRECISION(kFloat), {algorithm.packed_floats()});
       algorithm.Pack(p.expand.W->data<float>(), p.depthwise.W->data<float>(),
                      packed.mutable_data<float>());
-      return packed;
+      return PackedWeights{packed, multiplier};
     });
   }
 
   void ReInitWhenNeeded() override {
     const auto& p = Param<ExpandDepthwiseParam>();
-    algorithm_.emplace(ExpandShape(p), ConvShapeOf(p.depthwise));
+    algorithm_.emplace(ExpandShape(p, packed_->multiplier), ConvShapeOf(p.depthwise));
     RequestScratch(CheckedMul(algorithm_->scratch_floats(workers().size()), sizeof(float)));
   }
 
@@ -128,19 +133,19 @@ class RingExpandDepthwise final : public SimdKernel<kPixels> {
     const auto sink = [](const ConvParam& conv, Rows out) {
       return Sink{out, conv.Bias != nullptr ? conv.Bias->data<float>() : nullptr, {}, conv.act};
     };
-    algorithm_->Run({PixelsOf(*p.expand.X), packed_->data<float>(),
+    algorithm_->Run({PixelsOf(*p.expand.X), packed_->floats.data<float>(),
                      sink(p.depthwise, MutablePixelsOf(*p.depthwise.Out)), scratch<float>()},
                     sink(p.expand, {}), workers());
   }
 
  private:
-  static ConvShape ExpandShape(const ExpandDepthwiseParam& p) {
+  static ConvShape ExpandShape(const ExpandDepthwiseParam& p, const Multiplier* multiplier) {
     ConvShape shape = ConvShapeOf(p.expand);
-    shape.multiplier = &kMultiplier();
+    shape.multiplier = multiplier;
     return shape;
   }
 
-  std::shared_ptr<const Tensor> packed_;
+  std::shared_ptr<const PackedWeights> packed_;
   std::optional<ExpandDepthwise> algorithm_;
 };
 

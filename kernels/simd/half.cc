@@ -1,4 +1,5 @@
 // Convolutions and matmul in 16-bit arithmetic: the float32 algorithms, over another Multiplier.
+// Where the weights turn out not to suit it, a kernel packs and multiplies them in float32.
 
 #include <cstdint>
 
@@ -8,20 +9,6 @@
 
 namespace lite::simd::inline LITE_ISA {
 namespace {
-
-// A matrix of mostly zeros picks values out rather than mixes them, as a mel filter bank does.
-// Small values must then come through beside large ones, which a scale for the whole row does not
-// allow.
-[[maybe_unused]] bool IsDense(const Tensor& weights) {
-  if (!weights.is_constant() || !weights.has_data()) return true;
-  constexpr int64_t kSamples = 1024;
-  constexpr int64_t kPrime = 1000003;
-  const auto values = weights.values<float>();
-  const int64_t samples = std::min(kSamples, weights.numel());
-  int64_t zeros = 0;
-  for (int64_t i = 0; i < samples; ++i) zeros += values[i * kPrime % weights.numel()] == 0 ? 1 : 0;
-  return zeros * 8 <= samples * 7;
-}
 
 const Tensor& WeightsOf(const auto& p) { return *p.W; }
 inline const Tensor& WeightsOf(const MatMulParam& p) { return *p.Y; }
@@ -38,7 +25,7 @@ void InHalf(KernelBuilder& builder) {
   builder.Computes(Arithmetic::kHalf)
       .Requires(kExtension)
       .When("sums of 8 terms or more", [](const P& p) { return DepthOf(p) >= 8; })
-      .When("weights that are not mostly zeros", [](const P& p) { return IsDense(WeightsOf(p)); });
+      .When("constant weights", [](const P& p) { return WeightsOf(p).is_constant(); });
 }
 
 #define LITE_HALF_CONV(name, Algorithm, Format, extension, input)                \

@@ -14,10 +14,11 @@ class PackedMatMul final : public ProductKernel {
  public:
   static constexpr Place kPlace = SimdKernel<>::kPlace;
 
+  PackedMatMul() : ProductKernel(kMultiplier()) {}
+
   static void Configure(KernelBuilder& builder) {
     builder.Packs("Y").Cost([](const MatMulParam& p) {
-      return kMultiplier().Cycles(static_cast<double>(p.batch.production() * p.m), p.k, p.n, 1) +
-             PackingCycles<kMultiplier>(*p.Y);
+      return kMultiplier().Cycles(static_cast<double>(p.batch.production() * p.m), p.k, p.n, 1);
     });
   }
 
@@ -25,12 +26,13 @@ class PackedMatMul final : public ProductKernel {
   const MatMulParam& param() const { return Param<MatMulParam>(); }
   const operators::Epilogue& epilogue() const override { return param(); }
   const Tensor& weights() const override { return *param().Y; }
+  size_t RowAxis() const override { return weights().dims().size() - 1; }
   int64_t PitchOf(const Tensor& /*product*/) const override { return param().n; }
 
   int64_t Matrices() const {
     return weights().rank() <= 2 ? 1 : weights().dims().count(0, weights().rank() - 2);
   }
-  int64_t MatrixFloats() const { return kMultiplier().PackedFloats(param().k, param().n); }
+  int64_t MatrixFloats() const { return multiplier().PackedFloats(param().k, param().n); }
   bool TransposesX() const { return param().transpose_x && param().m > 1; }
 
   int64_t SetUp() override { return CheckedMul(Matrices(), MatrixFloats()); }
@@ -41,9 +43,9 @@ class PackedMatMul final : public ProductKernel {
     if (p.k * p.n == 0) return;
     workers().ForRanges(Matrices(), p.k * p.n, [&](int64_t begin, int64_t end, int /*worker*/) {
       for (int64_t i = begin; i < end; ++i) {
-        kMultiplier().Pack({y + i * p.k * p.n, p.k, p.n, p.transpose_y ? 1 : p.n,
-                            p.transpose_y ? p.k : 1, p.alpha},
-                           packed + i * MatrixFloats());
+        multiplier().Pack({y + i * p.k * p.n, p.k, p.n, p.transpose_y ? 1 : p.n,
+                           p.transpose_y ? p.k : 1, p.alpha},
+                          packed + i * MatrixFloats());
       }
     });
   }
@@ -55,7 +57,7 @@ class PackedMatMul final : public ProductKernel {
     const auto* x = p.X->data<float>();
     const int64_t count = p.batch.production();
     if (Matrices() == 1 && !TransposesX()) {
-      kMultiplier().Multiply(count * p.m, {x, p.k}, {packed, p.k, p.n}, sink, workers());
+      multiplier().Multiply(count * p.m, {x, p.k}, {packed, p.k, p.n}, sink, workers());
       return;
     }
     const bool by_matrix = count >= 2 * workers().size();
@@ -72,8 +74,8 @@ class PackedMatMul final : public ProductKernel {
           a = rows;
         }
         const int64_t matrix = p.k == 0 ? 0 : Dot(index, p.y_batch_strides) / (p.k * p.n);
-        kMultiplier().Multiply(p.m, {a, p.k}, {packed + matrix * MatrixFloats(), p.k, p.n},
-                               sink.From(i * p.m), by_matrix ? Workers::Inline() : workers());
+        multiplier().Multiply(p.m, {a, p.k}, {packed + matrix * MatrixFloats(), p.k, p.n},
+                              sink.From(i * p.m), by_matrix ? Workers::Inline() : workers());
       }
     };
     (by_matrix ? workers() : Workers::Inline()).ForRanges(count, p.m * p.k / 16 * p.n, multiply);

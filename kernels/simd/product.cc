@@ -9,15 +9,18 @@ namespace lite::simd::inline LITE_ISA {
 
 void ProductKernel::PrepareForRun() {
   weight_dims_ = weights().dims();
+  if (weights().is_constant()) {
+    packed_ = Share([&] {
+      const DenormalScope flush(Denormals::kFlush);
+      multiplier_ = MultiplierFor(multiplier_, weights(), RowAxis());
+      PackedWeights packed{{}, multiplier_};
+      packed.floats.Resize({SetUp()});
+      PackWeights(packed.floats.mutable_data<float>());
+      return packed;
+    });
+    multiplier_ = packed_->multiplier;
+  }
   packed_floats_ = SetUp();
-  if (!weights().is_constant()) return;
-  packed_ = Share([&] {
-    const DenormalScope flush(Denormals::kFlush);
-    Tensor packed;
-    packed.Resize({packed_floats_});
-    PackWeights(packed.mutable_data<float>());
-    return packed;
-  });
 }
 
 void ProductKernel::ReInitWhenNeeded() {
@@ -40,7 +43,8 @@ void ProductKernel::ReInitWhenNeeded() {
 void ProductKernel::Run() {
   const operators::Epilogue& p = epilogue();
   auto* memory = scratch<float>();
-  const float* packed = packed_ != nullptr ? packed_->data<float>() : memory + packed_offset_;
+  const float* packed =
+      packed_ != nullptr ? packed_->floats.data<float>() : memory + packed_offset_;
 
   Sink sink{.out = {}, .bias = p.Bias != nullptr ? p.Bias->data<float>() : nullptr};
   if (p.ResidualFits()) {

@@ -9,11 +9,16 @@
 
 namespace lite::simd::inline LITE_ISA {
 
-// What it costs, beyond a copy, to pack weights that are not constant in every run.
-template <auto kMultiplier>
-double PackingCycles(const Tensor& weights) {
-  if constexpr (kMultiplier == &FloatMultiplier) return 0;
-  return weights.is_constant() ? 0 : static_cast<double>(weights.numel()) * 24 / kLanes;
+struct PackedWeights {
+  Tensor floats;
+  const Multiplier* multiplier;
+};
+
+// `wanted`, unless the weights need float32. They are a matrix whose rows end before `axis`.
+inline const Multiplier* MultiplierFor(const Multiplier* wanted, const Tensor& weights,
+                                       size_t axis) {
+  const ConstRows matrix{weights.data<float>(), weights.dims().count(axis)};
+  return wanted->Suits(matrix, weights.dims().count(0, axis)) ? wanted : &FloatMultiplier();
 }
 
 // What convolutions and matmul share: weights are packed once if they are constant and else on
@@ -25,6 +30,11 @@ class ProductKernel : public KernelBase {
   void Run() final;
 
  protected:
+  explicit ProductKernel(const Multiplier& wanted) : multiplier_(&wanted) {}
+
+  const Multiplier& multiplier() const { return *multiplier_; }
+  // The first axis of the weights that belongs to a row of their matrix.
+  virtual size_t RowAxis() const { return 1; }
   virtual const operators::Epilogue& epilogue() const = 0;
   virtual const Tensor& weights() const = 0;
   // Called when the weights have a new shape. Returns the floats that they take when packed.
@@ -39,7 +49,8 @@ class ProductKernel : public KernelBase {
  private:
   void AddBroadcastResidual();
 
-  std::shared_ptr<const Tensor> packed_;
+  const Multiplier* multiplier_;
+  std::shared_ptr<const PackedWeights> packed_;
   DDim weight_dims_;
   int64_t packed_floats_ = 0;
   // In scratch, after the algorithm's own.

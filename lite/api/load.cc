@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <filesystem>
 #include <utility>
 
 #include "lite/api/guard.h"
@@ -132,8 +133,9 @@ void UseLoweredGraph(const Config& config, const KernelSelection& kernels,
                      FunctionRef<void(Graph)> use) {
 #ifndef OARLOCK_TAILOR_HEADER
   // In float32, packed weights take as much memory as the file's, so there is nothing to gain.
-  if (config.precision() == Arithmetic::kHalf && config.model_file().ends_with(".onnx") &&
-      !config.map_files()) {
+  if (std::error_code ignored; config.precision() == Arithmetic::kHalf &&
+                               config.model_file().ends_with(".onnx") && !config.map_files() &&
+                               !std::filesystem::is_directory(config.model_file(), ignored)) {
     onnx::DeferredWeights deferred;
     use(Load(config, {.kernels = &kernels, .deferred = &deferred}));
     return deferred.Finish();

@@ -1,9 +1,10 @@
 #include "lite/core/deferred.h"
 
+#include <algorithm>
 #include <mutex>
 #include <utility>
 
-#include "lite/core/buffer.h"
+#include "lite/platform/memory.h"
 
 namespace lite {
 namespace {
@@ -12,7 +13,9 @@ namespace {
 struct Deferral {
   struct State {
     std::shared_ptr<void> memory;
-    std::function<void(void*)> fill;
+    Filler fill;
+    size_t size = 0;
+    size_t filled = 0;
     std::mutex mutex;
   };
 
@@ -23,10 +26,11 @@ struct Deferral {
 
 }  // namespace
 
-std::weak_ptr<const void> Defer(Tensor& tensor, std::function<void(void*)> fill) {
-  // The pages of a large block take no room until they are written.
+std::weak_ptr<const void> Defer(Tensor& tensor, Filler fill) {
   auto state = std::make_shared<Deferral::State>();
-  state->memory = AllocateAligned(tensor.bytes());
+  state->memory = ReservePages(tensor.bytes());
+  if (state->memory == nullptr) LITE_THROW(kLimit, "out of memory: no room for ", tensor);
+  state->size = tensor.bytes();
   state->fill = std::move(fill);
   const void* data = state->memory.get();
   const std::shared_ptr<const void> owner(data, Deferral{std::move(state)});
@@ -34,14 +38,16 @@ std::weak_ptr<const void> Defer(Tensor& tensor, std::function<void(void*)> fill)
   return owner;
 }
 
-void FillDeferred(const std::shared_ptr<const void>& owner) {
+void FillDeferred(const std::shared_ptr<const void>& owner, size_t bytes) {
   const auto* deferral = std::get_deleter<Deferral>(owner);
   if (deferral == nullptr) return;
   Deferral::State& state = *deferral->state;
   const std::lock_guard lock(state.mutex);
-  if (!state.fill) return;
-  state.fill(state.memory.get());
-  state.fill = nullptr;
+  const std::span all(static_cast<std::byte*>(state.memory.get()), std::min(bytes, state.size));
+  if (all.size() <= state.filled) return;
+  state.fill(state.filled, all.subspan(state.filled));
+  state.filled = all.size();
+  if (state.filled == state.size) state.fill = nullptr;  // And with it, what it read from.
 }
 
 }  // namespace lite

@@ -17,7 +17,9 @@ std::string RejectsType(const KernelInfo& kernel, const Slot& slot, const Tensor
                       ? " (if that is a mistake, change the type that the registration binds it to)"
                       : "");
   }
-  const PrecisionSet implied = output || slot.own_type ? kAllTypes | SetOf(PRECISION(kAny)) : 0;
+  PrecisionSet implied = output || slot.own_type ? kAllTypes | SetOf(PRECISION(kAny)) : 0;
+  if (output)
+    implied |= SetOf(PRECISION(kBF16));  // Which only an attribute can then have asked for.
   if (((kernel.precisions | implied) & SetOf(tensor->precision())) != 0) return {};
   return StrCat("does not take ", tensor->precision(), " in ", slot.name);
 }

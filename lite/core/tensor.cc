@@ -76,7 +76,7 @@ DDim Tensor::strides() const {
 }
 
 void* Tensor::Address() const {
-  if (OARLOCK_KEEPS_DEFERRED && external_ && owner_ != nullptr) FillDeferred(owner_);
+  if (OARLOCK_KEEPS_DEFERRED && external_ && owner_ != nullptr) FillDeferred(owner_, bytes());
   return data_ != nullptr || (OARLOCK_KEEPS_DEVICES && IsDevice(target_)) ? data_ : &nothing;
 }
 

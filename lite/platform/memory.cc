@@ -60,6 +60,13 @@ std::shared_ptr<void> AllocatePages(size_t bytes) {
   return {data, [bytes](void* block) { munmap(block, bytes); }};
 }
 
+std::shared_ptr<void> ReservePages(size_t bytes) {
+  void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) return nullptr;
+  madvise(data, bytes, MADV_NOHUGEPAGE);
+  return {data, [bytes](void* block) { munmap(block, bytes); }};
+}
+
 int64_t ControlGroupMemory(const std::string& root) {
   const std::string groups = StrCat("\n", ReadSystemFile(root + "/proc/self/cgroup"));
   return std::min(

@@ -10,6 +10,9 @@ namespace lite {
 // Pages straight from the system, which go back to it when they are dropped. Null if it has none.
 std::shared_ptr<void> AllocatePages(size_t bytes);
 
+// The same, but small pages that take no room until they are written.
+std::shared_ptr<void> ReservePages(size_t bytes);
+
 // The bytes that this process can have before Linux ends it: the machine's memory, or the limit of
 // its control group if that is less. It is looked up once.
 int64_t UsableMemory();

@@ -114,9 +114,15 @@ bool IsTrainedLayer(const Editor& editor, const Node& node) {
   if (!IsProduct(node)) return false;
   if (editor.Producer(node.inputs[1], "dequantize") != nullptr) return true;
   const Tensor* weights = FloatConstant(editor, node.inputs[1]);
-  return weights != nullptr && std::ranges::any_of(weights->values<float>(), [](float w) {
-           return w * 256 != std::rint(w * 256);
-         });
+  if (weights == nullptr) return false;
+  const auto has_fine_values = [](const Tensor& some) {
+    return std::ranges::any_of(some.values<float>(),
+                               [](float w) { return w * 256 != std::rint(w * 256); });
+  };
+  // The first few mostly tell, and the rest may then stay in their file.
+  Tensor first = *weights;
+  first.Resize({std::min<int64_t>(weights->numel(), 4096)});
+  return has_fine_values(first) || has_fine_values(*weights);
 }
 
 }  // namespace lite::passes

@@ -131,7 +131,7 @@ TEST(Half, ARowKeepsItsBitsWhateverTheOtherRowsHold) {
 }
 
 TEST(Half, AColumnKeepsItsBitsWhateverTheOtherColumnsHold) {
-  const std::vector<float> scales = {1, 1e6F, 1e-9F, 0, 1e30F, 1e-20F, 1, 1, 7e4F};
+  const std::vector<float> scales = {1, 1e3F, 1e-9F, 0, 1e-30F, 1e-20F, 1, 1, 70};
   Tensor w = Random({std::ssize(scales), 96, 1}, 2);
   for (int64_t i = 0; i < w.numel(); ++i) w.mutable_data<float>()[i] *= scales[i / 96];
   ExpectEachKernelRight(OneNode("conv", {w}), Random({1, 96, 40}), 40);
@@ -183,22 +183,35 @@ TEST(Half, ANoDataValueStaysInsideItsWindows) {
     std::fill_n(w.mutable_data<float>() + (filter * 16 + 3) * 9, 9, filter % 2 == 0 ? 0.5F : -0.5F);
   }
   const Graph graph = OneNode("conv", {w}, {{"auto_pad", "same_upper"}});
-  for (const float outlier : {-9999.0F, -1e30F, kInfinity}) {
+  for (const float outlier : {100.0F, 400.0F, 1500.0F, -9999.0F, -1e30F, kInfinity}) {
     Tensor x = Random({1, 16, 16, 24});
     x.mutable_data<float>()[3 * 16 * 24 + 5 * 24 + 6] = outlier;
     ExpectEachKernelRight(graph, x, 24);
   }
 }
 
-TEST(Half, WeightsThatPickValuesOutStayInFloat32) {
-  Tensor w = Filled({256, 256}, 0);
-  for (int64_t i = 0; i < 256; ++i) w.mutable_data<float>()[i * 257] = 1;
-  Tensor x = Filled({64, 256}, 1e-9F);
-  x.mutable_data<float>()[0] = 1e3F;
-  Config config = ConfigOf(OneNode("matmul", {w}));
-  config.set_precision(Arithmetic::kHalf);
-  Predictor predictor(config);
-  EXPECT_EQ(Feed(predictor, {x})[0].data<float>()[1], 1e-9F);
+TEST(Half, AnOutlierSpoilsNoOutputWhoseWeightsLeaveItOut) {
+  Tensor x = Random({1, 64, 40});
+  for (float& value : x.mutable_values<float>().first(size_t{32} * 40)) value *= 1e6F;
+  Tensor blocks = Random({64, 64, 1}, 2);
+  Tensor one_reader = Random({64, 64, 1}, 2);
+  for (int64_t i = 0; i < blocks.numel(); ++i) {
+    if (i / 64 / 32 != i % 64 / 32) blocks.mutable_data<float>()[i] = 0;
+    if (i >= 64 && i % 64 < 32) one_reader.mutable_data<float>()[i] = 0;
+  }
+  for (const Tensor& w : {blocks, one_reader}) ExpectEachKernelRight(OneNode("conv", {w}), x, 40);
+}
+
+TEST(Half, WeightsBeyondItsRangeGiveFloat32sResults) {
+  Tensor x = Random({6, 32});
+  x.mutable_data<float>()[3] = 1e-6F;
+  x.mutable_data<float>()[32] = kLowest;
+  for (const float weight : {1e7F, kInfinity, std::nanf("")}) {
+    Tensor w = Random({32, 32}, 2);
+    w.mutable_data<float>()[7] = 1e-3F;
+    w.mutable_data<float>()[3 * 32 + 7] = weight;
+    ExpectEachKernelRight(OneNode("matmul", {w}), x, 32);
+  }
 }
 
 }  // namespace

@@ -9,7 +9,7 @@ import ml_dtypes
 import numpy as np
 import oarlock
 import pytest
-from onnx import TensorProto, helper
+from onnx import TensorProto, helper, numpy_helper
 from test_command import call
 from tiny_models import make_model
 
@@ -157,3 +157,22 @@ def test_bfloat16_inputs_and_outputs_cross_python_and_the_command(tmp_path):
     call("opt", "model.onnx", "--optimize_out=model.oar")
     call("run", "model.oar", "x.npy", "--output_dir=.")
     assert np.load("output_0.npy").tolist() == [3, -8]
+
+
+@pytest.mark.parametrize("precision", ["float32", "half"])
+def test_operators_make_bfloat16_when_an_attribute_asks(precision):
+    value = numpy_helper.from_array(np.array([1.5], ml_dtypes.bfloat16))
+    nodes = [
+        helper.make_node("ConstantOfShape", ["shape"], ["filled"], value=value),
+        helper.make_node("RandomUniformLike", ["filled"], ["drawn"], dtype=TensorProto.BFLOAT16),
+        helper.make_node("HannWindow", ["size"], ["window"], output_datatype=TensorProto.BFLOAT16),
+    ]
+    outputs = dict.fromkeys(["filled", "drawn", "window"], (ml_dtypes.bfloat16, None))
+    model = make_model(nodes, {"shape": (np.int64, [1]), "size": (np.int64, [])}, outputs)
+    results = oarlock.InferenceSession(model, precision=precision).run(
+        None, {"shape": [2000], "size": 4}
+    )
+    filled, drawn, window = (result.astype(float) for result in results)
+    assert (filled == 1.5).all()
+    assert 0 <= drawn.min() < 0.1 < 0.9 < drawn.max() < 1
+    np.testing.assert_allclose(window, [0, 0.5, 1, 0.5], atol=1e-6)

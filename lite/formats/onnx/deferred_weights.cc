@@ -83,8 +83,8 @@ bool DeferredWeights::Take(std::span<const std::byte> raw, Tensor& tensor) {
   if (!std::ranges::binary_search(holes_, offset, {}, &FileRange::offset)) return false;
   LITE_ENSURE(tensor.precision() == PRECISION(kFloat) && std::cmp_equal(raw.size(), tensor.bytes()),
               tensor, " needs ", tensor.bytes(), " bytes, but has ", raw.size(), " of float32");
-  owners_.push_back(Defer(tensor, [file = file_, offset, size = raw.size()](void* to) {
-    file->Read(offset, {static_cast<std::byte*>(to), size});
+  owners_.push_back(Defer(tensor, [file = file_, offset](size_t first, std::span<std::byte> to) {
+    file->Read(offset + first, to);
   }));
   return true;
 }

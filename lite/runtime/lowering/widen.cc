@@ -81,20 +81,20 @@ class Widening {
            PreferredNarrowKernel(kernels_, node.op, narrow_) != nullptr;
   }
 
-  // Whether a node takes a part of a narrow constant that its other inputs choose, as an embedding
+  // Whether a node takes a part of a narrow constant that some integers choose, as an embedding
   // does. Where the caller wants 16 bits, that part alone is widened.
-  bool LooksUp(const Node& node, const std::vector<Forms>& forms) const {
+  bool LooksUp(const Graph& graph, const Node& node, const std::vector<Forms>& forms) const {
     if (kernels_.arithmetic != Arithmetic::kHalf || node.inputs.size() != 2 ||
         node.outputs.size() != 1 || std::ranges::count(node.inputs, kNoValue) != 0) {
       return false;
     }
     const Forms& table = forms[node.inputs[0]];
-    const Forms& choice = forms[node.inputs[1]];
+    const bool by_index = (SetOf(graph.value(node.inputs[1]).precision) & kIntegerTypes) != 0;
     const auto takes_narrow = [&](const KernelInfo* kernel) {
       return kernel->place.precision == PRECISION(kAny) &&
              (kernel->precisions & SetOf(narrow_)) != 0;
     };
-    return table.is_constant && table.declared_narrow && !choice.declared_narrow &&
+    return table.is_constant && table.declared_narrow && by_index &&
            forms[node.outputs[0]].declared_narrow && node.op != "cast" &&
            std::ranges::any_of(kernels_.KernelsOf(node.op), takes_narrow);
   }
@@ -132,9 +132,10 @@ class Widening {
     Tensor wide;
     wide.set_precision(wide_);
     wide.Resize(narrow.dims());
-    Defer(wide, [narrow](void* to) {
-      ReadElements(narrow.precision(), narrow.raw_data(), 0, narrow.numel(),
-                   static_cast<float*>(to));
+    Defer(wide, [narrow](size_t offset, std::span<std::byte> to) {
+      ReadElements(
+          narrow.precision(), narrow.raw_data(), static_cast<int64_t>(offset / sizeof(float)),
+          static_cast<int64_t>(to.size() / sizeof(float)), reinterpret_cast<float*>(to.data()));
     });
     return wide;
   }
@@ -175,7 +176,7 @@ class Widening {
     for (const Graph::Output& output : graph.outputs())
       forms[output.value].read_narrow = !is_nested;
     for (const Node& node : graph.nodes()) {
-      const bool stays_narrow = StaysNarrow(node) || LooksUp(node, forms);
+      const bool stays_narrow = StaysNarrow(node) || LooksUp(graph, node, forms);
       for (const ValueId id : node.inputs) {
         if (id == kNoValue) continue;
         forms[id].read_narrow |= stays_narrow;
@@ -186,7 +187,7 @@ class Widening {
   }
 
   void WidenNode(Graph& graph, Node node, std::vector<Forms>& forms) {
-    const bool stays_narrow = StaysNarrow(node) || LooksUp(node, forms);
+    const bool stays_narrow = StaysNarrow(node) || LooksUp(graph, node, forms);
     // The value that a cast takes its type from is about to change type.
     if (node.op == "cast" && node.input(1) != kNoValue && forms[node.inputs[1]].declared_narrow) {
       node.inputs.pop_back();
