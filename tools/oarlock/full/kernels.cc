@@ -69,6 +69,7 @@ std::string PortableKernelNames(const OpInfo& op) {
   std::vector<std::string> names;
   for (const KernelInfo* kernel : registry::KernelsOf(op.name)) {
     if ((kernel->features & ~(cpu::kSse2 | cpu::kNeon)) != 0) continue;
+    if (kernel->arithmetic != Arithmetic::kFloat32) continue;  // Each CPU has its own formats.
     std::string_view alias = kernel->alias;
     for (const std::string_view isa : {"sse", "sse2", "neon"}) {
       if (alias.ends_with(isa)) alias.remove_suffix(std::min(isa.size() + 1, alias.size()));
