@@ -72,7 +72,7 @@ void Specialize(Graph& graph, std::vector<Graph::Output> outputs, bool with_cach
     constant.set_constant(true);
     graph.value(*flag).constant = std::make_shared<Tensor>(constant);
     graph.inputs().erase(flag);
-    if (config.optimize()) Optimize(graph, {.limits = config.limits(), .log = log});
+    Optimize(graph, {.limits = config.limits(), .log = log});
   }
   Tidy(graph, config.limits());
   std::vector<bool> read(graph.values().size());

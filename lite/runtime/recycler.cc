@@ -48,8 +48,9 @@ void Recycler::Renew(Tensor& tensor) {
   const auto count = static_cast<size_t>(CeilDiv(tensor.bytes(), kAlignment));
   // A small output that the caller keeps should not hold a large block.
   if (block.count < count || block.count / 2 > count) {
-    // An output that has grown, as a decoder's cache does in every run, gets room to grow more.
-    const size_t room = count + (block.count != 0 && block.count < count ? count / 8 : 0);
+    // Room for an output that grows in every run, as a decoder's cache does. Pages that are never
+    // written cost nothing.
+    const size_t room = count + count / 8;
     block = {};
     // From the heap, which serves changing sizes faster than a mapping of its own would.
     block = {std::make_unique_for_overwrite<CacheLine[]>(room), room};

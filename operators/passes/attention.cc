@@ -187,8 +187,35 @@ bool TransposeAfterAttention(Editor& editor, const Node& node) {
   return true;
 }
 
+// As plain sums, the biases join the projections, and cached keys and values are not copied.
+bool SplitQkvBias(Editor& editor, const Node& node) {
+  Ints ends;
+  for (size_t i = 0; i < 3; ++i) {
+    const ValueInfo& x = editor.facts(node.inputs[i]);
+    const int rank = editor.facts(node.inputs[i == 0 ? 0 : 1]).rank();
+    const int64_t features = (x.size(-1) * (rank == 4 ? x.size(1) : 1)).number_or(-1);
+    if (x.rank() != rank || (rank != 3 && (rank != 4 || i == 0)) || features < 0) return false;
+    ends.push_back(CheckedAdd(i == 0 ? 0 : ends.back(), features));
+  }
+  const ValueId bias = node.inputs[3];
+  if (editor.facts(bias).shape() != SymbolicShape{ends.back()}) return false;
+  const std::vector<ValueId> inputs = node.inputs;
+  for (size_t i = 0; i < 3; ++i) {
+    if (editor.Uses(node.outputs[i]).empty()) continue;
+    ValueId sum = inputs[i];
+    if (editor.facts(sum).rank() == 3) {
+      const ValueId part = editor.Add(
+          "slice", {bias, AddInts(editor, {i == 0 ? 0 : ends[i - 1]}), AddInts(editor, {ends[i]})});
+      sum = editor.Add("add", {sum, part});
+    }
+    editor.Replace(node.outputs[i], sum);
+  }
+  return true;
+}
+
 }  // namespace
 
+REGISTER_LITE_PASS(split_qkv_bias, kSimplify, SplitQkvBias).On({"qkv_bias"}).Finalize();
 REGISTER_LITE_PASS(spelt_attention, kRecognize, SpeltAttention).On({"matmul"}).Finalize();
 REGISTER_LITE_PASS(attention_operand, kRecognize, AttentionOperand).On({"attention"}).Finalize();
 REGISTER_LITE_PASS(packed_operand, kRecognize, PackedOperand).On({"attention"}).Finalize();

@@ -140,6 +140,8 @@ def test_multi_head_cross_attention(queries):
     compare("MultiHeadAttention", [q, reals(2, 70, 48), reals(2, 70, 24), reals(120)], num_heads=3)
     cached = [reals(2, 3, 70, 16) for _ in range(2)]
     compare("MultiHeadAttention", [q, *cached, reals(144)], num_heads=3, scale=0.1)
+    model, _ = one_node("MultiHeadAttention", [q, *cached, reals(144)], 1, num_heads=3)
+    assert "qkv_bias" not in [step.op for step in oarlock.InferenceSession(model).explain()]
 
 
 @pytest.mark.parametrize("mask", [*masks(1), "ends and starts"])
