@@ -133,6 +133,8 @@ REGISTER_ONNX_OP_IN("com.microsoft", MultiHeadAttention) {
   node.SetOutput(3, outputs.back());
 }
 
+namespace microsoft {  // The default domain has mappings of these names too.
+
 REGISTER_ONNX_OP_IN("com.microsoft", Attention) {
   LITE_SUPPORTS(node.Int("do_rotary", 0) == 0, "do_rotary is not supported");
   LITE_SUPPORTS(node.Int("past_present_share_buffer", 0) == 0 && !node.has_input(6),
@@ -181,4 +183,5 @@ REGISTER_ONNX_OP_IN("com.microsoft", RotaryEmbedding) {
              {"interleaved", node.Int("interleaved", 0)}});
 }
 
+}  // namespace microsoft
 }  // namespace lite::onnx
