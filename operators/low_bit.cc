@@ -10,7 +10,7 @@
 namespace lite::operators {
 namespace {
 
-int64_t BytesOfDigits(int64_t count, int bits) { return CeilDiv(CheckedMul(count, bits), 8); }
+int64_t BytesOfDigits(int64_t count, int bits) { return CeilDiv(count * bits, 8); }
 
 }  // namespace
 
@@ -51,9 +51,10 @@ void LowBitLines::InferLines(const Shapes& shapes, int axes) {
       "W is ", W->precision(), dims, ", but must be uint8, with two or more axes and not empty");
   lines = dims.count(0, axes);
   line_bytes = dims.count(axes);
-  depth = given_depth > 0 ? given_depth : CheckedMul(line_bytes, 8 / bits);
-  LITE_ENSURE(line_bytes >= BytesOfDigits(depth, bits), "W has ", line_bytes,
-              " bytes for each line, which is too few for ", depth, " weights of ", bits, " bits");
+  const int64_t room = CheckedMul(line_bytes, 8) / bits;
+  depth = given_depth > 0 ? given_depth : room;
+  LITE_ENSURE(depth <= room, "W has ", line_bytes, " bytes for each line, which is too few for ",
+              depth, " weights of ", bits, " bits");
   blocks = (depth - 1) / block_size + 1;
   if (!shapes.concrete()) return;
   ExpectCount(Scale, "Scale", CheckedMul(lines, blocks));

@@ -70,7 +70,8 @@ struct RnnParam {
   Floats activation_beta{};
   bool input_forget = false;
   bool linear_before_reset = false;
-  bool round_state = false;  // An LSTM rounds each sequence's state to 8 bits before R multiplies it.
+  bool round_state =
+      false;  // An LSTM rounds each sequence's state to 8 bits before R multiplies it.
 
   // Set by shape inference.
   int64_t steps = 0;

@@ -88,7 +88,8 @@ class ChunkReader {
   // it is inlined first.
   [[gnu::always_inline]] void Prefetch(ptrdiff_t bytes) const {
 #pragma GCC unroll 8
-    for (ptrdiff_t line = 0; line < ptrdiff_t{4} * kLanes * (kVectors + kPanelVectors / 2); line += 64) {
+    for (ptrdiff_t line = 0; line < ptrdiff_t{4} * kLanes * (kVectors + kPanelVectors / 2);
+         line += 64) {
       __builtin_prefetch(position() + bytes + line);
     }
   }
@@ -104,7 +105,8 @@ class ChunkReader {
         numbers[v] = FromBits(bits) * Splat(coding.factor);
       });
     } else {
-      Unroll<kPanelVectors>([&](auto v) { numbers[v] = FromBits(reinterpret_cast<IntVec>(from[v])); });
+      Unroll<kPanelVectors>(
+          [&](auto v) { numbers[v] = FromBits(reinterpret_cast<IntVec>(from[v])); });
     }
   }
 

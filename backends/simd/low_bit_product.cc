@@ -72,7 +72,8 @@ void ForEachLowBitPanel(const LowBitProduct& p, Workers& workers, PanelTask add_
       const int64_t width = WidthOfPanel(p.weights, panel);
       const Sink sink = p.sink.From(row, column);
       StartTotals(sink, rows, width, reinterpret_cast<Vec*>(totals));
-      std::fill(totals + rows * kLowBitColumns, totals + RoundUp(rows, kLowBitTileRows) * kLowBitColumns, 0.0F);
+      std::fill(totals + rows * kLowBitColumns,
+                totals + RoundUp(rows, kLowBitTileRows) * kLowBitColumns, 0.0F);
       add_products(panel, row, rows, totals, worker);
       WriteTotals(sink, rows, width, totals);
       if (++panel == panels) {
@@ -92,7 +93,8 @@ void ForEachPanelStream(const LowBitProduct& p, Workers& workers,
   constexpr int64_t kUsualBytesOfTask = 1 << 20;
   const int64_t panels = CeilDiv(p.weights.columns, kLowBitColumns);
   const int64_t share = panels * p.weights.panel_bytes / workers.size();
-  const int64_t tasks = share < kLeastBytesOfTask ? 1 : workers.size() * CeilDiv(share, kUsualBytesOfTask);
+  const int64_t tasks =
+      share < kLeastBytesOfTask ? 1 : workers.size() * CeilDiv(share, kUsualBytesOfTask);
   const int64_t length = CeilDiv(panels, tasks * kStreams);
   workers.For(tasks, [&](int64_t task, int /*worker*/) {
     alignas(64) float floats[kStreams * kLowBitColumns];
@@ -103,11 +105,13 @@ void ForEachPanelStream(const LowBitProduct& p, Workers& workers,
       const PanelStreams streams = {first, length, CeilDiv(end - first, length)};
       for (int64_t row = 0; row < p.rows; ++row) {
         for (int64_t i = 0, panel = first; i < streams.count; ++i, panel += length) {
-          StartTotals(p.sink.From(row, panel * kLowBitColumns), 1, WidthOfPanel(p.weights, panel), totals + i * kPanelVectors);
+          StartTotals(p.sink.From(row, panel * kLowBitColumns), 1, WidthOfPanel(p.weights, panel),
+                      totals + i * kPanelVectors);
         }
         add_products(streams, row, totals);
         for (int64_t i = 0, panel = first; i < streams.count; ++i, panel += length) {
-          WriteTotals(p.sink.From(row, panel * kLowBitColumns), 1, WidthOfPanel(p.weights, panel), floats + i * kLowBitColumns);
+          WriteTotals(p.sink.From(row, panel * kLowBitColumns), 1, WidthOfPanel(p.weights, panel),
+                      floats + i * kLowBitColumns);
         }
       }
     }
@@ -147,8 +151,7 @@ template <int kBits, int kDepth>
     ForEachCentredDigit<kBits, kDepth>(chunk, scaling, [&](int k, int v, Vec digits) {
       Accumulate(sums[v], digits, Splat(x[k]));
     });
-    Unroll<kPanelVectors>(
-        [&](auto v) { totals[v] = Fma(sums[v], scaling.scale[v], totals[v]); });
+    Unroll<kPanelVectors>([&](auto v) { totals[v] = Fma(sums[v], scaling.scale[v], totals[v]); });
   }
 }
 
@@ -160,10 +163,9 @@ template <int kBits, int kDepth>
     reader.Prefetch(kLowBitPrefetchBytes);
     const ByteVec* chunk = reader.Next();
     const BlockScaling scaling = reader.Scaling(weights.has_zeros);
-    ForEachCentredDigit<kBits, kDepth>(
-        chunk, scaling, [&](ptrdiff_t k, ptrdiff_t v, Vec digits) {
-          Store(to + k * kLowBitColumns + v * kLanes, digits * scaling.scale[v]);
-        });
+    ForEachCentredDigit<kBits, kDepth>(chunk, scaling, [&](ptrdiff_t k, ptrdiff_t v, Vec digits) {
+      Store(to + k * kLowBitColumns + v * kLanes, digits * scaling.scale[v]);
+    });
   }
 }
 
@@ -276,12 +278,15 @@ void MultiplyRoundedChunks(const LowBitProduct& p, int64_t span, RoundedChunk<kD
                       }
                     });
   if (is_tiled) {
-    ForEachLowBitPanel(p, workers, [&](int64_t panel, int64_t first, int64_t rows, float* totals, int) {
-      AddRoundedRows<Dot, kBits>(w, panel, rounded + first * w.chunks, rows, reinterpret_cast<Vec*>(totals));
-    });
+    ForEachLowBitPanel(p, workers,
+                       [&](int64_t panel, int64_t first, int64_t rows, float* totals, int) {
+                         AddRoundedRows<Dot, kBits>(w, panel, rounded + first * w.chunks, rows,
+                                                    reinterpret_cast<Vec*>(totals));
+                       });
     return;
   }
-  const auto tile = w.has_zeros ? LowBitRowTile<Dot, kBits, kDepth, true> : LowBitRowTile<Dot, kBits, kDepth, false>;
+  const auto tile = w.has_zeros ? LowBitRowTile<Dot, kBits, kDepth, true>
+                                : LowBitRowTile<Dot, kBits, kDepth, false>;
   ForEachPanelStream(p, workers, [&](const PanelStreams& panels, int64_t row, Vec* totals) {
     tile(w, panels, rounded + row * w.chunks, totals);
   });

@@ -116,7 +116,8 @@ template <class Dot, int kBits, int kDepth, bool kHasZeros>
     ptrdiff_t offset = 0;
     for (Vec* sums = totals; sums != totals_end; sums += kPanelVectors, offset += spacing) {
       reader.Prefetch(offset * ptrdiff_t{sizeof(ByteVec)} + kLowBitPrefetchBytes);
-      AddChunkProducts<Dot, 1, kBits>(chunk + offset, reader.Scaling(kHasZeros, offset), kHasZeros, x, sums);
+      AddChunkProducts<Dot, 1, kBits>(chunk + offset, reader.Scaling(kHasZeros, offset), kHasZeros,
+                                      x, sums);
     }
   }
 }

@@ -74,7 +74,8 @@ class LowBitPacker {
     if (w.has_zeros && flip_ == 0) w.zeros = ShortestCoding(zeros);
     w.common_zero -= flip_;
     w.scales = ShortestCoding({source.scales, count});
-    const int64_t vectors = blocks_ * HeaderVectors(w) + w.chunks * ChunkVectors(w.bits, w.chunk_depth);
+    const int64_t vectors =
+        blocks_ * HeaderVectors(w) + w.chunks * ChunkVectors(w.bits, w.chunk_depth);
     w.panel_bytes = vectors * int64_t{sizeof(ByteVec)};
   }
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
+#include <cstring>
 #include <optional>
 #include <span>
 #include <utility>
@@ -22,32 +22,17 @@ float NearestFourBitStep(float weight, float scale) {
   return scale == 0 ? 0 : std::clamp(std::rint(weight / scale), -8.0F, 7.0F);
 }
 
-// To 11 bits, which kernels store in half the space.
-float ShortenedScale(double scale) {
+// The steps run from -8 to 7, so the largest weight becomes -8. The scale is rounded to 11 bits,
+// which kernels store in half the space.
+float FourBitScale(std::span<const float> block) {
+  const float peak = std::ranges::max(block, {}, [](float w) { return std::abs(w); });
   int exponent = 0;
-  const double fraction = std::frexp(scale, &exponent);
-  return static_cast<float>(std::ldexp(std::rint(fraction * 2048), exponent - 11));
+  const float fraction = std::frexp(peak / -8, &exponent);
+  return std::ldexp(std::rint(fraction * 2048), exponent - 11);
 }
 
-// The steps run from -8 to 7, so the largest weight is put near -8. Of a few such scales, each
-// fitted to its steps by least squares, this is the one that leaves the least error.
-float BestFourBitScale(std::span<const float> block) {
-  const float peak = std::ranges::max(block, {}, [](float w) { return std::abs(w); });
-  double best_scale = 0;
-  double best_fit = 0;
-  for (const float peak_steps : {8.0F, 7.0F, 7.5F, 8.5F}) {
-    double products = 0;
-    double squares = 0;
-    for (const float w : block) {
-      const double step = NearestFourBitStep(w, -peak / peak_steps);
-      products += step * w;
-      squares += step * step;
-    }
-    if (products * products <= best_fit * squares) continue;
-    best_scale = products / squares;
-    best_fit = products * best_scale;
-  }
-  return ShortenedScale(best_scale);
+bool HaveSameBytes(const Tensor& a, const Tensor& b) {
+  return a.dims() == b.dims() && std::memcmp(a.raw_data(), b.raw_data(), a.bytes()) == 0;
 }
 
 // The inputs W and Scale of a low-bit operator.
@@ -70,7 +55,7 @@ FourBitLines AddFourBitLines(Graph& graph, const Tensor& matrix, int depth_axis)
       const float* from = matrix.data<float>() + line * strides[1 - depth_axis];
       for (int64_t i = 0; i < std::ssize(block); ++i)
         block[i] = from[(first + i) * strides[depth_axis]];
-      const float scale = BestFourBitScale(block);
+      const float scale = FourBitScale(block);
       scales.mutable_data<float>()[line * blocks + first / kFourBitBlock] = scale;
       uint8_t* to = digits.mutable_data<uint8_t>() + line * line_bytes + first / 2;
       for (int64_t i = 0; i < std::ssize(block); ++i) {
@@ -101,9 +86,15 @@ class FourBitRewriter {
       return std::nullopt;
     }
     attributes = {{"block_size", kFourBitBlock}, {"depth", found->dims()[depth_axis]}};
-    const std::pair key(id, depth_axis);
-    if (!made_.contains(key)) made_[key] = AddFourBitLines(graph_, *found, depth_axis);
-    return made_[key];
+    const FourBitLines lines = AddFourBitLines(graph_, *found, depth_axis);
+    // A language model's table often serves, transposed, as its last layer too.
+    for (const FourBitLines& earlier : made_) {
+      if (HaveSameBytes(*graph_.constant(earlier.scales), *graph_.constant(lines.scales)) &&
+          HaveSameBytes(*graph_.constant(earlier.digits), *graph_.constant(lines.digits))) {
+        return earlier;
+      }
+    }
+    return made_.emplace_back(lines);
   }
 
   // What was fused into the product stands after it again, for the passes to fuse anew.
@@ -133,7 +124,7 @@ class FourBitRewriter {
   }
 
   Graph& graph_;
-  std::map<std::pair<ValueId, int>, FourBitLines> made_;
+  std::vector<FourBitLines> made_;
 };
 
 }  // namespace

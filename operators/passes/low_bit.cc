@@ -224,6 +224,27 @@ bool ActivationAfterLowBitProduct(Editor& editor, const Node& node) {
   return act.has_value();
 }
 
+// A table that is also the last layer's weights reaches the two in different shapes. With one value
+// for both, a file stores it once.
+bool ShareTiedTable(Editor& editor, const Node& node) {
+  const Tensor* own = editor.constant(node.inputs[1]);
+  for (const Editor::Use& use : editor.Uses(node.inputs[2])) {
+    const Tensor* table =
+        use.node->op == "low_bit_gather" ? editor.constant(use.node->input(1)) : nullptr;
+    if (own == nullptr || table == nullptr || table == own ||
+        table->raw_data() != own->raw_data() || table->precision() != own->precision() ||
+        table->numel() != own->numel() || table->rank() != 2 || own->rank() != 3 ||
+        table->dims()[0] != own->dims()[0]) {
+      continue;
+    }
+    std::vector<ValueId> inputs = node.inputs;
+    inputs[1] = use.node->inputs[1];
+    editor.Rewrite(node, node.op, inputs, node.attributes);
+    return true;
+  }
+  return false;
+}
+
 // Whoever lets operands be rounded lets these be rounded by block.
 bool RoundLowBitOperands(Editor& editor, const Node& node) {
   if (editor.kernels().arithmetic != Arithmetic::kHalf ||
@@ -250,6 +271,7 @@ REGISTER_LITE_PASS(four_bits_as_bytes, kRecognize, FourBitsAsBytes)
 REGISTER_LITE_PASS(add_after_low_bit_product, kFuse, AddAfterLowBitProduct).On({"add"}).Finalize();
 REGISTER_LITE_PASS(activation_after_low_bit_product, kFuse, ActivationAfterLowBitProduct)
     .Finalize();
+REGISTER_LITE_PASS(share_tied_table, kFuse, ShareTiedTable).On({"low_bit_matmul"}).Finalize();
 REGISTER_LITE_PASS(round_low_bit_operands, kLower, RoundLowBitOperands)
     .On({"low_bit_matmul"})
     .Finalize();

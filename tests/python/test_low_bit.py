@@ -243,6 +243,26 @@ def test_a_convolution_takes_four_bit_weights():
     assert_matches(model, {"x": normal(rng, 1, 3, 6, 6)})
 
 
+def test_a_table_that_is_also_the_last_layer_is_stored_once(tmp_path):
+    weights = Weights(np.random.default_rng(0), 2000, 64)
+    digits, scales, _ = weights.inputs
+    microsoft = {"domain": "com.microsoft"}
+    nodes = [
+        helper.make_node("Reshape", ["w", "shape"], ["table"]),
+        helper.make_node(
+            "GatherBlockQuantized", ["table", "i", "s"], ["x"], block_size=32, **microsoft
+        ),
+        helper.make_node("MatMulNBits", ["x", "w", "s"], ["y"], **weights.attributes, **microsoft),
+    ]
+    constants = {"w": digits, "s": scales, "shape": np.array([2000, 32])}
+    model = make_model(nodes, {"i": (np.int64, ["n"])}, ["y"], constants)
+    out = Path(tmp_path, "m.oar")
+    oarlock.quantize(model, None, out, weights="int4")
+    assert out.stat().st_size < 1.1 * len(model)
+    feeds = {"i": np.array([1999, 3])}
+    assert_near(run(out, feeds), expected_of(model, feeds)[0])
+
+
 def layer(weights, table):
     """A table, and a product with bias, residual and activation."""
     nodes = [

@@ -69,7 +69,9 @@ def load_llama(flash_attention: bool, setting: Setting) -> Generate:
             for first in range(0, len(prompt), LLAMA_BATCH):
                 part = prompt[first : first + LLAMA_BATCH]
                 tokens = (llama_cpp.llama_token * len(part))(*part)
-                if llama_cpp.llama_decode(llama.ctx, llama_cpp.llama_batch_get_one(tokens, len(part))):
+                if llama_cpp.llama_decode(
+                    llama.ctx, llama_cpp.llama_batch_get_one(tokens, len(part))
+                ):
                     raise RuntimeError("llama_decode failed")
             logits = llama_cpp.llama_get_logits_ith(llama.ctx, -1)
             prompt = [int(np.ctypeslib.as_array(logits, (llama.n_vocab(),)).argmax())]
@@ -160,7 +162,9 @@ def race(setting: Setting, names: list[str], seconds: float) -> dict[str, list[S
 
 
 def report(setting: Setting, runs: dict[str, list[Speeds]]) -> None:
-    medians = {name: [statistics.median(x) for x in zip(*r, strict=True)] for name, r in runs.items()}
+    medians = {
+        name: [statistics.median(x) for x in zip(*r, strict=True)] for name, r in runs.items()
+    }
     rounds = len(next(iter(runs.values())))
     print(f"prompt of {setting.prompt_tokens}, threads {setting.threads}, rounds {rounds}")
     for name, (prompt, decoding) in medians.items():

@@ -1,6 +1,6 @@
 """Makes the files for generation.py from those of SmolLM2-135M-Instruct.
 
-`quantize` makes a float16 GGUF file all Q4_0, so that llama.cpp reads no more bytes than the others.
+`quantize` makes a float16 GGUF file all Q4_0, so that llama.cpp reads no more bytes than we do.
 `widen` makes a model of 1.14 billion random weights in both forms, with the same 30 layers.
 """
 
@@ -19,7 +19,12 @@ BLOCK = 32
 HEADS, KV_HEADS, HEAD_SIZE = 32, 4, 64
 HIDDEN, INNER = HEADS * HEAD_SIZE, 4096
 # SmolLM2's widths, and what they become: of the state, the MLP, the keys, and Q, K and V together.
-WIDER = {576: HIDDEN, 1536: INNER, 192: KV_HEADS * HEAD_SIZE, 960: (HEADS + 2 * KV_HEADS) * HEAD_SIZE}
+WIDER = {
+    576: HIDDEN,
+    1536: INNER,
+    192: KV_HEADS * HEAD_SIZE,
+    960: (HEADS + 2 * KV_HEADS) * HEAD_SIZE,
+}
 RNG = np.random.default_rng(0)
 
 

@@ -155,6 +155,8 @@ def _as_input(value: ArrayLike, declared: NodeArg) -> NDArray[Any]:
             array = np.asarray(value, declared.dtype)
     except (ValueError, TypeError, OverflowError) as error:
         raise InvalidError(f'input "{declared.name}": {error}') from error
+    if array.dtype.name in ("int4", "uint4"):
+        raise UnsupportedError(f'input "{declared.name}": only C++ can feed {array.dtype}')
     if array.dtype.kind not in "biuf" or array.itemsize > 8:
         raise UnsupportedError(
             f'input "{declared.name}" holds {array.dtype}; give it an array of '
