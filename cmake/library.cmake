@@ -85,7 +85,7 @@ if(OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
   list(APPEND vector_options -fno-schedule-insns)
   # GCC 12 takes these options from a precompiled header rather than from the command line.
   set_source_files_properties(backends/simd/gemm.cc backends/simd/half_gemm.cc
-    backends/simd/integer_tile.cc PROPERTIES
+    backends/simd/integer_tile.cc backends/simd/low_bit_product.cc PROPERTIES
     SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-fno-schedule-insns2;-fno-tree-ter")
 endif()
 
