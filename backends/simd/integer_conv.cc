@@ -20,7 +20,7 @@ constexpr int64_t kResidentBytes = 192 << 10;
 struct IntegerPlan : FilterLayout {
   IntegerPlan(DotKind kind, const IntegerConvShape& shape, int threads)
       : FilterLayout(kind, shape),
-        dot(MultiplierOf(kind)),
+        dot(TilesOf(kind)),
         pixel_bytes(shape.groups * shape.channels * dot.size) {
     const Window& window = shape.window;
     for (size_t axis = 0; axis < window.rank(); ++axis) {
@@ -50,7 +50,7 @@ struct IntegerPlan : FilterLayout {
     scratch_bytes = CheckedAdd(operands_at, CheckedMul(operand_bytes, pointwise ? threads : 1));
   }
 
-  const Multiplier& dot;
+  const DotTiles& dot;
   int64_t pixel_bytes;
   // Then each task converts its own pixels to operands. Otherwise a padded image is made first.
   bool pointwise = true;

@@ -124,17 +124,17 @@ void IntegerTiles(IntegerStrip& strip, const uint8_t* const* rows, int64_t count
 }
 
 template <class Dot, int kSize = sizeof(typename Dot::Operand)>
-constexpr Multiplier kMultiplier = {kSize,
-                                    Dot::kStepBytes / kSize,
-                                    Dot::kLaneBytes / kSize,
-                                    Dot::kRows,
-                                    kSteps<Dot>,
-                                    std::is_signed_v<typename Dot::Operand>,
-                                    IntegerTiles<Dot>};
+constexpr DotTiles kMultiplier = {kSize,
+                                  Dot::kStepBytes / kSize,
+                                  Dot::kLaneBytes / kSize,
+                                  Dot::kRows,
+                                  kSteps<Dot>,
+                                  std::is_signed_v<typename Dot::Operand>,
+                                  IntegerTiles<Dot>};
 
 }  // namespace
 
-const Multiplier& MultiplierOf([[maybe_unused]] DotKind kind) {
+const DotTiles& TilesOf([[maybe_unused]] DotKind kind) {
 #ifdef LITE_HAS_PAIRED_DOT
   if (kind == DotKind::kPaired) return kMultiplier<PairedDot>;
 #endif

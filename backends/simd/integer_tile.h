@@ -36,7 +36,7 @@ struct IntegerStrip {
 };
 
 // A Dot, for the code round the tiles.
-struct Multiplier {
+struct DotTiles {
   int size;  // Of an operand, in bytes.
   int step;  // In operands; so is the next.
   int lane;
@@ -47,10 +47,10 @@ struct Multiplier {
   void (*tiles)(IntegerStrip& strip, const uint8_t* const* rows, int64_t count);
 };
 
-const Multiplier& MultiplierOf(DotKind kind);
+const DotTiles& TilesOf(DotKind kind);
 
 // With this, the tiles of `rows` rows fetch a whole panel between them.
-inline ptrdiff_t PrefetchStep(const Multiplier& dot, int64_t rows) {
+inline ptrdiff_t PrefetchStep(const DotTiles& dot, int64_t rows) {
   return static_cast<ptrdiff_t>(
       CeilDiv(dot.steps_per_turn * kPairLanes * dot.step * dot.size, CeilDiv(rows, dot.rows)));
 }

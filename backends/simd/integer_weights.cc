@@ -68,7 +68,7 @@ class PanelReader {
 
 // Writes vector `v` of a step's operands, `lane` of them side by side for each filter.
 template <class Weight>
-void WriteStep(const OperandWeights* operands, int v, const Multiplier& dot, uint8_t* to) {
+void WriteStep(const OperandWeights* operands, int v, const DotTiles& dot, uint8_t* to) {
   constexpr int kBits = 8 * sizeof(Weight);
   if (dot.step * kBits == 32) {
     WordVec words{};
@@ -90,7 +90,7 @@ void WriteStep(const OperandWeights* operands, int v, const Multiplier& dot, uin
 
 IntegerWeights PackInOrder(DotKind kind, const IntegerConvShape& shape, FilterReader read) {
   const FilterLayout layout(kind, shape);
-  const Multiplier& dot = MultiplierOf(kind);
+  const DotTiles& dot = TilesOf(kind);
   PanelReader reader(shape, layout, read);
   const int64_t depth = layout.runs * layout.run;
   IntegerWeights packed;
@@ -182,7 +182,7 @@ std::optional<IntegerWeights> PackPaired(const IntegerConvShape& shape, FilterRe
         for (int v = 0; v < vectors; ++v) {
           at += sizeof(WordVec);
           if (at > room) return;
-          WriteStep<uint8_t>(four, v, MultiplierOf(DotKind::kPaired),
+          WriteStep<uint8_t>(four, v, TilesOf(DotKind::kPaired),
                              static_cast<uint8_t*>(packed.bytes.get()) + at - sizeof(WordVec));
         }
       };
@@ -207,7 +207,7 @@ FilterLayout::FilterLayout(DotKind kind, const IntegerConvShape& shape) {
     run_taps = window.kernel.back();
   }
   runs = window.kernel.production() / run_taps;
-  run = RoundUp(run_taps * shape.channels, MultiplierOf(kind).step);
+  run = RoundUp(run_taps * shape.channels, TilesOf(kind).step);
   panels = CeilDiv(shape.filters, kPairLanes);
 }
 

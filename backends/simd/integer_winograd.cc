@@ -103,11 +103,11 @@ struct TilePlan {
         down(CeilDiv(shape.window.output[0], tile)),
         across(CeilDiv(shape.window.output[1], tile)),
         tiles(shape.batch * down * across),
-        row_bytes(2 * RoundUp(shape.channels, MultiplierOf(DotKind::kWide).step)) {
+        row_bytes(2 * RoundUp(shape.channels, TilesOf(DotKind::kWide).step)) {
     constexpr int64_t kCachedBytes = 160 << 10;
     const int64_t most =
         std::clamp<int64_t>(kCachedBytes / (points * row_bytes), 30, kMaxBlockTiles);
-    const int rows = MultiplierOf(DotKind::kWide).rows;
+    const int rows = TilesOf(DotKind::kWide).rows;
     block_tiles = RoundUp(CeilDiv(tiles, CeilDiv(tiles, most)), rows);
     blocks = CeilDiv(tiles, block_tiles);
     share_blocks = blocks % threads != 0 && blocks < 4 * threads;
@@ -239,7 +239,7 @@ class IntegerWinogradRun {
   }
 
   void Multiply(int64_t column, const uint8_t* const* rows, int64_t count, uint8_t* sums) const {
-    const Multiplier& dot = MultiplierOf(DotKind::kWide);
+    const DotTiles& dot = TilesOf(DotKind::kWide);
     const IntVec zeros[2] = {};
     ptrdiff_t tap = 0;
     IntegerStrip strip{};
