@@ -145,6 +145,7 @@ void AttentionParam::Describe(Fields& f) {
   f.Attr("right_window", right_window);
   f.Attr("hidden_to_zero", hidden_to_zero);
   f.Attr("sole_query_sees_all", sole_query_sees_all);
+  f.Attr("masked_score", masked_score);
 }
 
 void AttentionParam::InferShape(Shapes& shapes) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <cmath>
 #include <cstdint>
 
 #include "lite/core/fields.h"
@@ -96,6 +97,7 @@ struct AttentionParam {
   int64_t right_window = -1;    // How many after its own.
   bool hidden_to_zero = false;  // A query whose keys are all hidden gives zeros rather than NaN.
   bool sole_query_sees_all = false;  // `causal` holds only where there are several queries.
+  float masked_score = -INFINITY;    // The score of a key where a bool Mask is false.
 
   // Set by shape inference.
   DDim batch;

@@ -261,7 +261,7 @@ REGISTER_LITE_OP(quantized_conv_transpose, QuantizedConvTransposeParam)
     .Finalize();
 REGISTER_LITE_OP(quantized_matmul, QuantizedMatMulParam)
     .Doc("8-bit rows times an 8-bit matrix, with bias, activation and requantisation.")
-    .RowWise()
+    .AlongLastAxis()
     .Inexact()
     .Finalize();
 REGISTER_LITE_OP(quantized_add, QuantizedAddParam, true)

@@ -187,8 +187,10 @@ class QueryBand {
     }
     if (ReduceMax(nonzero) == 0) return MaskEffect::kNone;
     const auto is_ordinary = [](float peak) { return peak > kOrdinaryPeak; };
+    if (selects && !(a_.masked_score < kHidingBias)) return MaskEffect::kSome;
+    const bool excludes = selects && a_.masked_score == -INFINITY;
     const bool hides = ReduceMax(visible) == 0 &&
-                       (selects || std::all_of(s.peaks, s.peaks + s.count, is_ordinary));
+                       (excludes || std::all_of(s.peaks, s.peaks + s.count, is_ordinary));
     return hides ? MaskEffect::kHidesAll : MaskEffect::kSome;
   }
 
@@ -210,7 +212,8 @@ class QueryBand {
     if (a_.softcap > 0) sink.act = {.kind = Activation::Kind::kTanh, .scale = a_.softcap};
     MultiplyStrip(count, keys, {s.queries.data, a_.size, s.width}, sink);
     if (!adds_later) return;
-    const auto apply = [&](Vec x, Vec b) { return selects ? IfLess(b, Splat(0), b, x) : x + b; };
+    const Vec masked = Splat(a_.masked_score);
+    const auto apply = [&](Vec x, Vec b) { return selects ? IfLess(b, Splat(0), masked, x) : x + b; };
     Map(count * s.width, scores_, apply, scores_, mask.data);
   }
 

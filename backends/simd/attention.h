@@ -11,6 +11,7 @@
 //                        .scale = 0.125F};
 //   Attend(head, scratch);  // AttentionScratchFloats(64, 64) floats.
 
+#include <cmath>
 #include <cstdint>
 
 #include "backends/simd/isa.h"
@@ -56,6 +57,7 @@ struct Attention {
   // At most one of these, [queries, keys]: added to the scores, or false to hide a key.
   HeadMatrices<const float> bias = {};
   HeadMatrices<const bool> keep = {};
+  float masked_score = -INFINITY;  // The score of a key that `keep` hides.
   // Optional, for each head: the score of one more key, whose value is zero.
   const float* sinks = nullptr;
   // Optional: whether a query whose softmax is NaN, as when it sees no key, gives zeros instead.

@@ -118,7 +118,7 @@ void MaskRow(const Attention& a, int64_t row, KeyRuns runs, float* scores) {
       own[4 * i] += bias[(first + i) * a.bias.column_stride];
     }
     for (int64_t i = begin; keep != nullptr && i < end; ++i) {
-      if (!keep[(first + i) * a.keep.column_stride]) own[4 * i] = -INFINITY;
+      if (!keep[(first + i) * a.keep.column_stride]) own[4 * i] = a.masked_score;
     }
   }
 }

@@ -73,7 +73,7 @@ class AttentionCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       report(Stage::kCapped, j, score);
       if (visible.Holds(j)) {
         const double bias = mask[mask_start + j * p.mask.column_stride];
-        score = !selects ? score + bias : bias != 0 ? score : -INFINITY;
+        score = !selects ? score + bias : bias != 0 ? score : p.masked_score;
       } else {
         score = -INFINITY;
       }

@@ -46,6 +46,7 @@ Attention AttentionAt(const AttentionParam& p, int64_t index, int64_t heads) {
               .first_head = index};
   if (p.Mask != nullptr && p.Mask->precision() == PRECISION(kBool)) {
     a.keep = MatricesAt(p.Mask->data<bool>() + p.Offset(p.mask, index), p.mask);
+    a.masked_score = p.masked_score;
   } else if (p.Mask != nullptr) {
     a.bias = MatricesAt(p.Mask->data<float>() + p.Offset(p.mask, index), p.mask);
   }

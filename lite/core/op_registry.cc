@@ -19,6 +19,11 @@ OpBuilder& OpBuilder::RowWise() {
   return *this;
 }
 
+OpBuilder& OpBuilder::AlongLastAxis() {
+  info_.along_last_axis = true;
+  return RowWise();
+}
+
 OpBuilder& OpBuilder::Elementwise() {
   info_.elementwise = true;
   return RowWise();

@@ -53,6 +53,9 @@ class OpBuilder {
   OpBuilder& Doc(const char* text);
   // An output with as many rows as an input that has a LoD takes that LoD.
   OpBuilder& RowWise();
+  // Each vector along the last axis of an output comes from the vector at the same place in the
+  // first input, whatever its other axes are. The other inputs are weights. This implies RowWise.
+  OpBuilder& AlongLastAxis();
   // Each output element depends only on the input elements at its own position, after broadcasting.
   // This implies RowWise, and that the inputs are Overwritable.
   OpBuilder& Elementwise();

@@ -24,6 +24,7 @@ struct OpInfo {
   std::string_view doc;
   std::string_view file;
   bool row_wise = false;
+  bool along_last_axis = false;
   bool elementwise = false;
   bool view = false;
   bool exact_types = false;

@@ -52,6 +52,7 @@ REGISTER_LITE_CASES(attention, "attention") {
   }
   if (c.Chance(0.2)) c.Input({batch}).Type(PRECISION(kInt64)).Range(0, static_cast<double>(keys));
   c.Attr("short_mask", short_mask);
+  if (c.Chance(0.3)) c.Attr("masked_score", c.Pick({-1e9F, -2.0F}));
   c.Attr("scale", c.Real(0, 2));
   c.Attr("scale_by_size", true);
   c.Attr("causal", c.Chance(0.3));

@@ -1,4 +1,4 @@
-// Finds attention where it is spelt with matmul and softmax, and takes in the transposes and
+// Finds attention where it is spelt with matmul and softmax, and takes in the masks, transposes and
 // factors around it.
 
 #include <algorithm>
@@ -8,6 +8,7 @@
 #include "operators/concat.h"
 #include "operators/gather.h"
 #include "operators/passes/match.h"
+#include "operators/reshape.h"
 #include "operators/softmax.h"
 
 namespace lite::passes {
@@ -49,6 +50,96 @@ bool IsSeenToWiden(const ValueInfo& mask, const ValueInfo& scores) {
   return mask.rank() > scores.rank();
 }
 
+// Adding a number this low to a score gives that number, just as putting it in its place does.
+constexpr float kSwallowsScores = -1e30F;
+
+// A where that puts a constant in the place of some scores.
+struct Fill {
+  ValueId condition = kNoValue;
+  ValueId constant = kNoValue;
+  float score = 0;
+  bool where_true = false;
+};
+
+// What a softmax reads: the product, plus at most two terms, or plus at most one and then filled.
+struct Scores {
+  const Node* product = nullptr;
+  double scale = 1;
+  std::vector<ValueId> terms;
+  std::optional<Fill> fill;
+};
+
+std::optional<Scores> SummedScores(const Editor& editor, ValueId id, int most_terms) {
+  Scores bare;
+  bare.product = ScaledProduct(editor, id, bare.scale);
+  if (bare.product != nullptr) return bare;
+  const Node* add = editor.SoleProducer(id, "add");
+  if (most_terms == 0 || add == nullptr || !AlignsLastAxes(editor, *add)) return std::nullopt;
+  for (size_t position = 0; position < 2; ++position) {
+    std::optional<Scores> scores = SummedScores(editor, add->inputs[position], most_terms - 1);
+    if (!scores) continue;
+    scores->terms.push_back(add->inputs[1 - position]);
+    return scores;
+  }
+  return std::nullopt;
+}
+
+std::optional<Scores> ScoresOf(const Editor& editor, ValueId id) {
+  const Node* where = editor.SoleProducer(id, "where");
+  if (where == nullptr) return SummedScores(editor, id, 2);
+  for (const size_t position : {1, 2}) {
+    const ValueId kept = where->inputs[3 - position];
+    const std::optional<float> score = ScalarBeside(editor, where->inputs[position], kept);
+    if (!score) continue;
+    std::optional<Scores> scores = SummedScores(editor, kept, *score <= kSwallowsScores ? 1 : 0);
+    if (scores) scores->fill = {where->inputs[0], where->inputs[position], *score, position == 1};
+    return scores;
+  }
+  return std::nullopt;
+}
+
+// The layers of a model mostly have one mask, which is then made once.
+ValueId AddOnce(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs) {
+  constexpr size_t kMaxReaders = 256;
+  const std::span<const Editor::Use> uses = editor.Uses(inputs[0]);
+  for (const Editor::Use& use : uses.first(std::min(uses.size(), kMaxReaders))) {
+    const Node& twin = *use.node;
+    if (twin.op == op && twin.inputs == inputs && twin.attributes.empty() &&
+        editor.IsEarlier(twin)) {
+      return twin.outputs[0];
+    }
+  }
+  return editor.Add(op, inputs);
+}
+
+// The one Mask that does to the product what the graph does.
+ValueId AddMask(Editor& editor, const Scores& scores, Attributes& attributes) {
+  const std::vector<ValueId>& terms = scores.terms;
+  if (!scores.fill) {
+    return terms.empty() ? kNoValue : terms.size() == 1 ? terms[0] : AddOnce(editor, "add", terms);
+  }
+  const auto [condition, constant, score, where_true] = *scores.fill;
+  if (!terms.empty()) {
+    return AddOnce(editor, "where",
+                   {condition, where_true ? constant : terms[0], where_true ? terms[0] : constant});
+  }
+  attributes.Set("masked_score", score);
+  return where_true ? AddOnce(editor, "bit_not", {condition}) : condition;
+}
+
+// A mask that is expanded to the shape of the scores is a second reader of them. where broadcasts.
+bool ExpandedCondition(Editor& editor, const Node& node) {
+  const Node* expand = editor.Producer(node.inputs[0], "expand");
+  const Node* shape = expand != nullptr ? editor.Producer(expand->inputs[1], "shape") : nullptr;
+  if (shape == nullptr ||
+      (shape->inputs[0] != node.inputs[1] && shape->inputs[0] != node.inputs[2]))
+    return false;
+  const auto axes = Editor::Param<ShapeParam>(*shape);
+  if (axes.start != 0 || axes.end < int64_t{kMaxRank}) return false;
+  editor.Rewrite(node, "where", {expand->inputs[0], node.inputs[1], node.inputs[2]});
+  return true;
+}
+
 bool SpeltAttention(Editor& editor, const Node& node) {
   if (!IsBareProduct(editor, &node) || AsMatMul(node).alpha != 1 || AsMatMul(node).transpose_y ||
       !MayBeFloat(editor, node.outputs[0])) {
@@ -60,24 +151,23 @@ bool SpeltAttention(Editor& editor, const Node& node) {
   const int64_t axis = Editor::Param<SoftmaxParam>(*softmax).axis;
   if (axis != -1 && axis != editor.facts(node.inputs[0]).rank() - 1) return false;
 
-  double scale = 1;
-  ValueId mask = kNoValue;
-  const Node* product = ScaledProduct(editor, softmax->inputs[0], scale);
-  if (const Node* add = editor.SoleProducer(softmax->inputs[0], "add");
-      add != nullptr && AlignsLastAxes(editor, *add)) {
-    for (size_t position = 0; position < 2 && product == nullptr; ++position) {
-      product = ScaledProduct(editor, add->inputs[position], scale);
-      mask = add->inputs[1 - position];
-    }
-  }
-  if (product == nullptr || !MayBeFloat(editor, mask) || !IsMildFactor(scale) ||
-      IsSeenToWiden(editor.facts(mask), editor.facts(product->outputs[0]))) {
+  const std::optional<Scores> scores = ScoresOf(editor, softmax->inputs[0]);
+  if (!scores || !IsMildFactor(scores->scale)) return false;
+  const Node& product = *scores->product;
+  const auto widens = [&](ValueId mask) {
+    return IsSeenToWiden(editor.facts(mask), editor.facts(product.outputs[0]));
+  };
+  const auto fits = [&](ValueId term) { return MayBeFloat(editor, term) && !widens(term); };
+  if (!std::ranges::all_of(scores->terms, fits) ||
+      (scores->fill && widens(scores->fill->condition))) {
     return false;
   }
-  editor.Rewrite(node, "attention", {product->inputs[0], product->inputs[1], node.inputs[1], mask},
-                 {{"scale", scale},
-                  {"transposed_k", !AsMatMul(*product).transpose_y},
-                  {"nan_to_zero", guarded != nullptr}});
+  Attributes attributes{{"scale", scores->scale},
+                        {"transposed_k", !AsMatMul(product).transpose_y},
+                        {"nan_to_zero", guarded != nullptr}};
+  const ValueId mask = AddMask(editor, *scores, attributes);
+  editor.Rewrite(node, "attention", {product.inputs[0], product.inputs[1], node.inputs[1], mask},
+                 attributes);
   return true;
 }
 
@@ -216,6 +306,7 @@ bool SplitQkvBias(Editor& editor, const Node& node) {
 }  // namespace
 
 REGISTER_LITE_PASS(split_qkv_bias, kSimplify, SplitQkvBias).On({"qkv_bias"}).Finalize();
+REGISTER_LITE_PASS(expanded_condition, kRecognize, ExpandedCondition).On({"where"}).Finalize();
 REGISTER_LITE_PASS(spelt_attention, kRecognize, SpeltAttention).On({"matmul"}).Finalize();
 REGISTER_LITE_PASS(attention_operand, kRecognize, AttentionOperand).On({"attention"}).Finalize();
 REGISTER_LITE_PASS(packed_operand, kRecognize, PackedOperand).On({"attention"}).Finalize();

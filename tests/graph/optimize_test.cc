@@ -262,6 +262,31 @@ TEST_F(Passes, LetsAMaskWidenTheScoresOfAFusedAttention) {
   }
 }
 
+TEST_F(Passes, FindsAttentionUnderABiasOrAFill) {
+  // The second entry of the batch has all its keys hidden.
+  const ValueId hidden = Op("less", {Fed(F32({2, 1, 3}, {1, 0, 1, 0, 0, 0})), C(0.5)});
+  const auto product = [&] { return Op("matmul", {In({2, 3, 4}), In({2, 4, 3})}); };
+  const auto attend = [&](ValueId scores) {
+    return Op("matmul", {Op("softmax", {scores}), In({2, 3, 4})});
+  };
+  for (const float fill : {-3.4e38F, -1e4F, -1.0F}) {
+    EXPECT_EQ(Left(attend(Op("where", {hidden, C(fill), product()}))), "less bit_not attention");
+    EXPECT_EQ(Left(attend(Op("where", {hidden, product(), C(fill)}))), "less attention");
+  }
+  const ValueId open = Op("matmul", {In({2, 3, 4}, DDim{-1, -1, 4}), In({2, 4, 3})});
+  const ValueId expanded = Op("expand", {hidden, Op("shape", {open})});
+  EXPECT_EQ(Left(attend(Op("where", {expanded, C(-1e9F), open}))), "less bit_not attention");
+
+  const ValueId bias = In({3, 3});
+  const ValueId mask = In({2, 1, 3});
+  const auto biased = [&] { return Add(product(), bias); };
+  EXPECT_EQ(Left({attend(Add(biased(), mask)), attend(Add(mask, biased()))}),
+            "add attention attention");
+  EXPECT_EQ(Left(attend(Op("where", {hidden, C(-3.4e38F), biased()}))), "less where attention");
+  EXPECT_EQ(Left(attend(Op("where", {hidden, C(-1e4F), biased()}))),
+            "less matmul add where softmax matmul");
+}
+
 TEST_F(Passes, FindsLayerNormAndRmsNorm) {
   const ValueId x = In({2, 3, 8}, DDim{-1, -1, 8});
   const auto mean = [&](ValueId v, int axis) { return Op("reduce_mean", {v}, {{"axes", axis}}); };
