@@ -118,7 +118,7 @@ void LowBitGatherParam::InferShape(Shapes& shapes) {
 
 REGISTER_LITE_OP(low_bit_matmul, LowBitMatMulParam)
     .Doc("Rows times packed weights of 2, 4 or 8 bits, with bias, residual and activation.")
-    .RowWise()
+    .AlongLastAxis()
     .Inexact()
     .Finalize();
 REGISTER_LITE_OP(low_bit_gather, LowBitGatherParam)

@@ -213,7 +213,9 @@ class QueryBand {
     MultiplyStrip(count, keys, {s.queries.data, a_.size, s.width}, sink);
     if (!adds_later) return;
     const Vec masked = Splat(a_.masked_score);
-    const auto apply = [&](Vec x, Vec b) { return selects ? IfLess(b, Splat(0), masked, x) : x + b; };
+    const auto apply = [&](Vec x, Vec b) {
+      return selects ? IfLess(b, Splat(0), masked, x) : x + b;
+    };
     Map(count * s.width, scores_, apply, scores_, mask.data);
   }
 

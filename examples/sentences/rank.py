@@ -22,7 +22,8 @@ def fetch(model: str, name: str) -> str:
 
 class Embedder:
     def __init__(self, model: str) -> None:
-        self.session = oarlock.InferenceSession(fetch(model, "onnx/model.onnx"))
+        # The padding is not computed, and comes back as zeros.
+        self.session = oarlock.InferenceSession(fetch(model, "onnx/model.onnx"), skip_padding=True)
         self.tokenizer = Tokenizer.from_file(fetch(model, "tokenizer.json")).compile()
 
     def __call__(self, sentences: list[str]) -> NDArray[np.float64]:
@@ -34,7 +35,7 @@ class Embedder:
         ids = np.array([encoding.ids for encoding in encodings], np.int64)
         feeds = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
         (tokens,) = self.session.run(["last_hidden_state"], feeds)
-        sums = (tokens * mask[..., np.newaxis]).sum(axis=1)
+        sums = tokens.sum(axis=1, dtype=np.float64)
         return sums / np.linalg.norm(sums, axis=1, keepdims=True)
 
 

@@ -7,9 +7,11 @@
 
 #include "lite/api/guard.h"
 #include "lite/api/load.h"
+#include "lite/api/ragged.h"
 #include "lite/api/signature.h"
 #include "lite/api/tuning.h"
 #include "lite/core/names.h"
+#include "lite/graph/padding.h"
 #include "lite/runtime/program.h"
 
 namespace lite {
@@ -21,6 +23,17 @@ uint64_t FreshSeed() { return std::chrono::steady_clock::now().time_since_epoch(
 
 // How an input's rows form sequences while the predictor prepares for a range.
 enum class Sequences : uint8_t { kNone, kOne, kOnePerRow };
+
+// Packed layers have shapes that depend on the mask, so they cannot be prepared ahead of a run.
+PaddingPolicy PaddingPolicyOf(const Config& config, const Graph& graph) {
+  if (config.skip_padding()) return PaddingPolicy::kSkip;
+  const bool fixed = std::ranges::all_of(graph.inputs(), [&](ValueId id) {
+    const std::optional<DDim>& dims = graph.value(id).dims;
+    return dims && std::ranges::count(*dims, -1) == 0;
+  });
+  const bool plans_ahead = fixed || !config.shape_ranges().empty() || config.external_workspace();
+  return plans_ahead ? PaddingPolicy::kCompute : PaddingPolicy::kSkipUnseen;
+}
 
 }  // namespace
 
@@ -139,7 +152,29 @@ struct Predictor::Impl {
     }
   }
 
+  // Where the inputs are sequences, does `work` on their padded batch and returns true.
+  bool OnSequences(FunctionRef<void(const RaggedBatch&)> work) {
+    if (!OARLOCK_KEEPS_PADDING || signature.padding.mask_input < 0) return false;
+    const auto input = [&](size_t index) -> Tensor& { return program.input(index); };
+    if (!RaggedBatch::IsGiven(signature, input)) return false;
+    InvalidateOutputs();
+    work(RaggedBatch(signature, signature.padding.mask_input, input,
+                     settings.limits.max_memory_bytes));
+    return true;
+  }
+
   void Run() {
+    const auto run_padded = [&](const RaggedBatch& batch) {
+      RunAsGiven();
+      for (size_t i = 0; i < outputs.size(); ++i) {
+        if (signature.padding.output_has_tokens[i]) outputs[i] = batch.Unpad(outputs[i]);
+      }
+    };
+    ran_on_sequences = OnSequences(run_padded);
+    if (!ran_on_sequences) RunAsGiven();
+  }
+
+  void RunAsGiven() {
     InvalidateOutputs();
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
       const Tensor& input = program.input(i);
@@ -167,6 +202,7 @@ struct Predictor::Impl {
   // The program's own tensors come and go with the conversions, and a caller may keep a pointer.
   std::vector<Tensor> outputs;
   std::vector<ShapeRange> output_ranges;
+  bool ran_on_sequences = false;
 };
 
 Predictor::Predictor(const Config& config) {
@@ -176,19 +212,24 @@ Predictor::Predictor(const Config& config) {
     const Deadline loading("loading", config.load_timeout());
     const KernelSelection kernels = KernelSelectionOf(config);
     UseLoweredGraph(config, kernels, [&](Graph graph) {
+      PaddingReport padding;
+      if (OARLOCK_KEEPS_PADDING && config.optimize()) {
+        padding = LeaveOutPadding(graph, PaddingPolicyOf(config, graph), config.limits());
+      }
       std::map<int, std::string> preferred = config.preferred_kernels();
       if (!config.tuning_file().empty()) {
         preferred.merge(ReadTuning(config.tuning_file(), graph, config.precision()));
       }
       auto model = std::make_shared<Model>(std::move(graph), kernels, preferred);
-      const Impl::Settings settings{
-          std::make_shared<Signature>(model->graph(), config.shape_ranges()),
-          config.threads(),
-          config.limits(),
-          config.load_timeout(),
-          config.seed(),
-          config.external_workspace(),
-          config.fresh_outputs()};
+      const auto signature = std::make_shared<Signature>(model->graph(), config.shape_ranges());
+      if (OARLOCK_KEEPS_PADDING) signature->padding = std::move(padding);
+      const Impl::Settings settings{signature,
+                                    config.threads(),
+                                    config.limits(),
+                                    config.load_timeout(),
+                                    config.seed(),
+                                    config.external_workspace(),
+                                    config.fresh_outputs()};
       impl_ = std::make_unique<Impl>(std::move(model), settings, loading);
     });
   });
@@ -232,7 +273,10 @@ const Tensor* Predictor::GetOutputByName(std::string_view name) const {
 
 Tensor Predictor::TakeOutput(size_t index) {
   LITE_ENSURE(GetOutput(index)->has_data(), "there are no outputs until a Run succeeds");
-  return Guarded([&] { return impl_->program.TakeOutput(index); });
+  return Guarded([&] {
+    const bool is_unpadded = OARLOCK_KEEPS_PADDING && impl_->ran_on_sequences;
+    return is_unpadded ? GetOutput(index)->Clone() : impl_->program.TakeOutput(index);
+  });
 }
 
 void Predictor::Run() {
@@ -240,10 +284,13 @@ void Predictor::Run() {
 }
 
 void Predictor::Prepare() {
-  Guarded([&] {
+  const auto prepare = [&] {
     impl_->CheckInputs();
     LITE_ENSURE(impl_->program.CanPrepare(), "a shape depends on an input's values: fill it first");
     impl_->Prepare({"preparing", impl_->timeout});
+  };
+  Guarded([&] {
+    if (!impl_->OnSequences([&](const RaggedBatch& /*batch*/) { prepare(); })) prepare();
   });
 }
 
@@ -273,6 +320,8 @@ const Graph& Predictor::graph() const { return impl_->program.model()->graph(); 
 std::vector<StepReport> Predictor::Explain() const {
   return Guarded([&] { return impl_->program.Report(); });
 }
+
+const PaddingReport& Predictor::padding() const { return impl_->signature.padding; }
 
 void Predictor::set_observer(StepObserver* observer) {
   Guarded([&] { impl_->program.SetObserver(observer); });

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lite/api/config.h"
+#include "lite/core/padding_report.h"
 #include "lite/core/tensor.h"
 #include "lite/platform/export.h"
 
@@ -94,6 +95,8 @@ class Predictor {
   const Graph& graph() const;
   // The steps prepared so far, in the order of a run. See lite/runtime/report.h.
   std::vector<StepReport> Explain() const;
+  // Whether a batch's padding is left out, and which input a LoD can take the place of.
+  const PaddingReport& padding() const;
   // Null for none.
   void set_observer(StepObserver* observer);
 

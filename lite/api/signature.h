@@ -23,6 +23,7 @@ struct Signature {
   // For each input: its stated range, or its one shape, or nothing.
   std::vector<std::optional<ShapeRange>> ranges;
   bool has_stated_ranges = false;
+  PaddingReport padding;
 };
 
 std::vector<std::string> NamesOf(const std::vector<TensorInfo>& tensors);

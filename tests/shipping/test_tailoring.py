@@ -9,6 +9,7 @@ import onnxruntime
 import pytest
 from onnx import TensorProto, numpy_helper
 from shipping import ROOT, run
+from tiny_encoders import Encoder
 
 
 def run_tailored(runtime, *arguments, check=True):
@@ -63,8 +64,21 @@ def test_tailored_runtime_says_how_to_convert_an_onnx_model(runtime, model):
     assert "oarlock opt" in result.stderr
 
 
-def test_tailored_runtime_lowers_float16_and_opens_version_1(tmp_path):
-    """It keeps the passes that widening needs, and those that an old file's migration does."""
+def check_padding_is_left_out(runtime, folder):
+    mask = np.array([[1, 1, 0, 0], [0, 1, 1, 1]], np.int64)
+    feed = {"ids": np.arange(8).reshape(2, 4), "types": mask * 0, "mask": mask}
+    for name, array in feed.items():
+        np.save(folder / f"{name}.npy", array)
+    (padded,) = onnxruntime.InferenceSession(folder / "encoder.onnx").run(None, feed)
+    files = [runtime / "models/encoder.oar", *(folder / f"{name}.npy" for name in feed)]
+    for flags, expected in [([], padded), (["--skip_padding"], padded * mask[..., None])]:
+        run_tailored(runtime, "run", *files, *flags, f"--output_dir={folder}")
+        np.testing.assert_allclose(np.load(folder / "output_0.npy"), expected, atol=1e-4)
+
+
+def test_tailored_runtime_lowers_float16_skips_padding_and_opens_version_1(tmp_path):
+    """It keeps the passes that widening, packing and an old file's migration need."""
+    (tmp_path / "encoder.onnx").write_bytes(Encoder().model())
     stored = ROOT / "tests/formats/version1"
     half = onnx.load(stored / "block.onnx")
     for value in (*half.graph.input, *half.graph.output):
@@ -75,7 +89,9 @@ def test_tailored_runtime_lowers_float16_and_opens_version_1(tmp_path):
     onnx.save(half, tmp_path / "half.onnx")
     runtime = tmp_path / "runtime"
     models = f"{tmp_path}/half.onnx,{stored}/plain.oar,{stored}/quantized.oar"
+    models += f",{tmp_path}/encoder.onnx"
     run("tools/build.sh", "arm64", f"--tailor={models}", f"--out={runtime}")
+    check_padding_is_left_out(runtime, tmp_path)
 
     def read(name):
         return numpy_helper.to_array(onnx.load_tensor(stored / f"{name}.pb"))

@@ -34,7 +34,7 @@ def load_onnxruntime(model: Path, x: Array, threads: int, level: str) -> Run:
     return lambda: session.run(None, feeds)[0]
 
 
-def load_openvino(model: Path, x: Array, threads: int, float32: bool = True) -> Run:
+def openvino_request(model: Path, threads: int, float32: bool = True) -> Any:
     import openvino
 
     options = {
@@ -44,7 +44,13 @@ def load_openvino(model: Path, x: Array, threads: int, float32: bool = True) -> 
     }
     if float32:
         options["INFERENCE_PRECISION_HINT"] = "f32"
-    request = openvino.Core().compile_model(model, "CPU", options).create_infer_request()
+    return openvino.Core().compile_model(model, "CPU", options).create_infer_request()
+
+
+def load_openvino(model: Path, x: Array, threads: int, float32: bool = True) -> Run:
+    import openvino
+
+    request = openvino_request(model, threads, float32)
     request.set_input_tensor(openvino.Tensor(x, shared_memory=True))
     return lambda: request.infer(share_outputs=True)[0]
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <utility>
 #include <vector>
 
 #include "lite/core/visit_type.h"
@@ -187,6 +188,8 @@ void FeedFiles(Predictor& predictor, std::span<const std::string> files) {
   const std::vector<LoD> lods = ParseLods(predictor);
   for (size_t i = 0; i < paths.size(); ++i) {
     const TensorInfo& input = predictor.inputs()[i];
+    const bool is_mask = std::cmp_equal(i, predictor.padding().mask_input);
+    if (is_mask && paths[i].empty() && !FLAGS_lod.empty()) continue;
     LITE_ENSURE(!paths[i].empty(), "input \"", input.name, "\" has no file; ",
                 DeclaredInputs(predictor));
     Feed(predictor, i, ReadTensor(paths[i], input), lods[i]);

@@ -21,6 +21,8 @@ DEFINE_string(tuning, "", "A file of kernel choices from `oarlock tune`.");
 DEFINE_string(shape_range, "", "Bounds shapes: NAME:MIN/OPT/MAX, with inputs joined by ';'.");
 DEFINE_string(param_file, "", "A Paddle model's weights, if they lie under an unusual name.");
 DEFINE_bool(map_files, false, "Maps the model's files instead of reading them.");
+DEFINE_bool(skip_padding, false,
+            "Leaves a batch's padding out even where outputs then have zeros.");
 DEFINE_bool(optimize, true, "Folds and fuses nodes.");
 DEFINE_int64(max_file_bytes, lite::Limits().max_file_bytes, "Limits each file of the model.");
 DEFINE_int64(max_memory_bytes, lite::Limits().max_memory_bytes, "Limits the memory of a run.");
@@ -40,6 +42,7 @@ Config MakeConfig(const std::string& model) {
   config.set_precision(ParseArithmetic(FLAGS_precision));
   config.set_isa(FLAGS_isa);
   config.set_tuning_file(FLAGS_tuning);
+  config.set_skip_padding(FLAGS_skip_padding);
   config.set_optimize(FLAGS_optimize);
   config.set_limits({FLAGS_max_file_bytes, FLAGS_max_memory_bytes, FLAGS_max_nodes,
                      FLAGS_max_nesting, FLAGS_max_rank});

@@ -11,7 +11,7 @@ namespace lite::cli {
 
 inline constexpr const char* kModelFlags =
     "threads precision valid_targets isa plugin disable_kernels tuning shape_range param_file "
-    "optimize "
+    "optimize skip_padding "
     "map_files max_file_bytes max_memory_bytes max_nodes max_nesting max_rank";
 
 Config MakeConfig(const std::string& model);

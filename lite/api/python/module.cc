@@ -293,6 +293,7 @@ void BindConfig(const nb::module_& module) {
            })
       .def("set_isa", &Config::set_isa)
       .def("disable_kernels", &Config::disable_kernels)
+      .def("set_skip_padding", &Config::set_skip_padding)
       .def("set_optimize", &Config::set_optimize)
       .def("set_seed", &Config::set_seed);
 }
@@ -314,6 +315,11 @@ void BindSession(const nb::module_& module) {
       .def("run", &Session::Run)
       .def("cancel", [](const Session& s) { s.predictor().Cancel(); })
       .def("explain", &Session::Explain)
+      .def("padding",
+           [](const Session& s) {
+             const PaddingReport& padding = s.predictor().padding();
+             return nb::make_tuple(Text(padding.text), padding.mask_input);
+           })
       .def("workspace_bytes",
            [](Session& s) {
              return s.Exclusively([](const Predictor& p) { return p.workspace_bytes(); });

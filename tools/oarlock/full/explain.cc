@@ -165,6 +165,7 @@ void Explain(const Arguments& arguments) {
   }
   if (FLAGS_dot) return PrintDot(predictor.graph(), predictor.Explain());
   PrintSteps(predictor.Explain());
+  if (!predictor.padding().text.empty()) Print(predictor.padding().text, "\n");
 }
 
 [[maybe_unused]] const bool explain_registered = RegisterCommand({

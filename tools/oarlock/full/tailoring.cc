@@ -11,6 +11,7 @@
 #include "lite/core/logging.h"
 #include "lite/core/registry.h"
 #include "lite/generate/decoder_graph.h"
+#include "lite/graph/padding.h"
 #include "lite/runtime/report.h"
 
 namespace lite::cli {
@@ -124,10 +125,22 @@ class Needs {
   std::set<std::string> lines_;
 };
 
+// Whether padding is left out is chosen at each load, so the runtime can do either.
+void AddPacked(Needs& needs, Graph graph, const Limits& limits) {
+  const std::map<std::string, int> padded = CountOps(graph);
+  const PaddingReport report = LeaveOutPadding(graph, PaddingPolicy::kSkip, limits);
+  const bool packs = CountOps(graph) != padded;
+  if (packs || report.mask_input >= 0)
+    needs.AddLowering({.passes = {"padding"}, .ops = {}, .folded_ops = {}});
+  if (!packs) return;
+  for (const Node& node : graph.nodes()) needs.AddUnprepared(node);
+}
+
 void AddLowered(Needs& needs, Graph graph, Config config) {
   PassLog log;
   LowerGraph(graph, config, &log);
   needs.AddLowering(log);
+  AddPacked(needs, graph, config.limits());
   // With fewer kernels to choose from, the runtime may convert layouts at other places.
   needs.AddEveryKernel("layout");
   needs.AddEveryKernel("normalize_image");  // For ImageToTensor.

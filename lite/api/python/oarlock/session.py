@@ -196,6 +196,7 @@ class InferenceSession:
         map_files: bool = False,
         valid_targets: Iterable[str] = (),
         precision: str = "float32",
+        skip_padding: bool = False,
         isa: str = "",
         disabled_kernels: Iterable[str] = (),
         plugins: Iterable[FilePath] = (),
@@ -218,6 +219,7 @@ class InferenceSession:
             map_files: Maps the files instead of reading them. They must then stay as they are.
             valid_targets: Where to take kernels from, best first, such as ["x86", "host"].
             precision: "half" allows the fastest 16-bit arithmetic that this CPU has.
+            skip_padding: Leaves a batch's padding out even where outputs then have zeros.
             isa: The newest instruction set to use, such as "sse2".
             disabled_kernels: Kernels whose full name holds one of these texts are passed over.
             plugins: Shared libraries to load first; they stay for the rest of the process.
@@ -238,6 +240,7 @@ class InferenceSession:
         config.set_valid_targets(_listed(valid_targets))
         config.set_map_files(map_files)
         config.set_precision(precision)
+        config.set_skip_padding(skip_padding)
         config.set_isa(isa)
         config.set_optimize(optimize)
         for text in _listed(disabled_kernels):
@@ -285,7 +288,7 @@ class InferenceSession:
             raise TypeError(f"the inputs go in a dict: run(None, {{{example}}})")
         names = _listed(output_names or ())
         results = self._session.run(
-            *_arrays_and_lods(input_feed, self._inputs),
+            *_arrays_and_lods(self._with_mask(input_feed), self._inputs),
             list(map(self._output_index, names) if names else range(len(self._outputs))),
             _seconds("timeout", timeout),
         )
@@ -305,6 +308,10 @@ class InferenceSession:
         """The steps prepared so far. With input shapes that are not fixed, run the model first."""
         return [Step(*step) for step in self._session.explain()]
 
+    def explain_padding(self) -> str:
+        """Says that a batch's padding is left out, or why not. Empty for a model without a mask."""
+        return self._session.padding()[0]
+
     def get_output_range(self, name: str) -> ShapeRange:
         """An output's smallest, optimal and largest shape. Every input must be fixed or bounded."""
         return self._session.output_range(self._output_index(name))
@@ -313,6 +320,20 @@ class InferenceSession:
     def workspace_bytes(self) -> int:
         """The memory for activations and scratch, over all shapes so far or in range."""
         return self._session.workspace_bytes()
+
+    def _with_mask(self, feed: Mapping[str, ArrayLike]) -> Mapping[str, ArrayLike]:
+        """Sequences need no mask: the predictor makes it, in place of the empty one given here."""
+        if not any(isinstance(value, LoDTensor) and value.lod for value in feed.values()):
+            return feed
+        text, index = self._session.padding()
+        if index < 0:
+            if text and len(feed) < len(self._inputs):
+                raise InvalidError(f"this model needs a padded batch and its mask; {text}")
+            return feed
+        mask = self._inputs[index]
+        if mask.name in feed:
+            raise InvalidError(f'give either sequences or the mask "{mask.name}", not both')
+        return {**feed, mask.name: np.empty(0, mask.dtype)}
 
     def _output_index(self, name: str) -> int:
         if not isinstance(name, str) or name not in self._output_indices:

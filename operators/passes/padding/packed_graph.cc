@@ -1,0 +1,139 @@
+#include "operators/passes/padding/packed_graph.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "operators/reshape.h"
+
+namespace lite::passes::padding {
+
+PackedGraph::PackedGraph(const Facts& facts, ValueId entry)
+    : facts_(facts), graph_(facts.graph()), entry_(entry), places_(graph_.AddValue("places")) {
+  graph_.nodes().clear();
+}
+
+Tokens* PackedGraph::Find(ValueId id) {
+  const auto found = tokens_.find(id);
+  return found != tokens_.end() ? &found->second : nullptr;
+}
+
+TokenLayout PackedGraph::Batch(const DDim& features) const {
+  return BatchLayout(facts_.of(entry_).size(0), facts_.of(entry_).size(1), features);
+}
+
+bool PackedGraph::IsBatch(const Tokens& tokens) const {
+  const std::optional<DDim> features = FeatureSizes(tokens.layout);
+  return features && tokens.layout == Batch(*features);
+}
+
+ValueId PackedGraph::AddValueLike(ValueId id) {
+  return graph_.AddValue(StrCat(graph_.value(id).name, ":packed", graph_.values().size()));
+}
+
+ValueId PackedGraph::Add(std::string_view op, const std::vector<ValueId>& inputs,
+                         ValueId named_after) {
+  const ValueId out = AddValueLike(named_after);
+  Keep({std::string(op), StrCat(graph_.value(named_after).name, "/", op), inputs, {out}, {}, {}});
+  return out;
+}
+
+ValueId PackedGraph::AddInts(const Ints& values) {
+  return graph_.AddConstant(Tensor::From<int64_t>({std::ssize(values)}, values));
+}
+
+Tokens PackedGraph::Pack(ValueId padded, const DDim& features) {
+  return {Batch(features), Add("pack_tokens", {padded, places_, entry_}, padded), features, padded,
+          true};
+}
+
+ValueId PackedGraph::Shaped(Tokens& tokens, const DDim& row) {
+  if (tokens.row != row) {
+    Ints dims = row.Vectorize();
+    dims.insert(dims.begin(), 0);
+    tokens.packed = Add("reshape", {tokens.packed, AddInts(dims)}, tokens.source);
+    tokens.row = row;
+  }
+  return tokens.packed;
+}
+
+void PackedGraph::AddUnpack(ValueId id, ValueId padding, ValueId out) {
+  Tokens tokens = *Find(id);
+  std::vector inputs = {Shaped(tokens, FeatureSizes(tokens.layout).value_or(DDim())), places_,
+                        entry_, padding};
+  Keep({"unpack_tokens", graph_.value(id).name + "/unpack_tokens", inputs, {out}, {}, {}});
+}
+
+void PackedGraph::Unpack(ValueId id) {
+  if (unpacked_.insert(id).second) AddUnpack(id, kNoValue, id);
+}
+
+void PackedGraph::UnpackOutput(size_t index) {
+  if (padding_ == kNoValue) padding_ = graph_.AddValue("padding");
+  const ValueId id = graph_.outputs()[index].value;
+  const ValueId out = graph_.outputs()[index].value = graph_.AddValue();
+  graph_.value(out) = graph_.value(id);
+  graph_.value(id).name += ":unpacked";
+  AddUnpack(id, padding_, out);
+}
+
+void PackedGraph::KeepShape(const Node& shape, const TokenLayout& layout) {
+  const ValueId out = shape.outputs[0];
+  const ValueId of_entry = Add("shape", {entry_}, out);
+  std::vector<ValueId> sizes;
+  for (const Axis& axis : layout) {
+    ValueId size = kNoValue;
+    for (const Factor& factor : axis) {
+      const int64_t entry_axis = factor.kind == Factor::Kind::kBatch ? 0 : 1;
+      const ValueId own = factor.size.is_number()
+                              ? AddInts({factor.size.number()})
+                              : Add("gather", {of_entry, AddInts({entry_axis})}, out);
+      size = size == kNoValue ? own : Add("mul", {size, own}, out);
+    }
+    sizes.push_back(size == kNoValue ? AddInts({1}) : size);
+  }
+  const auto axes = Editor::Param<ShapeParam>(shape);
+  Keep({"slice",
+        shape.name,
+        {Add("concat", sizes, out), AddInts({axes.start}), AddInts({axes.end})},
+        {out},
+        {},
+        {}});
+}
+
+Graph PackedGraph::Finish(std::vector<ValueId> marks_and_masks, const Attributes& attributes,
+                          const Limits& limits) {
+  std::vector<ValueId> inputs = std::move(marks_and_masks);
+  inputs.insert(inputs.begin(), entry_);
+  std::vector<bool> needed(graph_.values().size());
+  const auto need = [&](const std::vector<ValueId>& ids) {
+    for (const ValueId id : ids) {
+      if (id != kNoValue) needed[id] = true;
+    }
+  };
+  const auto is_needed = [&](const Node& node) {
+    return std::ranges::any_of(node.outputs,
+                               [&](ValueId id) { return id != kNoValue && needed[id]; });
+  };
+  need(inputs);
+  const std::vector<Node> nodes = std::exchange(graph_.nodes(), {});
+  for (auto node = nodes.rbegin(); node != nodes.rend(); ++node) {
+    if (is_needed(*node)) need(node->inputs);
+  }
+  LITE_SUPPORTS(!needed[places_], "a mask is computed from the layers' results");
+
+  std::ranges::copy_if(nodes, std::back_inserter(graph_.nodes()), is_needed);
+  Keep({"find_tokens",
+        graph_.value(entry_).name + "/find_tokens",
+        inputs,
+        {places_, padding_},
+        attributes,
+        {}});
+  std::ranges::remove_copy_if(nodes, std::back_inserter(graph_.nodes()), is_needed);
+
+  Editor editor(std::move(graph_), limits);
+  editor.Sweep([](const Node&) { return false; });  // Finds the values' shapes again.
+  return editor.Finish();
+}
+
+}  // namespace lite::passes::padding
