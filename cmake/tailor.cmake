@@ -31,6 +31,11 @@ endif()
 list(TRANSFORM unexported REPLACE "(.+)" "lite/\\1.cc")
 set_property(SOURCE ${unexported} APPEND PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
 
+# These only hand a Param to a backend routine, once in a run.
+set(glue conv matmul pool product)
+list(TRANSFORM glue REPLACE "(.+)" "kernels/simd/\\1.cc")
+set_source_files_properties(${glue} PROPERTIES COMPILE_OPTIONS -Os SKIP_PRECOMPILE_HEADERS ON)
+
 foreach(box IN LISTS oarlock_boxes)
   # The linker may drop only what is not exported.
   if(NOT box MATCHES "_(core|graph|api)$")
