@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 import oarlock
+import onnx
 import onnxruntime
 import pytest
 from oarlock import LoDTensor
+from onnx.reference import ReferenceEvaluator
 from test_command import call
 from tiny_encoders import LOWEST, WIDTH, WORDS, Encoder
 
@@ -24,6 +26,7 @@ MASKINGS = [
     Encoder(mask="where", fill=-np.inf, causal=True),
     Encoder(mask="where", bias=True, between="gate"),
     Encoder(mask="fused", fill=-1e4),
+    Encoder(mask="standard"),
     Encoder(between="features", bits=4),
 ]
 
@@ -174,6 +177,16 @@ def test_a_fraction_in_the_mask_is_a_real_token(fill):
     mask = np.array([[1, 0.5, 0, 0.9999, 0], [0.99, 0, 1, 1, 0]], np.float32)
     session = oarlock.InferenceSession(model, skip_padding=True)
     assert_tokens_match(model, session, feed_of(mask), mask != 0)
+
+
+def test_a_mask_that_ends_early_hides_the_keys_after_it():
+    model = Encoder(mask="short", head="last mean").model()
+    session = oarlock.InferenceSession(model)
+    assert session.explain_padding().startswith(LEFT_OUT)
+    feed = feed_of(padded_right([9, 2, 7]))
+    expected = ReferenceEvaluator(onnx.load_from_string(model)).run(None, feed)
+    for ours, theirs in zip(session.run(None, feed), expected, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
 
 
 def test_a_mask_may_mark_the_padding_with_ones():

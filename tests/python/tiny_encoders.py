@@ -16,6 +16,7 @@ HEADS_FIRST = [0, 2, 1, 3]
 class Encoder:
     # add: (1 - mask) * fill. where: fills the scores. select: adds where(mask, 0, fill).
     # inverted: the same, with 1 for padding. fused: ONNX Runtime's Attention.
+    # standard: ONNX's Attention. short: the same, with a mask that ends after 5 keys.
     mask: str = "add"
     fill: float = LOWEST
     bias: bool = False  # Of each head, for each distance between query and key.
@@ -82,7 +83,8 @@ class _Writer:
         heads = self.e.head.split()
         for head in heads:
             self.nodes.append(helper.make_node("Identity", [self.head(x, head)], [head]))
-        return make_model(self.nodes, inputs, heads, self.constants)
+        opset = 24 if self.e.mask in ("standard", "short") else 19
+        return make_model(self.nodes, inputs, heads, self.constants, opset)
 
     def layer(self, x):
         x = self.norm(self.op("Add", self.linear(self.attention(x), WIDTH, WIDTH), x))
@@ -110,6 +112,13 @@ class _Writer:
             mask = self.op("Cast", "mask", to=TensorProto.INT32)
             options = {"num_heads": HEADS, "mask_filter_value": e.fill, "domain": "com.microsoft"}
             return self.op("Attention", x, weights, self.weights(3 * WIDTH), mask, **options)
+        if e.mask in ("standard", "short"):
+            seen = self.op("Cast", self.op("Unsqueeze", "mask", [1, 2]), to=TensorProto.BOOL)
+            seen = self.op("Expand", seen, self.op("Shape", self.distances))
+            if e.mask == "short":
+                seen = self.op("Slice", seen, [0], [5], [3])
+            parts = [self.linear(x, WIDTH, width) for width in (WIDTH, SIZE, SIZE)]
+            return self.op("Attention", *parts, seen, q_num_heads=HEADS, kv_num_heads=1)
         if e.joint:
             joint = self.reshape(self.linear(x, WIDTH, 3 * WIDTH, e.gain), 3, HEADS, SIZE)
             joint = self.op("Transpose", joint, perm=[2, 0, 3, 1, 4])

@@ -91,6 +91,8 @@ def serve(engine: str, model: str, threads: int, longest: int, result: str) -> N
 class Engine:
     def __init__(self, name: str, model: Path, args: argparse.Namespace, folder: str) -> None:
         self.result = f"{folder}/{name}.npy"
+        self.may_fail = name == "openvino"
+        self.alive = True
         self.best: dict[str, float] = {}
         python = args.openvino_python if name == "openvino" else sys.executable
         job = json.dumps([name, str(model), args.threads, args.length, self.result])
@@ -103,15 +105,21 @@ class Engine:
         )
 
     def answer(self) -> float:
+        """Infinity from a rival that cannot run the model."""
         assert self.process.stdout is not None
         line = self.process.stdout.readline()
-        if not line:
+        if not line and not self.may_fail:
             raise SystemExit("an engine has failed")
-        return float(line)
+        self.alive = bool(line)
+        return float(line or "inf")
 
     def time(self, job: str) -> None:
-        print(job, file=self.process.stdin, flush=True)
+        if self.alive:
+            print(job, file=self.process.stdin, flush=True)
         self.best[job] = min(self.answer(), self.best.get(job, np.inf))
+
+    def milliseconds(self) -> str:
+        return f"{1000 * self.best['batch']:.0f}" if self.alive else "fails"
 
 
 def measure(model: Path, args: argparse.Namespace, folder: str) -> list[str]:
@@ -124,13 +132,13 @@ def measure(model: Path, args: argparse.Namespace, folder: str) -> list[str]:
     rivals = [engines[name] for name in RIVALS]
     deadline = time.monotonic() + args.seconds
     rounds = 0
-    while rounds < 2 or time.monotonic() < deadline:
+    while rounds < args.rounds or time.monotonic() < deadline:
         rounds += 1
         for engine in (packed, padded, *rivals):
             engine.time("batch")
         for engine in rivals:
             engine.time("sorted")
-        for engine in (packed, before) * 2:
+        for engine in (packed, before) * 3:
             engine.time("full")
     for engine in engines.values():
         engine.process.communicate()
@@ -139,7 +147,7 @@ def measure(model: Path, args: argparse.Namespace, folder: str) -> list[str]:
     error = np.abs(np.load(packed.result) - np.load(rivals[0].result)).max()
     return [
         model.stem,
-        *(f"{1000 * engine.best['batch']:.0f}" for engine in (packed, padded, *rivals)),
+        *(engine.milliseconds() for engine in (packed, padded, *rivals)),
         f"{padded.best['batch'] / ours:.2f}",
         *(f"{min(e.best[job] for e in rivals) / ours:.2f}" for job in ("batch", "sorted")),
         f"{packed.best['full'] / before.best['full'] - 1:+.1%}",
@@ -156,7 +164,8 @@ def main() -> None:
     parser.add_argument("--only", default="*", help="a pattern for the files' names")
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--length", type=int, default=128, help="of the longest sentence")
-    parser.add_argument("--seconds", type=float, default=8, help="for a model; two rounds at least")
+    parser.add_argument("--seconds", type=float, default=8, help="of rounds for each model")
+    parser.add_argument("--rounds", type=int, default=1, help="the least for each model")
     parser.add_argument("--openvino_python", default=sys.executable)
     parser.add_argument("--before", help="the folder that holds an older build's package")
     args = parser.parse_args()

@@ -365,7 +365,7 @@ class Packer {
       return IsOneOf(attribute.name,
                      {"scale", "scale_by_size", "heads", "kv_heads", "q_perm", "k_perm", "v_perm",
                       "out_perm", "transposed_k", "nan_to_zero", "hidden_to_zero", "masked_score",
-                      "scores_stage", "sole_query_sees_all"}) ||
+                      "scores_stage", "sole_query_sees_all", "short_mask"}) ||
              ToString(attribute.value) == ToString(Editor::Attr(plain, attribute.name));
     };
     LITE_SUPPORTS(!IsOnlyPacked(mask), "the mask of ", ToString(node), " is computed from tokens");
@@ -389,6 +389,11 @@ class Packer {
                       has_rank(2) && mask_info.rank() <= (has_heads ? 4 : 3) &&
                       (has_heads || mask_info.dims),
                   "the operands of ", ToString(node), " do not line up");
+    if (p.short_mask) {
+      LITE_SUPPORTS(mask_info.rank() > 0 && p.masked_score == -INFINITY, "the mask of ",
+                    ToString(node), " may not cover all keys");
+      mask = packed_.Lengthened(mask);
+    }
     if (!has_heads && mask_info.rank() == 3) {
       mask = packed_.Add("unsqueeze", {mask, packed_.AddInts({1})}, mask);
     }

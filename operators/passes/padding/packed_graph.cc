@@ -1,6 +1,7 @@
 #include "operators/passes/padding/packed_graph.h"
 
 #include <algorithm>
+#include <cmath>
 #include <iterator>
 #include <utility>
 
@@ -99,6 +100,20 @@ void PackedGraph::KeepShape(const Node& shape, const TokenLayout& layout) {
         {out},
         {},
         {}});
+}
+
+ValueId PackedGraph::Lengthened(ValueId mask) {
+  const auto [known, is_new] = lengthened_.try_emplace(mask);
+  if (!is_new) return known->second;
+  const auto size = [&](ValueId id, int64_t axis) {
+    return Add("gather", {Add("shape", {id}, mask), AddInts({axis})}, mask);
+  };
+  const ValueId missing = Add("sub", {size(entry_, 1), size(mask, -1)}, mask);
+  const ValueId pads = Add("concat", {AddInts({0}), missing}, mask);
+  const bool selects = facts_.of(mask).precision == PRECISION(kBool);
+  const ValueId hidden =
+      graph_.AddConstant(selects ? Tensor::Scalar(false) : Tensor::Scalar<float>(-INFINITY));
+  return known->second = Add("pad", {mask, pads, hidden, AddInts({-1})}, mask);
 }
 
 Graph PackedGraph::Finish(std::vector<ValueId> marks_and_masks, const Attributes& attributes,

@@ -50,6 +50,9 @@ class PackedGraph {
   // Has a `shape` node's output computed from the entry's shape.
   void KeepShape(const Node& shape, const TokenLayout& layout);
 
+  // An attention's mask, with hidden keys after its own up to the entry's length.
+  ValueId Lengthened(ValueId mask);
+
   // The last inputs of a node that works through Places.
   ValueId places() const { return places_; }
   ValueId entry() const { return entry_; }
@@ -68,6 +71,7 @@ class PackedGraph {
   ValueId padding_ = kNoValue;
   std::map<ValueId, Tokens> tokens_;
   std::set<ValueId> unpacked_;
+  std::map<ValueId, ValueId> lengthened_;
 };
 
 }  // namespace lite::passes::padding
