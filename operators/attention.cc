@@ -144,7 +144,7 @@ void AttentionParam::Describe(Fields& f) {
   f.Attr("left_window", left_window);
   f.Attr("right_window", right_window);
   f.Attr("hidden_to_zero", hidden_to_zero);
-  f.Attr("sole_query_sees_all", sole_query_sees_all);
+  f.Attr("last_query_sees_all", last_query_sees_all);
   f.Attr("masked_score", masked_score);
 }
 
@@ -248,14 +248,20 @@ AttentionParam::Band AttentionParam::BandOf(int64_t index) const {
   const auto reach = [&](int64_t window) {
     return window < 0 ? keys + queries : std::min(window, keys + queries);
   };
-  const bool hides_later = causal && !(sole_query_sees_all && queries == 1);
-  return {position - reach(left_window), position + (hides_later ? 0 : reach(right_window)) + 1,
-          std::min(mask_keys, count)};
+  const int64_t right = !causal ? right_window : last_query_sees_all && queries == 1 ? -1 : 0;
+  return {position - reach(left_window), position + reach(right) + 1, std::min(mask_keys, count)};
+}
+
+bool AttentionParam::LastQueryLeavesBand() const {
+  if (!causal || !last_query_sees_all || queries == 1) return false;
+  const int64_t past = Past != nullptr ? Past->dims()[Past->rank() - 2] : 0;
+  return Starts != nullptr || past + queries < keys;
 }
 
 AttentionParam::KeyRange AttentionParam::KeysInView(int64_t index, int64_t query) const {
   const Band band = BandOf(index);
-  const int64_t end = std::clamp<int64_t>(query + band.end, 0, band.keys);
+  const bool sees_all = causal && last_query_sees_all && query == queries - 1;
+  const int64_t end = sees_all ? band.keys : std::clamp<int64_t>(query + band.end, 0, band.keys);
   return {std::clamp<int64_t>(query + band.begin, 0, end), end};
 }
 

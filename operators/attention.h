@@ -64,6 +64,10 @@ struct AttentionParam {
   // matrix, and to one of them.
   Band BandOf(int64_t index) const;
   KeyRange KeysInView(int64_t index, int64_t query) const;
+  // Where those keys end. Without a left window, they start at 0.
+  int64_t VisibleKeys(int64_t index, int64_t query) const { return KeysInView(index, query).end; }
+  // Whether `last_query_sees_all` may show that query keys past the band.
+  bool LastQueryLeavesBand() const;
   // Whether a query whose softmax came out as NaN takes zeros for its weights instead.
   bool ZeroesNanSoftmax(int64_t index, int64_t query) const;
 
@@ -96,7 +100,7 @@ struct AttentionParam {
   int64_t left_window = -1;     // How many keys before its own a query sees; all if negative.
   int64_t right_window = -1;    // How many after its own.
   bool hidden_to_zero = false;  // A query whose keys are all hidden gives zeros rather than NaN.
-  bool sole_query_sees_all = false;  // `causal` holds only where there are several queries.
+  bool last_query_sees_all = false;  // `causal` does not hold for the last query.
   float masked_score = -INFINITY;    // The score of a key where a bool Mask is false.
 
   // Set by shape inference.

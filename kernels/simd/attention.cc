@@ -160,6 +160,8 @@ class BlockedAttention : public SimdKernel<> {
 REGISTER_SIMD_KERNEL(attention, kFloat, kNCHW, BlockedAttention, blocked)
     .Precisions(kAllTypes | SetOf(PRECISION(kBF16)))
     .When("no Scores output", [](const AttentionParam& p) { return p.Scores == nullptr; })
+    .When("one band of keys for all queries",
+          [](const AttentionParam& p) { return !p.LastQueryLeavesBand(); })
     .When("keys that are not empty",
           [](const AttentionParam& p) { return p.keys > 0 && p.size > 0; })
     .When("a float or bool mask",

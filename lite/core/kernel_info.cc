@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "lite/core/tailoring.h"
+
 namespace lite {
 namespace {
 
@@ -22,6 +24,33 @@ std::string RejectsType(const KernelInfo& kernel, const Slot& slot, const Tensor
     implied |= SetOf(PRECISION(kBF16));  // Which only an attribute can then have asked for.
   if (((kernel.precisions | implied) & SetOf(tensor->precision())) != 0) return {};
   return StrCat("does not take ", tensor->precision(), " in ", slot.name);
+}
+
+// A kernel from outside may have been written when its operator had only so many inputs and
+// attributes, and one element type in the first three. It knows the rest if it binds Length.
+[[maybe_unused]] std::string RejectsLaterForm(const KernelInfo& kernel, const Operator& op,
+                                              size_t inputs, size_t attributes) {
+  if (std::ranges::count(kernel.bindings, "Length", &KernelInfo::Binding::slot) != 0) return {};
+  const auto reason = [](std::string_view what) {
+    return StrCat("needs to bind Length, as a sign that it honours ", what);
+  };
+  for (size_t i = 0; i < op.inputs().size(); ++i) {
+    const Tensor* input = op.inputs()[i];
+    if (input == nullptr) continue;
+    const std::string_view name = SlotAt(op.fields().inputs(), i).name;
+    if (i >= inputs) return reason(name);
+    if (i < 3 && input->precision() != op.inputs()[0]->precision()) {
+      return reason(StrCat(input->precision(), " in ", name));
+    }
+  }
+  const Operator plain(op.info());
+  for (size_t i = attributes; i < op.fields().attrs().size(); ++i) {
+    const AttrField& field = op.fields().attrs()[i];
+    if (ToString(field.Load()) != ToString(plain.fields().attrs()[i].Load())) {
+      return reason(field.name);
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -76,6 +105,14 @@ std::string KernelInfo::Rejects(const Operator& op, CpuFeatures available) const
   for (size_t i = 0; i < op.outputs().size(); ++i) {
     std::string reason =
         RejectsType(*this, SlotAt(op.fields().outputs(), i), op.outputs()[i], true);
+    if (!reason.empty()) return reason;
+  }
+  if constexpr (OARLOCK_KEEPS_OP("attention") || OARLOCK_KEEPS_OP("rotary_embedding")) {
+    // The counts are those of version 0.1.0.
+    std::string reason = builtin                          ? ""
+                         : this->op == "attention"        ? RejectsLaterForm(*this, op, 6, 14)
+                         : this->op == "rotary_embedding" ? RejectsLaterForm(*this, op, 3, 3)
+                                                          : "";
     if (!reason.empty()) return reason;
   }
   for (const Condition& condition : conditions) {

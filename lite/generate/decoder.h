@@ -28,26 +28,30 @@ class Decoder {
   void Reserve(int64_t tokens);
   // Reads tokens that follow those so far. After an error, all is as it was before.
   void Read(std::span<const int64_t> tokens);
+  // Reads what it has not yet of a text, in as many steps as the graph needs.
+  void CatchUp(std::span<const int64_t> text);
 
-  // The tokens that the state stands for. Without a state, there are none.
-  int64_t position() const { return position_; }
-  // The most tokens to give to one Read.
-  int64_t most_tokens() const;
   const std::vector<TensorInfo>& outputs() const { return signature_.outputs; }
   const Tensor& output(size_t index) const { return program_.output(index); }
   void set_observer(StepObserver* observer) { program_.SetObserver(observer); }
 
  private:
   void Feed(size_t input, std::span<const int64_t> tokens);
+  void FeedMask(size_t input, int64_t count);
   void FeedState(const State& state, int64_t end);
+  // A step that leaves the state as it is.
+  void Run(std::span<const int64_t> tokens);
+  // Finds from the next two tokens whether several can be read at once. It may read or forget some.
+  bool ReadsAtOnce(std::span<const int64_t> two);
 
   std::vector<Role> roles_;
   std::vector<State> states_;
-  bool one_token_at_a_time_;
+  Reading reading_;
+  bool traced_with_one_token_;
   Signature signature_;
   Environment& environment_;
   Program program_;
-  int64_t position_ = 0;
+  int64_t position_ = 0;  // The tokens that the state stands for. Without a state, there are none.
 };
 
 }  // namespace lite::generate

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <cctype>
 #include <memory>
 #include <string>
 #include <string_view>
 #include <utility>
 
 #include "lite/api/load.h"
+#include "lite/generate/prompt_reading.h"
 #include "lite/generate/rewrites.h"
 
 namespace lite::generate {
@@ -87,16 +89,47 @@ void Specialize(Graph& graph, std::vector<Graph::Output> outputs, bool with_cach
   });
 }
 
+// In lower case. Empty for an axis without a name.
+std::string AxisName(const Value& value, int axis) {
+  std::string name = axis < std::ssize(value.dim_names) ? value.dim_names[axis] : "";
+  if (Contains(name, "_dynamic_axes_")) return "";  // PyTorch makes these of the input's name.
+  for (char& c : name) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return name;
+}
+
+bool NamesBatch(const Value& value, int axis) { return Contains(AxisName(value, axis), "batch"); }
+
+bool NamesLength(const Value& value, int axis) {
+  const std::string name = AxisName(value, axis);
+  return !NamesBatch(value, axis) &&
+         std::ranges::any_of(std::array{"seq", "len", "past", "time", "token", "count", "total"},
+                             [&](const char* part) { return Contains(name, part); });
+}
+
+std::vector<Role> RolesOf(const Graph& graph) {
+  std::vector<Role> roles;
+  for (const ValueId id : graph.inputs()) {
+    const Value& input = graph.value(id);
+    const Role role = RoleByName(input.name);
+    const int rank = input.dims ? input.dims->rank() : 0;
+    const bool by_query =
+        role == Role::kOnes &&
+        (rank > 2 || (rank == 2 && NamesLength(input, 0) && !NamesBatch(input, 1)));
+    roles.push_back(by_query ? Role::kMask : role);
+  }
+  return roles;
+}
+
 DecoderGraph Lowered(Graph graph, const Config& config, PassLog* log) {
   if (config.optimize()) LowerGraph(graph, config, log);
   Tidy(graph, config.limits());
-  std::vector<Role> roles;
-  for (const std::string& name : InputNames(graph)) roles.push_back(RoleByName(name));
+  std::vector<Role> roles = RolesOf(graph);
   return {std::move(graph), std::move(roles)};
 }
 
-// A state's shape before the first step: one sequence, of no tokens.
-DDim EmptyDims(const Graph& graph, ValueId past) {
+// Works out a state's shape before the first step: one sequence, of no tokens.
+void SetEmptyDims(const Graph& graph, State& state) {
+  const ValueId past = graph.inputs()[state.past];
   const Value& value = graph.value(past);
   LITE_SUPPORTS(value.dims && value.precision != PRECISION(kAny), "input \"", value.name,
                 "\" must declare its type and shape");
@@ -116,16 +149,17 @@ DDim EmptyDims(const Graph& graph, ValueId past) {
   const auto open = std::ranges::count(dims, -1);
   LITE_SUPPORTS(open <= 2, "input \"", value.name, "\" has shape ", dims,
                 ", but only its batch and its length may be open");
-  bool has_batch = false;
+  // The names say which axis is the batch. Where they do not, it comes first.
   for (int axis = 0; axis < dims.rank(); ++axis) {
     if (dims[axis] >= 0) continue;
-    const bool named =
-        axis < std::ssize(value.dim_names) && Contains(value.dim_names[axis], "batch");
-    const bool is_batch = !has_batch && (named || open == 2 || axis == 0);
-    dims[axis] = is_batch ? 1 : 0;
-    has_batch |= is_batch;
+    const bool may_be_batch = !NamesLength(value, axis) && (open == 2 || axis == 0);
+    if (NamesBatch(value, axis) || (may_be_batch && !state.batch_axis)) state.batch_axis = axis;
+    dims[axis] = 0;
   }
-  return dims;
+  LITE_SUPPORTS(open < 2 || state.batch_axis, "input \"", value.name, "\" has the axes ",
+                value.dim_names, ", but only its batch and its length may be open");
+  if (state.batch_axis) dims[*state.batch_axis] = 1;
+  state.empty_dims = dims;
 }
 
 // The rows of the shortest table that the graph looks positions up in.
@@ -161,22 +195,31 @@ DecoderGraph PrepareStep(Graph graph, const Config& config, PassLog* log) {
     outputs.push_back(*present);
   }
   Specialize(graph, std::move(outputs), true, config, log);
+  const std::vector<Role> roles = RolesOf(graph);
+  for (size_t i = 0; i < roles.size(); ++i) {
+    const ValueId id = graph.inputs()[i];
+    LITE_SUPPORTS(roles[i] != Role::kMask || IsPlainMask(graph, id), "cannot tell what input \"",
+                  graph.value(id).name,
+                  "\" must hold, since the graph changes it before attention reads it; export the "
+                  "model with a mask of [batch, length]");
+  }
+  const bool in_pieces = MayReadInPieces(graph, roles);
   if (config.optimize()) KeepLastPosition(graph, config.limits());
 
   DecoderGraph step = Lowered(std::move(graph), config, log);
-  // Such a branch was traced with one token, and may lack the mask that more would need.
-  step.one_token_at_a_time = std::ranges::count(names, kBranchInput) != 0;
+  step.traced_with_one_token = std::ranges::count(names, kBranchInput) != 0;
+  if (in_pieces) step.reading = Reading::kInPieces;
   for (size_t i = 0; i < step.roles.size(); ++i) {
-    const ValueId id = step.graph.inputs()[i];
-    const Value& input = step.graph.value(id);
+    const Value& input = step.graph.value(step.graph.inputs()[i]);
     if (step.roles[i] == Role::kState) {
-      step.states.push_back(
-          {i, step.states.size() + 1, input.precision, EmptyDims(step.graph, id)});
+      step.states.push_back({i, step.states.size() + 1, input.precision});
+      SetEmptyDims(step.graph, step.states.back());
     } else if (step.roles[i] == Role::kTokens && input.dims && input.dims->rank() > 0) {
       const int64_t count = input.dims->back();
       LITE_SUPPORTS(count == -1 || count == 1, "the decoder takes exactly ", count,
                     " tokens; export it with that size open");
-      step.one_token_at_a_time |= count == 1;
+      if (count == 1 || NamesBatch(input, input.dims->rank() - 1))
+        step.reading = Reading::kOneByOne;
     }
   }
   const DDim logits_dims = step.graph.value(step.graph.outputs()[0].value).dims.value_or(DDim());
@@ -200,7 +243,6 @@ bool IsDecoder(const Graph& graph) {
 
 DecoderGraphs PrepareDecoder(Graph decoder, std::optional<Graph> first, const Config& config,
                              PassLog* log) {
-  const bool apart = first.has_value();
   const Strings names = InputNames(decoder);
   if (std::ranges::count(names, kBranchInput) != 0) first.emplace(decoder);
   std::optional<DecoderGraph> cross;
@@ -218,9 +260,7 @@ DecoderGraphs PrepareDecoder(Graph decoder, std::optional<Graph> first, const Co
     }
     first.reset();
   }
-  DecoderGraph step = PrepareStep(std::move(decoder), config, log);
-  step.one_token_at_a_time |= apart;
-  return {std::move(step), std::move(cross)};
+  return {PrepareStep(std::move(decoder), config, log), std::move(cross)};
 }
 
 }  // namespace lite::generate

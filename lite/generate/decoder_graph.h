@@ -20,6 +20,7 @@ namespace lite::generate {
 enum class Role : uint8_t {
   kTokens,
   kOnes,       // [1, position + count]
+  kMask,       // [1, ..., count, position + count]: each token sees itself and those before it.
   kPositions,  // position, position + 1, ...
   kStart,      // position
   kLast,       // position + count - 1
@@ -33,18 +34,30 @@ struct State {
   size_t past = 0;
   size_t present = 0;
   PrecisionType type = PRECISION(kAny);
-  DDim empty_dims = {};  // Before the first step.
+  DDim empty_dims = {};                // Before the first step.
+  std::optional<int> batch_axis = {};  // An open axis that is taken for the batch.
   // For keys or values that are appended to in place: the input that holds them, as
   // [1, heads, room, size]. `past` and the input `present_shape` then have a shape and no data.
   std::optional<size_t> cache = {};
   std::optional<size_t> present_shape = {};
 };
 
+// How a decoder with a state reads several tokens.
+enum class Reading : uint8_t {
+  kOneByOne,
+  kInPieces,
+  kAtOnce,
+  kUntried,  // At once or one by one: a trial step will tell.
+};
+
 struct DecoderGraph {
   Graph graph;              // Lowered.
   std::vector<Role> roles;  // For each input.
   std::vector<State> states = {};
-  bool one_token_at_a_time = false;
+  Reading reading = Reading::kUntried;
+  // Exporters trace a decoder that has a twin without a cache with one token. What they took for
+  // granted then may not hold for more.
+  bool traced_with_one_token = false;
   int64_t vocabulary_size = 0;  // 0 if it is not known ahead of a run, as is the next.
   int64_t context_length = 0;
 };

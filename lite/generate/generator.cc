@@ -49,6 +49,19 @@ Tensor RowOf(const std::vector<int64_t>& values, PrecisionType type) {
   return Tensor::From(dims, narrow);
 }
 
+void CheckLength(const char* what, int64_t length, int64_t most) {
+  if (most != 0 && length > most) {
+    LITE_THROW(kLimit, what, " is too long: it has ", length, " tokens, but the model can read ",
+               most);
+  }
+}
+
+// What stays the same for a whole text.
+struct Conditions {
+  std::vector<Tensor> inputs;  // For each of the generator's.
+  int64_t first_token = 0;
+};
+
 }  // namespace
 
 struct Generator::Impl {
@@ -61,6 +74,7 @@ struct Generator::Impl {
       first = LoadPortableGraph(ForFile(config, folder.first_decoder));
     generate::DecoderGraphs graphs =
         generate::PrepareDecoder(std::move(graph), std::move(first), config);
+    graphs.step.traced_with_one_token |= folder.decoder_has_twin;
     vocabulary_size = graphs.step.vocabulary_size;
     context_length =
         graphs.step.context_length != 0 ? graphs.step.context_length : folder.context_length;
@@ -103,13 +117,6 @@ struct Generator::Impl {
     }
   }
 
-  void CheckLength(int64_t length) const {
-    if (context_length != 0 && length > context_length) {
-      LITE_THROW(kLimit, "the context is too long: it has ", length,
-                 " tokens, but the model can read ", context_length);
-    }
-  }
-
   // A copy, so that the caller may fill the input for the next text while this one is made.
   Tensor Given(const TensorInfo& info) const {
     const Tensor& tensor = given[IndexOf(inputs, info.name, "input")];
@@ -123,22 +130,32 @@ struct Generator::Impl {
     decoder->Give(name, tensor);
   }
 
-  void Encode(const std::vector<int64_t>& prompt) const {
-    const std::vector<TensorInfo>& infos = encoder->inputs();
-    const bool has_tokens = Has(infos, kEncoderTokens);
+  // The inputs for a new text, with the tokens and the mask that an encoder of text lacks.
+  std::vector<Tensor> InputsFor(const std::vector<int64_t>& prompt) const {
+    const bool has_tokens = encoder != nullptr && Has(encoder->inputs(), kEncoderTokens);
     const int64_t count = EncoderTakesPrompt() ? std::ssize(prompt)
                           : has_tokens ? given[IndexOf(inputs, kEncoderTokens, "input")].numel()
                                        : 0;
-    for (size_t i = 0; i < infos.size(); ++i) {
-      const TensorInfo& info = infos[i];
-      if (info.name == kEncoderTokens && !IsSet(info.name)) {
-        *encoder->GetInput(i) = RowOf(prompt, info.precision);
-      } else if (info.name == kEncoderMask && has_tokens && !IsSet(info.name)) {
-        *encoder->GetInput(i) = RowOf(std::vector<int64_t>(count, 1), info.precision);
+    CheckLength(
+        "the encoder's text", count,
+        folder.encoder_context_length != 0 ? folder.encoder_context_length : context_length);
+    std::vector<Tensor> tensors;
+    for (const TensorInfo& info : inputs) {
+      if (has_tokens && info.name == kEncoderTokens && !IsSet(info.name)) {
+        tensors.push_back(RowOf(prompt, info.precision));
+      } else if (has_tokens && info.name == kEncoderMask && !IsSet(info.name)) {
+        tensors.push_back(RowOf(std::vector<int64_t>(count, 1), info.precision));
       } else {
-        *encoder->GetInput(i) = Given(info);
+        tensors.push_back(Given(info));
       }
     }
+    return tensors;
+  }
+
+  void Encode(const std::vector<Tensor>& tensors) const {
+    const std::vector<TensorInfo>& infos = encoder->inputs();
+    const bool has_tokens = Has(infos, kEncoderTokens);
+    for (size_t i = 0; i < infos.size(); ++i) *encoder->GetInput(i) = tensors[i];
     encoder->Run();
     const Tensor& encoded = *encoder->GetOutput(0);
     LITE_ENSURE(encoded.rank() == 3 && encoded.dims()[0] == 1, "the encoder gives ", encoded,
@@ -150,13 +167,13 @@ struct Generator::Impl {
   }
 
   // Feeds the decoder all that stays the same for a whole text.
-  void Condition(const std::vector<int64_t>& prompt, int64_t first_token) const {
+  void Condition(const Conditions& next) const {
     for (size_t i = encoder != nullptr ? encoder->inputs().size() : 0; i < inputs.size(); ++i) {
-      Give(inputs[i].name, Given(inputs[i]));
+      Give(inputs[i].name, next.inputs[i]);
     }
-    if (encoder != nullptr) Encode(prompt);
+    if (encoder != nullptr) Encode(next.inputs);
     if (cross == nullptr) return;
-    cross->Read({&first_token, 1});
+    cross->Read({&next.first_token, 1});
     for (size_t i = 0; i < cross->outputs().size(); ++i) {
       decoder->Give(cross->outputs()[i].name, cross->output(i));
     }
@@ -181,17 +198,20 @@ struct Generator::Impl {
     } else {
       text.insert(text.end(), prompt.begin(), prompt.end());
     }
-    CheckLength(std::ssize(text));
+    CheckLength("the context", std::ssize(text), context_length);
 
-    left = 0;
-    logits = {};
     environment.StartRun({});
-    if (!resumes) {
-      tokens.clear();
-      decoder->Restart();
-      Condition(prompt, text[0]);
-    }
     decoder->Reserve(std::ssize(text) + std::min(most, kFirstRoom));
+    if (!resumes) {
+      Conditions next{InputsFor(prompt), text[0]};
+      conditioned = false;
+      Condition(next);
+      // Nothing fails from here on, so only now does the text under way end.
+      conditions = std::move(next);
+      conditioned = true;
+      decoder->Restart();
+    }
+    logits = {};
     tokens = std::move(text);
     sampler = std::move(next_sampler);
     stop_tokens = options.stop_tokens.value_or(folder.stop_tokens);
@@ -200,16 +220,12 @@ struct Generator::Impl {
 
   // Has the decoder read the tokens that it has not yet, and keeps the last one's logits.
   void CatchUp() {
-    CheckLength(std::ssize(tokens));
+    CheckLength("the context", std::ssize(tokens), context_length);
     environment.StartRun({});
     logits = {};
-    if (decoder->position() == std::ssize(tokens)) decoder->Restart();  // The last Pick failed.
-    for (auto unread = std::span(tokens).subspan(decoder->position()); !unread.empty();) {
-      const auto count =
-          static_cast<size_t>(std::min<int64_t>(std::ssize(unread), decoder->most_tokens()));
-      decoder->Read(unread.first(count));
-      unread = unread.subspan(count);
-    }
+    if (!conditioned) Condition(conditions);
+    conditioned = true;
+    decoder->CatchUp(tokens);
     const Tensor* all = &decoder->output(0);
     LITE_ENSURE(all->rank() > 0 && all->numel() > 0, "the model's logits are ", *all);
     if (all->precision() != PRECISION(kFloat)) all = &(widened = AsFloat32(*all));
@@ -236,6 +252,8 @@ struct Generator::Impl {
   std::vector<TensorInfo> inputs;
   std::vector<Tensor> given;  // For each of the inputs.
 
+  Conditions conditions;
+  bool conditioned = false;  // False where a Start that failed has overwritten what they gave.
   std::vector<int64_t> tokens;
   std::vector<int64_t> stop_tokens;
   int64_t left = 0;  // How many more tokens may be made.

@@ -100,9 +100,11 @@ ModelFolder::ModelFolder(const std::string& path, const Limits& limits) {
   std::error_code error;
   const bool is_folder = fs::is_directory(path, error);
   fs::path folder = is_folder ? fs::path(path) : fs::path(path).parent_path();
-  if (folder.filename() == "onnx" && !IsFile(folder / "config.json") &&
+  // However the path is spelt, this ends with the folder's own name.
+  const fs::path named = fs::absolute(folder / ".", error).lexically_normal().parent_path();
+  if (named.filename() == "onnx" && !IsFile(folder / "config.json") &&
       !IsFile(folder / "genai_config.json")) {
-    folder = folder.parent_path();
+    folder = named.parent_path();
   }
   const Json builder = ReadSettings(folder / "genai_config.json", limits);
   const Json generation = ReadSettings(folder / "generation_config.json", limits);
@@ -110,9 +112,8 @@ ModelFolder::ModelFolder(const std::string& path, const Limits& limits) {
 
   decoder = is_folder ? FindDecoder(path, builder).string() : path;
   encoder = Sibling(decoder, "encoder_model");
-  if (fs::path(decoder).filename().string().starts_with(kWithPast)) {
-    first_decoder = Sibling(decoder, kWithoutPast);
-  }
+  decoder_has_twin = fs::path(decoder).filename().string().starts_with(kWithPast);
+  if (decoder_has_twin) first_decoder = Sibling(decoder, kWithoutPast);
 
   stop_tokens =
       FirstNumbers({Lookup(builder, {"model", "eos_token_id"}),
@@ -124,6 +125,10 @@ ModelFolder::ModelFolder(const std::string& path, const Limits& limits) {
       {Lookup(builder, {"model", "context_length"}), Lookup(model, {"max_target_positions"}),
        Lookup(model, {"max_position_embeddings"}), Lookup(model, {"n_positions"})});
   if (!context.empty() && context[0] > 0) context_length = context[0];
+  const std::vector<int64_t> source =
+      FirstNumbers({Lookup(model, {"max_encoder_position_embeddings"}),
+                    Lookup(model, {"max_source_positions"})});
+  if (!source.empty() && source[0] > 0) encoder_context_length = source[0];
 }
 
 }  // namespace lite::generate

@@ -19,10 +19,12 @@ struct ModelFolder {
   // Where an export has a decoder with a cache and one without, the latter.
   std::string first_decoder;
   std::string encoder;
+  bool decoder_has_twin = false;  // It was exported with one without a cache, which may be gone.
 
   std::vector<int64_t> stop_tokens;
   std::optional<int64_t> start_token;  // What a decoder that follows an encoder reads first.
   int64_t context_length = 0;
+  int64_t encoder_context_length = 0;  // Where it is not the same.
 };
 
 }  // namespace lite::generate

@@ -202,6 +202,10 @@ def test_draws_by_the_probabilities(options, weights):
         ([1], {"max_new_tokens": -1}, "max_new_tokens"),
         ([1], {"temperature": float("nan")}, "temperature"),
         ([1], {"top_p": 0}, "top_p"),
+        ([1], {"seed": 1.5}, "seed"),
+        ([1], {"temperature": None}, "temperature"),
+        ([1], {"top_p": "x"}, "top_p"),
+        ([1], {"inputs": np.ones(2)}, "inputs needs arrays by name"),
         ([1], {"top_k": -1}, "top_k"),
         ([1], {"inputs": {"sound": [1]}}, "given \\['sound'\\]"),
     ],
@@ -214,6 +218,53 @@ def test_a_refusal_loses_nothing(prompt, options, words):
     with pytest.raises(oarlock.InvalidError, match=words):
         generator.generate(prompt, **options)
     assert [first, *stream] == expected
+
+
+@pytest.mark.parametrize("shape", [None, (1, 5, 63), (2, 5, 64), (1, 900, 64)])
+def test_inputs_that_are_refused_lose_nothing(shape, tmp_path):
+    tiny.write_encoder_decoder(tmp_path, merged=True, text=False)
+    generator = oarlock.Generator(tmp_path, limits=oarlock.Limits(max_memory_bytes=600_000))
+    inputs = {"input_features": RNG.standard_normal((1, 5, tiny.WIDTH), np.float32)}
+    expected = list(generator.generate([1, 2], 4, inputs=inputs))
+    logits = generator.logits
+    stream = generator.generate([1, 2], 4, inputs=inputs)
+    first = next(stream)
+    with pytest.raises(oarlock.Error):
+        generator.generate([3], inputs=shape and {"input_features": np.ones(shape, np.float32)})
+    assert [first, *stream] == expected
+    np.testing.assert_array_equal(generator.logits, logits)
+
+
+@pytest.mark.parametrize("resume", [False, True])
+def test_a_prompt_past_the_memory_limit_loses_nothing(resume):
+    model = tiny.decoder("plain")
+    generator = oarlock.Generator(model, limits=oarlock.Limits(max_memory_bytes=300_000))
+    reference = by_onnx_runtime(model)
+    unread = follow(generator, reference, [1, 2], 2)
+    with pytest.raises(oarlock.LimitError, match="max_memory_bytes"):
+        generator.generate([1] * 600, 1, resume=resume)
+    follow(generator, reference, [3], 2, unread=unread, resume=True)
+
+
+def test_text_that_is_too_long_for_the_encoder(tmp_path):
+    tiny.write_encoder_decoder(tmp_path, merged=True, text=True)
+    settings = {"decoder_start_token_id": 7, "max_position_embeddings": 20}
+    (tmp_path / "config.json").write_text(json.dumps(settings))
+    generator = oarlock.Generator(tmp_path)
+    for prompt, inputs in (([1] * 21, None), ([7], {"input_ids": [[1] * 21]})):
+        with pytest.raises(oarlock.LimitError, match="21 tokens, but the model can read 20"):
+            generator.generate(prompt, inputs=inputs)
+    assert len(list(generator.generate([1] * 20, 2))) == 2
+
+
+@pytest.mark.parametrize("path", ["../onnx/", ".", "./", "model.onnx", "./model.onnx", ".."])
+def test_finds_the_settings_above_the_onnx_folder(path, tmp_path, monkeypatch):
+    (tmp_path / "onnx").mkdir()
+    (tmp_path / "onnx/model.onnx").write_bytes(tiny.fixed_logits([0, 1, 3]))
+    (tmp_path / "config.json").write_text('{"eos_token_id": 2, "max_position_embeddings": 9}')
+    monkeypatch.chdir(tmp_path / "onnx")
+    generator = oarlock.Generator(path)
+    assert (list(generator.generate([0], 5)), generator.context_length) == ([2], 9)
 
 
 def test_context_that_is_too_long():

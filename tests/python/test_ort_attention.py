@@ -115,6 +115,19 @@ def test_group_query_refuses_lengths_that_do_not_fit(step, words):
         oarlock.InferenceSession(model).run(None, feed)
 
 
+def test_group_query_refuses_a_window_of_no_keys():
+    model, _ = one_node(
+        "GroupQueryAttention",
+        grouped([3], 3, 0),
+        3,
+        num_heads=6,
+        kv_num_heads=2,
+        local_window_size=0,
+    )
+    with pytest.raises(oarlock.UnsupportedError, match="local_window_size is 0"):
+        oarlock.InferenceSession(model)
+
+
 def masks(keys):
     return {
         "none": None,
@@ -132,6 +145,20 @@ def test_multi_head_attention(mask, past, causal):
     qkv = [reals(2, 5, 48) for _ in range(3)]
     inputs = [*qkv, reals(144), masks(5 + past)[mask], reals(1, 3, 5, 5 + past), *cache]
     compare("MultiHeadAttention", inputs, 3, num_heads=3, unidirectional=causal)
+
+
+@pytest.mark.parametrize(("queries", "keys"), [(1, 3), (3, 5), (4, 2), (50, 70)])
+@pytest.mark.parametrize("past", [0, 2])
+def test_causal_multi_head_attention_with_more_or_fewer_keys(queries, keys, past):
+    cache = [reals(2, 3, past, 16) if past else None for _ in range(2)]
+    qkv = [reals(2, length, 48) for length in (queries, keys, keys)]
+    compare(
+        "MultiHeadAttention",
+        [*qkv, None, None, None, *cache],
+        num_heads=3,
+        unidirectional=1,
+        outputs=3,
+    )
 
 
 @pytest.mark.parametrize("queries", [1, 4])

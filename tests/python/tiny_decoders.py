@@ -100,12 +100,27 @@ def repeat_heads(b, x):
     return b("Reshape", copies, b("Concat", batch, [HEADS], keys, [SIZE], axis=0))
 
 
-def builder_layer(b, x, layer, past):
+def angle_tables(b, factor=1):
+    angles = np.outer(np.arange(CONTEXT), factor * 0.5 ** np.arange(SIZE // 2))
+    return b.constant(np.cos(angles)), b.constant(np.sin(angles))
+
+
+def long_rope_tables(b):
+    """As the model builder picks them: by the length of the whole text."""
+    branches = {}
+    for name, factor in (("then_branch", 0.25), ("else_branch", 1)):
+        part = Builder(prefix=f"{name}{len(b.nodes)}", constants=b.constants)
+        for kind, table in zip(("cos", "sin"), angle_tables(part, factor), strict=True):
+            part.output(kind, table, [CONTEXT, SIZE // 2])
+        branches[name] = helper.make_graph(part.nodes, name, [], part.outputs)
+    return b("If", b("Greater", b.size("attention_mask", 1), 500), outputs=2, **branches)
+
+
+def builder_layer(b, x, layer, past, tables=angle_tables):
     last = b("Sub", b("ReduceSum", "attention_mask", [1], keepdims=0), [1])
     lengths = [b("Cast", n, to=TensorProto.INT32) for n in (last, b.size("attention_mask", 1))]
-    angles = np.outer(np.arange(CONTEXT), 0.5 ** np.arange(SIZE // 2))
     qkv = b.linear(x, f"qkv{layer}", (HEADS + 2 * KV_HEADS) * SIZE)
-    inputs = [qkv, "", "", *past, *lengths, np.cos(angles), np.sin(angles)]
+    inputs = [qkv, "", "", *past, *lengths, *tables(b)]
     attributes = {"num_heads": HEADS, "kv_num_heads": KV_HEADS, "do_rotary": 1}
     return b("GroupQueryAttention", *inputs, outputs=3, domain="com.microsoft", **attributes)
 
@@ -139,17 +154,20 @@ LAYER_FORMS = {
 }
 
 
-def decoder(form, dtype=np.float32):
+def decoder(form, dtype=np.float32, make_layer=None, mask=None):
+    """`mask` is the shape and the type of an attention_mask."""
     b = Builder(dtype)
     b.input("input_ids", ["batch", "count"], np.int64)
     if form == "builder":
         b.input("attention_mask", ["batch", "total"], np.int64)
+    elif mask:
+        b.input("attention_mask", *mask)
     shape = ["batch", KV_HEADS, "past", "size" if form == "builder" else SIZE]
     x = embed(b, None if form == "builder" else b.size("past_key_values.0.key", 2))
     for layer in range(LAYERS):
         names = [f"{layer}.key", f"{layer}.value"]
         past = [b.input(f"past_key_values.{name}", shape) for name in names]
-        attended, *present = LAYER_FORMS[form](b, x, layer, past)
+        attended, *present = (make_layer or LAYER_FORMS[form])(b, x, layer, past)
         for name, value in zip(names, present, strict=True):
             b.output(f"present.{name}", value, ["batch", KV_HEADS, "total", SIZE])
         x = b.finish_layer(x, attended, layer)

@@ -44,7 +44,7 @@ std::vector<ValueId> AddMaskedAttention(NodeImporter& node, const std::vector<Va
   }
   Attributes attributes = HeadsAndScale(node);
   attributes.Set("causal", node.Int("unidirectional", 0));
-  attributes.Set("sole_query_sees_all", true);
+  attributes.Set("last_query_sees_all", true);
   attributes.Set("scores_stage", "masked");
   return node.AddMulti("attention", {qkv[0], qkv[1], qkv[2], bias, kNoValue, past}, scores ? 2 : 1,
                        attributes);
@@ -95,6 +95,7 @@ REGISTER_ONNX_OP_IN("com.microsoft", GroupQueryAttention) {
     sinks = node.Add("expand", {node.ScalarLike(0, qkv[0]), node.IntsConstant({heads})});
   }
   const int64_t window = node.Int("local_window_size", -1);
+  LITE_SUPPORTS(window != 0, "local_window_size is 0, which hides every key; -1 means no window");
   const int64_t scores = node.Int("qk_output", 0);
   LITE_ENSURE(!node.has_output(3) || scores == 1 || scores == 2, "qk_output must be 1 or 2");
   Attributes attributes = HeadsAndScale(node);

@@ -365,7 +365,7 @@ class Packer {
       return IsOneOf(attribute.name,
                      {"scale", "scale_by_size", "heads", "kv_heads", "q_perm", "k_perm", "v_perm",
                       "out_perm", "transposed_k", "nan_to_zero", "hidden_to_zero", "masked_score",
-                      "scores_stage", "sole_query_sees_all", "short_mask"}) ||
+                      "scores_stage", "last_query_sees_all", "short_mask"}) ||
              ToString(attribute.value) == ToString(Editor::Attr(plain, attribute.name));
     };
     LITE_SUPPORTS(!IsOnlyPacked(mask), "the mask of ", ToString(node), " is computed from tokens");

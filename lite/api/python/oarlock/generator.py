@@ -25,14 +25,25 @@ from .session import (
 )
 
 
-def _whole(name: str, value: Any) -> int:
+def _index(name: str, value: Any) -> int:
     try:
-        number = operator.index(value)
+        return operator.index(value)
     except TypeError as error:
         raise InvalidError(f"{name} needs whole numbers, but has {value!r}") from error
+
+
+def _whole(name: str, value: Any) -> int:
+    number = _index(name, value)
     if not -(2**63) <= number < 2**63:
         raise InvalidError(f"{name} has {number}, which is out of range")
     return number
+
+
+def _real(name: str, value: Any) -> float:
+    try:
+        return float(value)
+    except (TypeError, ValueError, OverflowError) as error:
+        raise InvalidError(f"{name} needs a number, but is {value!r}") from error
 
 
 def _token_ids(name: str, tokens: Any) -> list[int]:
@@ -120,13 +131,15 @@ class Generator:
         if stop_tokens is not None:
             options.stop_tokens = _token_ids("stop_tokens", stop_tokens)
         if seed is not None:
-            options.seed = operator.index(seed) % 2**64
+            options.seed = _index("seed", seed) % 2**64
         options.suppress_tokens = _token_ids("suppress_tokens", suppress_tokens)
-        options.temperature = float(temperature)
+        options.temperature = _real("temperature", temperature)
         options.top_k = 0 if top_k is None else _whole("top_k", top_k)
-        options.top_p = 1.0 if top_p is None else float(top_p)
+        options.top_p = 1.0 if top_p is None else _real("top_p", top_p)
         options.resume = bool(resume)
         prompt = _token_ids("prompt_ids", prompt_ids)
+        if inputs is not None and not isinstance(inputs, Mapping):
+            raise InvalidError(f"inputs needs arrays by name, but is a {type(inputs).__name__}")
         arrays = self._arrays(inputs or {})
         with self._lock:
             if resume and inputs and self._generator.tokens():
