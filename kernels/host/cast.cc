@@ -1,6 +1,7 @@
 #include "operators/cast.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 #include <type_traits>
 
@@ -9,6 +10,7 @@
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 #include "lite/core/visit_type.h"
+#include "operators/checks.h"
 
 namespace lite::kernels::host {
 namespace {
@@ -28,11 +30,21 @@ To Converted(From value) {
   }
 }
 
+// ONNX's rule for 4 bits: round to the nearest, with ties to even, and drop the higher bits.
+void RoundToNibbles(const Tensor& x, Tensor& out) {
+  const Reader<double> from(&x);
+  const Writer<int64_t> to(&out);
+  for (int64_t i = 0; i < x.numel(); ++i) {
+    to.Set(i, std::isfinite(from[i]) ? static_cast<int64_t>(std::fmod(std::rint(from[i]), 16)) : 0);
+  }
+}
+
 class HostCast : public AnyTypeKernel {
  public:
   void Run() override {
     const auto& p = Param<operators::CastParam>();
     if ((SetOf(p.X->precision(), p.Out->precision()) & kFourBitTypes) != 0) {
+      if (operators::IsReal(p.X->precision())) return RoundToNibbles(*p.X, *p.Out);
       return VisitWide(p.X->precision(), [&]<class Wide>() {
         const Reader<Wide> from(p.X);
         const Writer<Wide> to(p.Out);

@@ -57,8 +57,10 @@ std::string_view TakeLine(std::string_view& text) {
   return line.substr(0, line.find_last_not_of(" \t") + 1);
 }
 
-bool HasKernel(const Node& node, std::string_view name) {
-  return std::ranges::any_of(registry::KernelsOf(node.op),
+// The name starts with the kernel's operator. That need not be the node's, which may run in its
+// form for another precision.
+bool HasKernel(std::string_view name) {
+  return std::ranges::any_of(registry::KernelsOf(name.substr(0, name.find('/'))),
                              [&](const KernelInfo* kernel) { return kernel->FullName() == name; });
 }
 
@@ -104,7 +106,7 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph, Arithmetic
     ensure_whole(node >= 0 && std::cmp_less(node, graph.nodes().size()) && rest.starts_with(' '),
                  number);
     const std::string_view kernel = rest.substr(1);
-    if (HasKernel(graph.nodes()[node], kernel)) {
+    if (HasKernel(kernel)) {
       choices[node] = kernel;
     } else {
       LogWarning(StrCat(path, " asks for ", kernel, ", which is not registered"));

@@ -80,7 +80,7 @@ class FourBitRewriter {
  private:
   // Nothing for weights that are better left as they are.
   std::optional<FourBitLines> LinesOf(ValueId id, int depth_axis, Attributes& attributes) {
-    const Tensor* found = FiniteFloats(graph_, id);
+    const Tensor* found = LearnedFloats(graph_, id);
     if (found == nullptr || found->rank() != 2 || found->numel() < kLeastStored ||
         found->dims()[depth_axis] < kFourBitBlock) {
       return std::nullopt;

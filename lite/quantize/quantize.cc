@@ -153,7 +153,7 @@ class Quantizer {
   }
 
   void QuantizeTable(Node& gather) {
-    const Tensor* table = FiniteFloats(graph_, gather.inputs[0]);
+    const Tensor* table = LearnedFloats(graph_, gather.inputs[0]);
     if (table == nullptr || table->numel() < 64 * kLeastStored) return;
     gather.inputs[0] = AddDequantized(graph_, ToInt8(*table, -1), -1, gather.name);
   }

@@ -26,6 +26,29 @@ void BalanceRounding(const float* weights, float scale, std::span<int8_t> steps)
   }
 }
 
+// Neighbours on a constant, a ramp, an exponential or a sinusoid of any frequency all obey
+// (a + c) / b = (b + d) / c. The margin allows for a table that was once stored in 16 bits.
+bool LieOnOneCurve(double a, double b, double c, double d) {
+  return std::abs((a + c) * c - (b + d) * b) <= 0.01 * (a * a + b * b + c * c + d * d);
+}
+
+// Whether most runs of four values along the axis lie on a curve. Learned weights are like noise,
+// of which about one run in fifty does.
+bool FollowsFormula(const Tensor& table, int axis) {
+  constexpr int64_t kLeastLength = 8;  // Shorter axes are a filter's taps, which may be smooth.
+  const int64_t length = table.dims()[axis];
+  if (length < kLeastLength) return false;
+  const int64_t step = table.dims().count(axis + 1);
+  int64_t lead = 0;  // Of the runs that do over those that do not.
+  for (int64_t first = 0; first < table.numel(); first += length * step) {
+    const float* x = table.data<float>() + first;
+    for (int64_t i = 0; i < (length - 3) * step; ++i) {
+      lead += LieOnOneCurve(x[i], x[i + step], x[i + 2 * step], x[i + 3 * step]) ? 1 : -1;
+    }
+  }
+  return lead > 0;
+}
+
 }  // namespace
 
 const Tensor* FiniteFloats(const Graph& graph, ValueId id) {
@@ -35,6 +58,19 @@ const Tensor* FiniteFloats(const Graph& graph, ValueId id) {
                                      [](float x) { return std::isfinite(x); })
              ? tensor
              : nullptr;
+}
+
+const Tensor* LearnedFloats(const Graph& graph, ValueId id) {
+  const Tensor* tensor = FiniteFloats(graph, id);
+  if (tensor == nullptr || std::ranges::any_of(tensor->values<float>(), [](float x) {
+        return std::abs(x) > kLargestWeight;
+      })) {
+    return nullptr;
+  }
+  for (int axis = 0; axis < tensor->rank(); ++axis) {
+    if (FollowsFormula(*tensor, axis)) return nullptr;
+  }
+  return tensor;
 }
 
 void ComputeInFloat32(Graph& graph, const PassOptions& options) {

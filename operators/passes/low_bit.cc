@@ -184,6 +184,21 @@ bool FourBitFiltersAsBytes(Editor& editor, const Node& node) {
          FourBitsAsBytes(editor, node);
 }
 
+// No kernel moves half bytes about, so they are moved as whole ones. Of a constant, all this folds.
+bool MoveFourBitsAsBytes(Editor& editor, const Node& node) {
+  const PrecisionType type = editor.facts(node.inputs[0]).precision;
+  if (ElementTypeOf(type).bits != 4) return false;
+  std::vector<ValueId> inputs = node.inputs;
+  for (ValueId& id : inputs) {
+    if (id != kNoValue && editor.facts(id).precision == type) {
+      id = editor.Add("cast", {id}, {{"to", "int8"}});
+    }
+  }
+  editor.Rewrite(node, "cast", {editor.Add(node.op, inputs, node.attributes)},
+                 {{"to", ToString(type)}});
+  return true;
+}
+
 // The product that alone makes a value, and has no activation yet.
 const Node* OpenLowBitProduct(const Editor& editor, ValueId id) {
   const Node* node = editor.SoleProducer(id, "low_bit_matmul");
@@ -259,6 +274,9 @@ bool RoundLowBitOperands(Editor& editor, const Node& node) {
 
 }  // namespace
 
+REGISTER_LITE_PASS(move_four_bits_as_bytes, kSimplify, MoveFourBitsAsBytes)
+    .On({"transpose", "pad"})
+    .Finalize();
 REGISTER_LITE_PASS(low_bit_product, kQuantize, LowBitProduct).On({"matmul"}).Finalize();
 REGISTER_LITE_PASS(low_bit_table, kQuantize, LowBitTable).On({"gather"}).Finalize();
 REGISTER_LITE_PASS(four_bit_filters_as_bytes, kSimplify, FourBitFiltersAsBytes)

@@ -25,7 +25,7 @@ TEST(Quantize, MakesAProduct8BitAndKeepsItNearFloat) {
 TEST(Quantize, RefusesNoSamplesAndAnotherTypeOfWeights) {
   Graph graph = OneNode("matmul", {Random({64, 48})});
   EXPECT_TRUE(Throws([&] { Quantize(ConfigOf(graph), {}); }, "at least one sample"));
-  EXPECT_TRUE(Throws([&] { NarrowWeights(graph, PRECISION(kInt32)); }, "float16 or int8"));
+  EXPECT_TRUE(Throws([&] { NarrowWeights(graph, PRECISION(kInt32)); }, "int8 or int4"));
 }
 
 }  // namespace

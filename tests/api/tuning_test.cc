@@ -7,6 +7,7 @@
 
 #include "lite/api/predictor.h"
 #include "lite/core/op_registry.h"
+#include "lite/core/registry.h"
 #include "lite/runtime/report.h"
 #include "tests/support/support.h"
 
@@ -72,6 +73,14 @@ TEST_F(Tuning, IgnoresAFileForAnotherModelCpuOrVersion) {
 
 TEST_F(Tuning, PassesOverAKernelThatIsNotRegistered) {
   EXPECT_EQ(KernelWith(Edited(chosen_, "neg/host/float32/NCHW/gone")), kUsual);
+}
+
+TEST_F(Tuning, KeepsAFloatKernelForAn8BitNode) {
+  Graph graph;
+  graph.AddOutput("y", graph.Add("quantized_matmul", {graph.AddInput("x")}));
+  const KernelChoices choices = {{0, registry::KernelsOf("matmul")[0]->FullName()}};
+  std::ofstream(path_) << SerializeTuning(graph, choices);
+  EXPECT_EQ(ReadTuning(path_, graph, Arithmetic::kFloat32), choices);
 }
 
 TEST_F(Tuning, RefusesADamagedFile) {

@@ -97,6 +97,16 @@ def test_the_largest_products_do_not_overflow():
             np.testing.assert_array_equal(y, 64 * (2**bits - 1) * x[:, :16])
 
 
+@pytest.mark.parametrize("level", [0, 4])
+@pytest.mark.parametrize("rows", [1, 5])
+def test_rows_up_to_the_documented_size_do_not_overflow(level, rows):
+    scales = np.full((16, 2), 1 / 255, np.float32)
+    constants = [np.full((16, 2, 32), 255, np.uint8), scales, np.zeros((16, 2), np.uint8)]
+    attributes = {"K": 64, "N": 16, "bits": 8, "block_size": 32, "accuracy_level": level}
+    x = np.full((rows, 64), 1e34, np.float32)
+    assert_near(run(*one_node("MatMulNBits", [x], constants, **attributes)), 64 * x[:, :16])
+
+
 def test_precision_half_rounds_the_rows():
     rng = np.random.default_rng(0)
     weights, x = Weights(rng, 16, 64), normal(rng, 4, 64)
@@ -117,9 +127,10 @@ def test_a_float16_model_keeps_its_weights_packed():
     ("change", "message"),
     [
         ({"bits": 3}, "bits is 3"),
-        ({"bits": 8}, "too few"),
+        ({"bits": 8}, r"ask for \[16,2,32\]"),
+        ({"bits": 2}, r"ask for \[16,2,8\]"),
         ({"K": 63}, "63 rows"),
-        ({"block_size": 16}, "Scale has"),
+        ({"block_size": 16}, r"ask for \[16,4,8\]"),
         ({"block_size": 0}, "block_size"),
         ({"weight_prepacked": 1}, "GPU"),
     ],
@@ -230,6 +241,36 @@ def test_activations_of_four_bits_saturate(dtype, block):
     ]
     model = make_model(nodes, {"x": (np.float32, None)}, ["y", "steps"], constants, 21)
     assert_matches(model, {"x": normal(rng, 3, 5)})
+
+
+@pytest.mark.parametrize("real", [np.float16, np.float32])
+@pytest.mark.parametrize(("to", "least"), [(TensorProto.INT4, -8), (TensorProto.UINT4, 0)])
+def test_a_cast_to_four_bits_rounds_to_even_and_wraps(real, to, least):
+    nodes = [
+        helper.make_node("Cast", ["x"], ["q"], to=to),
+        helper.make_node("Cast", ["q"], ["y"], to=TensorProto.INT32),
+    ]
+    model = make_model(nodes, {"x": (real, None)}, ["y"], opset=21)
+    x = np.arange(-20, 20, 0.25, real)
+    np.testing.assert_array_equal(run(model, {"x": x}), (np.rint(x) - least) % 16 + least)
+    assert_matches(model, {"x": np.array([-9, -0.6, 0.6, 2.7, 300, np.inf, np.nan], real)})
+
+
+@pytest.mark.parametrize("dtype", [int4, uint4])
+@pytest.mark.parametrize("is_constant", [False, True])
+def test_four_bit_integers_are_transposed_and_padded(dtype, is_constant):
+    steps = steps_of(np.random.default_rng(0), dtype, (3, 5))
+    constants = {"s": np.float32(1), "z": np.zeros((), dtype), "fill": np.array(5, dtype)}
+    constants |= {"pads": np.array([1, 0, 0, 2]), "w": steps}
+    nodes = [
+        helper.make_node("QuantizeLinear", ["x", "s", "z"], ["q"]),
+        helper.make_node("Transpose", ["w" if is_constant else "q"], ["t"]),
+        helper.make_node("Pad", ["t", "pads", "fill"], ["p"]),
+        helper.make_node("DequantizeLinear", ["p", "s"], ["y"]),
+    ]
+    model = make_model(nodes, {"x": (np.float32, None)}, ["y"], constants, 21)
+    x = steps.astype(np.float32)
+    assert_near(run(model, {"x": x}), np.pad(x.T, [(1, 0), (0, 2)], constant_values=5))
 
 
 def test_a_convolution_takes_four_bit_weights():

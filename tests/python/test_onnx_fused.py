@@ -99,7 +99,7 @@ def test_fused_conv(activation, parameters, adds):
 
 def test_an_unknown_fused_activation_is_named():
     model, _ = one_node("FusedConv", [X], [X], activation="Wobble")
-    with pytest.raises(oarlock.Error, match="Wobble"):
+    with pytest.raises(oarlock.Error, match=r"Wobble.*are: Relu"):
         oarlock.InferenceSession(model)
 
 
@@ -109,6 +109,9 @@ def test_an_unknown_fused_activation_is_named():
         {"activation": "Relu"},
         {"activation": "LeakyRelu", "activation_alpha": 0.2},
         {"activation": "HardSigmoid", "activation_alpha": 0.2, "activation_beta": 0.3},
+        {"activation": "Selu", "activation_alpha": 1.5, "activation_gamma": 1.2},
+        {"activation": "ScaledTanh", "activation_alpha": 1.5, "activation_beta": 0.3},
+        {"activation": "ParametricSoftplus", "activation_alpha": 1.5, "activation_beta": 0.3},
     ],
 )
 def test_fused_gemm(attributes):
@@ -153,6 +156,34 @@ def test_dynamically_quantised_lstm(direction, by_gate, dtype):
     assert_matches(*one_node("DynamicQuantizeLSTM", [one], constants, **attributes))
     # ONNX Runtime rounds the states of a batch to one range, which moves them by up to a step.
     assert_matches(*one_node("DynamicQuantizeLSTM", [two], constants, **attributes), share=1 / 255)
+
+
+@pytest.mark.parametrize("direction", ["forward", "reverse", "bidirectional"])
+def test_steps_that_no_sequence_reaches_do_not_widen_an_lstms_range(direction):
+    rng = np.random.default_rng(5)
+    count = 2 if direction == "bidirectional" else 1
+    w, *w_coding = byte_weights(rng, np.uint8, (count, 24, 32), (count,))
+    r, *r_coding = byte_weights(rng, np.uint8, (count, 8, 32), (count,))
+    x = normal(rng, 6, 1, 24)
+    x[4:] *= 5
+    inputs = [w, r, None, np.array([4], np.int32), None, None, None, *w_coding, *r_coding]
+    attributes = {"hidden_size": 8, "direction": direction, "outputs": ["y", "h", "c"]}
+    assert_matches(*one_node("DynamicQuantizeLSTM", [x], inputs, **attributes))
+
+
+@pytest.mark.parametrize("dtype", [np.int8, np.uint8])
+@pytest.mark.parametrize("scale_shape", [(), (72,)])
+@pytest.mark.parametrize("has_past", [False, True])
+def test_quantised_attention(dtype, scale_shape, has_past):
+    rng = np.random.default_rng(7)
+    w, scale, zero = byte_weights(rng, dtype, (24, 72), scale_shape)
+    x = rng.integers(256, size=(2, 5, 24), dtype=np.uint8)
+    mask = None if has_past else np.array([[1, 1, 1, 0, 0], [1] * 5], np.int32)
+    past = normal(rng, 2, 2, 3, 4, 8) if has_past else None
+    constants = [w, normal(rng, 72), np.float32(0.02), scale, mask, np.uint8(120), zero, past]
+    attributes = {"num_heads": 3, "unidirectional": int(has_past)}
+    outputs = ["y", "present"] if has_past else ["y"]
+    assert_matches(*one_node("QAttention", [x], constants, outputs, **attributes))
 
 
 def test_an_int32_bias_leaves_a_convolution_in_8_bits():

@@ -53,8 +53,7 @@ bool Widen(Graph& graph, const Node& node, int64_t& bytes_left) {
 
 }  // namespace
 
-void WidenWeights(Graph& graph, const Limits& limits) {
-  int64_t bytes_left = limits.max_memory_bytes;
+void WidenWeights(Graph& graph, int64_t& bytes_left) {
   // The narrow weights are dropped with their last reader, or they would stay in memory.
   std::vector<int64_t> readers(graph.values().size());
   const auto count = [&](ValueId id) {

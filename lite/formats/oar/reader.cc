@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cstring>
+#include <map>
 #include <memory>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
 #include "lite/core/buffer.h"
+#include "lite/core/tailoring.h"
 #include "lite/formats/format.h"
 #include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
@@ -29,6 +32,34 @@ uint32_t CountOf(const List* list) {
   return list != nullptr ? list->size() : 0;
 }
 
+// Only in a model with subgraphs do tensors share their place in the weights.
+constexpr bool kReadsSharedWeights =
+    OARLOCK_KEEPS_OP("if") || OARLOCK_KEEPS_OP("loop") || OARLOCK_KEEPS_OP("scan");
+
+struct HeldPart {
+  std::shared_ptr<const void> owner;
+  bool is_new;
+};
+
+// Tensors in one place need one owner, since the memory is given back when an owner goes.
+class SharedParts {
+ public:
+  HeldPart Hold(const SharedBytes& file, std::span<const std::byte> part) {
+    const auto [found, is_new] = owners_.try_emplace({part.data(), part.size()});
+    if (is_new) found->second = HoldPart(file, part);
+    return {found->second, is_new};
+  }
+
+ private:
+  std::map<std::pair<const std::byte*, size_t>, std::shared_ptr<const void>> owners_;
+};
+
+struct SeparateParts {
+  static HeldPart Hold(const SharedBytes& file, std::span<const std::byte> part) {
+    return {HoldPart(file, part), true};
+  }
+};
+
 class Decoder {
  public:
   Decoder(const SharedBytes& file, const Header& header, const Limits& limits)
@@ -36,7 +67,8 @@ class Decoder {
         weights_(file.bytes.last(header.weight_bytes)),
         limits_(limits),
         unread_graph_bytes_(header.graph_bytes),
-        unread_weight_bytes_(header.weight_bytes) {}
+        unread_weight_bytes_(header.weight_bytes),
+        bytes_to_widen_(limits.max_memory_bytes) {}
 
   Graph ReadGraph(const fb::Graph* stored, int depth) {
     LITE_ENSURE(stored != nullptr, kDamaged, "a subgraph is missing");
@@ -61,11 +93,12 @@ class Decoder {
       CheckId(output.value(), graph, 0);
       graph.AddOutput(ReadString(output.name()), output.value());
     }
+    WidenWeights(graph, bytes_to_widen_);
     return graph;
   }
 
  private:
-  // The writer stores nothing twice. Without this count, a small file whose parts all point at one
+  // Only whole tensors are shared. Without this count, a small file whose parts all point at one
   // large list could ask for any amount of memory.
   static void Consume(uint64_t bytes, uint64_t& unread) {
     LITE_ENSURE(bytes <= unread, kDamaged, "its parts overlap");
@@ -120,12 +153,13 @@ class Decoder {
     LITE_ENSURE(tensor.precision() != PRECISION(kAny) && offset % kWeightAlignment == 0 &&
                     offset <= weights_.size() && bytes <= weights_.size() - offset,
                 kDamaged, "there is no ", tensor, " at offset ", offset, " of the weights");
-    Consume(bytes, unread_weight_bytes_);
     const auto data = weights_.subspan(offset, bytes);
+    HeldPart part = parts_.Hold(file_, data);
+    if (part.is_new || tensor.precision() == PRECISION(kBool)) Consume(bytes, unread_weight_bytes_);
     LITE_ENSURE(tensor.precision() != PRECISION(kBool) ||
                     std::ranges::all_of(data, [](std::byte byte) { return byte <= std::byte{1}; }),
                 kDamaged, "a bool is neither 0 nor 1");
-    tensor.ShareExternalMemory(data.data(), data.size(), HoldPart(file_, data));
+    tensor.ShareExternalMemory(data.data(), data.size(), std::move(part.owner));
 
     for (uint32_t i = 0; i < CountOf(stored->lod()); ++i) {
       tensor.mutable_lod()->AddLevel() = ReadNumbers(stored->lod()->Get(i)->offsets());
@@ -203,7 +237,9 @@ class Decoder {
   const Limits& limits_;
   uint64_t unread_graph_bytes_;
   uint64_t unread_weight_bytes_;
+  int64_t bytes_to_widen_;
   int64_t nodes_ = 0;
+  [[no_unique_address]] std::conditional_t<kReadsSharedWeights, SharedParts, SeparateParts> parts_;
 };
 
 Header ReadHeader(std::string_view file) {
@@ -242,7 +278,6 @@ Graph LoadOar(const ModelSource& source) {
                                  kMaxTableDepth, section.size() / 8);
   LITE_ENSURE(fb::VerifyGraphBuffer(verifier), kDamaged, "its graph is malformed");
   Graph graph = Decoder(file, header, source.limits).ReadGraph(fb::GetGraph(section.data()), 0);
-  WidenWeights(graph, source.limits);
   Migrate(graph, header.version);
   return graph;
 }

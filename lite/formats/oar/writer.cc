@@ -1,7 +1,10 @@
 #include "lite/formats/oar/writer.h"
 
+#include <algorithm>
 #include <array>
 #include <span>
+#include <string_view>
+#include <unordered_map>
 
 #include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
@@ -34,11 +37,16 @@ class Renumbering {
   std::vector<ValueId> old_ids_;
 };
 
+bool IsControlFlow(const Node& node) {
+  return node.op == "if" || node.op == "loop" || node.op == "scan";
+}
+
 // Each part is built in a statement of its own: compilers evaluate arguments in different orders,
 // and the bytes must not depend on that.
 class Encoder {
  public:
-  explicit Encoder(const Graph& graph) {
+  explicit Encoder(const Graph& graph)
+      : shares_weights_(std::ranges::any_of(graph.nodes(), IsControlFlow)) {
     graph.Validate();
     builder_.Finish(AddGraph(graph));
   }
@@ -86,12 +94,24 @@ class Encoder {
     return AddList(ids);
   }
 
+  // Returns the offset. Each subgraph has constants of its own, so there the same bytes come up
+  // again, and are stored once. Bools are not, since the reader checks each tensor of them.
+  uint64_t PlaceWeights(const Tensor& tensor) {
+    const std::string_view bytes(static_cast<const char*>(tensor.raw_data()), tensor.bytes());
+    const uint64_t offset = weight_bytes_;
+    if (shares_weights_ && tensor.precision() != PRECISION(kBool)) {
+      const auto [found, is_new] = offsets_.try_emplace(bytes, offset);
+      if (!is_new) return found->second;
+    }
+    weights_.push_back(std::as_bytes(std::span(bytes)));
+    weight_bytes_ = AlignWeights(offset + bytes.size());
+    return offset;
+  }
+
   Offset<fb::Tensor> AddTensor(const Tensor& tensor) {
     LITE_ENSURE(tensor.has_data() && tensor.layout() == DATALAYOUT(kNCHW), "the constant ", tensor,
                 " has no row-major values; save the result of LoadGraph, not a predictor's graph");
-    const uint64_t offset = weight_bytes_;
-    weights_.emplace_back(static_cast<const std::byte*>(tensor.raw_data()), tensor.bytes());
-    weight_bytes_ = AlignWeights(offset + tensor.bytes());
+    const uint64_t offset = PlaceWeights(tensor);
 
     std::vector<Offset<fb::Level>> levels;
     for (const LoD::Level& level : tensor.lod()) {
@@ -174,6 +194,8 @@ class Encoder {
   flatbuffers::FlatBufferBuilder builder_;
   std::vector<std::span<const std::byte>> weights_;  // Borrowed from the graph.
   uint64_t weight_bytes_ = 0;
+  bool shares_weights_;
+  std::unordered_map<std::string_view, uint64_t> offsets_;
 };
 
 }  // namespace

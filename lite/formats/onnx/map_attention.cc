@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "lite/formats/onnx/mapping.h"
+#include "lite/formats/onnx/scaled_product.h"
 
 namespace lite::onnx {
 namespace {
@@ -48,6 +49,30 @@ std::vector<ValueId> AddMaskedAttention(NodeImporter& node, const std::vector<Va
   attributes.Set("scores_stage", "masked");
   return node.AddMulti("attention", {qkv[0], qkv[1], qkv[2], bias, kNoValue, past}, scores ? 2 : 1,
                        attributes);
+}
+
+// What Attention and QAttention do once they have projected their input.
+void EmitSelfAttention(NodeImporter& node, std::vector<ValueId> qkv, ValueId padding, ValueId bias,
+                       ValueId past) {
+  LITE_SUPPORTS(node.Int("do_rotary", 0) == 0, "do_rotary is not supported");
+  LITE_SUPPORTS(node.Int("past_present_share_buffer", 0) == 0,
+                "past_present_share_buffer is not supported");
+  const int64_t heads = HeadCount(node, "num_heads");
+  if (past != kNoValue || node.has_output(1)) {
+    // The past and the present hold the keys and then the values, along a first axis.
+    std::vector<ValueId> present;
+    for (const int64_t i : {0, 1}) {
+      ValueId& part = qkv[i + 1];
+      part = node.Add("split_heads", {part}, {{"heads", heads}});
+      if (past != kNoValue) {
+        const ValueId earlier = node.Add("gather", {past, node.Constant(Tensor::Scalar(i))});
+        part = node.Add("concat", {earlier, part}, {{"axis", 2}});
+      }
+      present.push_back(node.Add("unsqueeze", {part, node.IntsConstant({0})}));
+    }
+    node.SetOutput(1, node.Add("concat", present, {{"axis", 0}}));
+  }
+  node.SetOutput(0, AddMaskedAttention(node, qkv, padding, bias, past, false)[0]);
 }
 
 // Q, K and V of GroupQueryAttention, each [batch, length, heads * size].
@@ -137,11 +162,8 @@ REGISTER_ONNX_OP_IN("com.microsoft", MultiHeadAttention) {
 namespace microsoft {  // The default domain has mappings of these names too.
 
 REGISTER_ONNX_OP_IN("com.microsoft", Attention) {
-  LITE_SUPPORTS(node.Int("do_rotary", 0) == 0, "do_rotary is not supported");
-  LITE_SUPPORTS(node.Int("past_present_share_buffer", 0) == 0 && !node.has_input(6),
-                "past_present_share_buffer is not supported");
+  LITE_SUPPORTS(!node.has_input(6), "past_present_share_buffer is not supported");
   node.Ignore({"rotary_embedding_dim"});
-  const int64_t heads = HeadCount(node, "num_heads");
   const Ints sizes = node.IntList("qkv_hidden_sizes");
   LITE_ENSURE(sizes.empty() || sizes.size() == 3, "qkv_hidden_sizes needs three sizes");
   // The weights are cut once, rather than the product in every run.
@@ -156,22 +178,15 @@ REGISTER_ONNX_OP_IN("com.microsoft", Attention) {
     const std::vector<ValueId> biases = thirds(2);
     for (size_t i = 0; i < 3; ++i) qkv[i] = node.Add("add", {qkv[i], biases[i]});
   }
-  if (node.has_input(4) || node.has_output(1)) {
-    // The past and the present hold the keys and then the values, along a first axis.
-    std::vector<ValueId> present;
-    for (const int64_t i : {0, 1}) {
-      ValueId& part = qkv[i + 1];
-      part = node.Add("split_heads", {part}, {{"heads", heads}});
-      if (node.has_input(4)) {
-        const ValueId past = node.Add("gather", {node.input(4), node.Constant(Tensor::Scalar(i))});
-        part = node.Add("concat", {past, part}, {{"axis", 2}});
-      }
-      present.push_back(node.Add("unsqueeze", {part, node.IntsConstant({0})}));
-    }
-    node.SetOutput(1, node.Add("concat", present, {{"axis", 0}}));
-  }
-  node.SetOutput(
-      0, AddMaskedAttention(node, qkv, node.input(3), node.input(5), node.input(4), false)[0]);
+  EmitSelfAttention(node, qkv, node.input(3), node.input(5), node.input(4));
+}
+
+REGISTER_ONNX_OP_IN("com.microsoft", QAttention) {
+  const ValueId projected =
+      ScaledProduct(node, {node.input(0), node.input(3), node.input(6)},
+                    {node.input(1), node.input(4), node.input(7)}, node.input(2));
+  EmitSelfAttention(node, node.AddMulti("split", {projected}, 3, {{"axis", -1}}), node.input(5),
+                    kNoValue, node.input(8));
 }
 
 REGISTER_ONNX_OP_IN("com.microsoft", RotaryEmbedding) {

@@ -1,6 +1,7 @@
 // The float operators that ONNX Runtime's optimiser and model builder write in its own domain. Each
 // is taken apart, so that our passes can fuse the parts in their own way.
 
+#include <algorithm>
 #include <array>
 #include <string>
 #include <string_view>
@@ -102,34 +103,60 @@ LITE_FUSED_OP(FusedMatMul) {
   node.Emit("matmul", {operand(0, "transBatchA"), operand(1, "transBatchB")}, ProductOf(node));
 }
 
-// Ends in the activation that the node names, whose parameters are `alpha` and `beta`.
-void EmitActivation(NodeImporter& node, ValueId x, float alpha, float beta) {
-  static constexpr std::array<std::string_view, 12> kTheirs = {
-      "",          "Relu",        "Tanh", "Sigmoid",   "Softplus", "Softsign",
-      "HardSwish", "HardSigmoid", "Clip", "LeakyRelu", "Elu",      "ThresholdedRelu"};
-  static constexpr std::array<std::string_view, 12> kOurs = {
-      "identity",   "relu",         "tanh",  "sigmoid",    "softplus", "softsign",
-      "hard_swish", "hard_sigmoid", "clamp", "leaky_relu", "elu",      "thresholded_relu"};
-  constexpr size_t kFirstWithAlpha = 7;
-  constexpr size_t kLastWithBeta = 8;
-  const size_t kind = IndexOfName(kTheirs, node.String("activation"), "activation");
+struct FusedActivation {
+  std::string_view name;
+  std::string_view op;
+  size_t parameters = 0;
+  bool is_between_factors = false;  // Then it is alpha * op(beta * x).
+};
+
+FusedActivation FusedActivationOf(NodeImporter& node) {
+  static constexpr auto kAll = std::to_array<FusedActivation>({
+      {"Relu", "relu"},
+      {"Tanh", "tanh"},
+      {"Sigmoid", "sigmoid"},
+      {"Softplus", "softplus"},
+      {"Softsign", "softsign"},
+      {"HardSwish", "hard_swish"},
+      {"LeakyRelu", "leaky_relu", 1},
+      {"Elu", "elu", 1},
+      {"ThresholdedRelu", "thresholded_relu", 1},
+      {"HardSigmoid", "hard_sigmoid", 2},
+      {"Clip", "clamp", 2},
+      {"Selu", "elu", 2},
+      {"ScaledTanh", "tanh", 2, true},
+      {"ParametricSoftplus", "softplus", 2, true},
+  });
+  const std::string name = node.String("activation");
+  if (name.empty()) return {"", "identity"};
+  std::array<std::string_view, kAll.size()> names;
+  std::ranges::transform(kAll, names.begin(), &FusedActivation::name);
+  return kAll[IndexOfName(names, name, "activation")];
+}
+
+void EmitActivation(NodeImporter& node, const FusedActivation& act, ValueId x, float alpha,
+                    float beta) {
+  if (act.is_between_factors) {
+    const ValueId inner = node.Add(act.op, {node.Add("scale", {x}, {{"scale", beta}})});
+    return node.Emit("scale", {inner}, {{"scale", alpha}});
+  }
   Attributes parameters;
-  if (kind >= kFirstWithAlpha) parameters.Set("alpha", alpha);
-  if (kind >= kFirstWithAlpha && kind <= kLastWithBeta) parameters.Set("beta", beta);
-  node.Emit(kOurs[kind], {x}, parameters);
+  if (act.parameters >= 1) parameters.Set("alpha", alpha);
+  if (act.parameters >= 2) parameters.Set("beta", beta);
+  node.Emit(act.op, {x}, parameters);
 }
 
 // The fourth input is added before the activation.
 LITE_FUSED_OP(FusedConv) {
   const Attribute* given = node.Find("activation_params");
   Floats parameters = given != nullptr ? given->AsFloats() : Floats();
-  const std::string name = node.String("activation");
-  const size_t needed = name == "Clip" || name == "HardSigmoid" ? 2 : name == "LeakyRelu" ? 1 : 0;
-  LITE_ENSURE(parameters.size() >= needed, name, " needs ", needed, " activation_params");
+  const FusedActivation act = FusedActivationOf(node);
+  LITE_ENSURE(parameters.size() >= act.parameters, act.name, " needs ", act.parameters,
+              " activation_params");
   parameters.resize(2);
   const ValueId product =
       node.Add("conv", {node.input(0), node.input(1), node.input(2)}, WindowOf(node, {"group"}));
-  EmitActivation(node, PlusOptional(node, product, 3), parameters[0], parameters[1]);
+  EmitActivation(node, act, PlusOptional(node, product, 3), parameters[0], parameters[1]);
 }
 
 LITE_FUSED_OP(FusedGemm) {
@@ -137,7 +164,13 @@ LITE_FUSED_OP(FusedGemm) {
   if (const float beta = node.Float("beta", 1); beta != 0 && node.has_input(2)) {
     y = node.Add("add", {y, node.Add("scale", {node.input(2)}, {{"scale", beta}})});
   }
-  EmitActivation(node, y, node.Float("activation_alpha", 0.01F), node.Float("activation_beta", 0));
+  const FusedActivation act = FusedActivationOf(node);
+  if (act.name == "Selu") {
+    return EmitActivation(node, act, y, node.Get("activation_alpha").AsFloat(),
+                          node.Get("activation_gamma").AsFloat());
+  }
+  EmitActivation(node, act, y, node.Float("activation_alpha", 0.01F),
+                 node.Float("activation_beta", 0));
 }
 
 }  // namespace

@@ -17,6 +17,22 @@ void RefuseShuffledBlocks(const NodeImporter& node, int64_t block_size) {
                 "without activation order (desc_act)");
 }
 
+// W, with a line of whole blocks for each column.
+ValueId PackedLines(NodeImporter& node, int64_t columns, int64_t depth, int64_t block_size,
+                    int64_t bits) {
+  LITE_SUPPORTS(bits == 2 || bits == 4 || bits == 8, "bits is ", bits, ", but must be 2, 4 or 8");
+  LITE_ENSURE(block_size > 0, "block_size is ", block_size, ", but must be positive");
+  const DDim dims = {columns, (depth - 1) / block_size + 1,
+                     (CheckedMul(block_size, bits) - 1) / 8 + 1};
+  const int64_t line_bytes = CheckedMul(dims[1], dims[2]);
+  if (const Tensor* w = node.constant(1)) {
+    LITE_ENSURE(w->rank() == 3 ? w->dims() == dims : w->numel() == CheckedMul(columns, line_bytes),
+                "W is ", w->dims(), ", but N, K, block_size and bits ask for ", dims);
+    if (w->rank() >= 2 && w->dims()[0] == columns) return node.input(1);
+  }
+  return node.Add("reshape", {node.input(1), node.IntsConstant({columns, line_bytes})});
+}
+
 REGISTER_ONNX_OP_IN("com.microsoft", MatMulNBits) {
   constexpr int64_t kInt8Accuracy = 4;
   const int64_t depth = node.Get("K").AsInt();
@@ -27,13 +43,10 @@ REGISTER_ONNX_OP_IN("com.microsoft", MatMulNBits) {
   LITE_SUPPORTS(node.Int("weight_prepacked", 0) == 0,
                 "the weights are packed for a GPU; export the model for the CPU");
   RefuseShuffledBlocks(node, block_size);
-  ValueId lines = node.input(1);
-  if (const Tensor* w = node.constant(1);
-      w == nullptr || w->rank() < 2 || w->dims()[0] != columns) {
-    lines = node.Add("reshape", {lines, node.IntsConstant({columns, -1})});
-  }
+  const int64_t bits = node.Int("bits", 4);
+  const ValueId lines = PackedLines(node, columns, depth, block_size, bits);
   node.Emit("low_bit_matmul", {node.input(0), lines, node.input(2), node.input(3), node.input(5)},
-            {{"bits", node.Int("bits", 4)},
+            {{"bits", bits},
              {"block_size", block_size},
              {"depth", depth},
              {"round_x", node.Int("accuracy_level", 0) == kInt8Accuracy}});

@@ -1,6 +1,7 @@
 // Quantised operators. Their products run on the ordinary convolution and matrix kernels.
 
 #include "lite/formats/onnx/mapping.h"
+#include "lite/formats/onnx/scaled_product.h"
 #include "lite/formats/onnx/window.h"
 
 namespace lite::onnx {
@@ -37,29 +38,18 @@ ValueId CenteredInput(NodeImporter& node, size_t position, int64_t axis, const c
                   {{"axis", axis}, {"type", type}});
 }
 
-// x as uint8, with the scale and zero point that its range and zero ask for.
-std::vector<ValueId> DynamicallyQuantized(NodeImporter& node, ValueId x) {
+// x as uint8, with the scale and zero point that the range of `measured` and zero ask for.
+std::vector<ValueId> DynamicallyQuantized(NodeImporter& node, ValueId x, ValueId measured) {
   const auto number = [&](float value) { return node.Constant(Tensor::Scalar(value)); };
   const ValueId low =
-      node.Add("min", {node.Add("reduce_min", {x}, {{"keep_dims", false}}), number(0)});
+      node.Add("min", {node.Add("reduce_min", {measured}, {{"keep_dims", false}}), number(0)});
   const ValueId high =
-      node.Add("max", {node.Add("reduce_max", {x}, {{"keep_dims", false}}), number(0)});
+      node.Add("max", {node.Add("reduce_max", {measured}, {{"keep_dims", false}}), number(0)});
   const ValueId range = node.Add("sub", {high, low});
   const ValueId scale = node.Add("where", {node.Add("equal", {range, number(0)}), number(1),
                                            node.Add("div", {range, number(255)})});
   const ValueId zero = node.Add("quantize", {node.Add("neg", {low}), scale});
   return {node.Add("quantize", {x, scale, zero}), scale, zero};
-}
-
-// The product of two 8-bit operands, each with its scale and zero point, as reals.
-void EmitScaledProduct(NodeImporter& node, const std::vector<ValueId>& a,
-                       const std::vector<ValueId>& b, ValueId bias) {
-  const ValueId sums =
-      node.Add("matmul", {node.Add("dequantize", {a[0], kNoValue, a[2]}, {{"axis", -2}}),
-                          node.Add("dequantize", {b[0], kNoValue, b[2]}, {{"axis", -1}})});
-  const ValueId scale = node.Add("cast", {node.Add("mul", {a[1], b[1]})}, {{"to", "float32"}});
-  const ValueId y = node.Add("cast", {node.Add("mul", {sums, scale}), b[1]});
-  node.SetOutput(0, bias != kNoValue ? node.Add("add", {y, bias}) : y);
 }
 
 Attributes DigitLayoutOf(NodeImporter& node) {
@@ -101,18 +91,19 @@ REGISTER_ONNX_OP(Pack) {
 REGISTER_ONNX_OP(Unpack) { node.Emit("unpack_digits", node.inputs(), DigitLayoutOf(node)); }
 
 REGISTER_ONNX_OP(DynamicQuantizeLinear) {
-  const std::vector<ValueId> outputs = DynamicallyQuantized(node, node.input(0));
+  const std::vector<ValueId> outputs = DynamicallyQuantized(node, node.input(0), node.input(0));
   for (size_t i = 0; i < outputs.size(); ++i) node.SetOutput(i, outputs[i]);
 }
 
 REGISTER_ONNX_OP_IN("com.microsoft", DynamicQuantizeMatMul) {
-  const std::vector<ValueId> x = DynamicallyQuantized(node, node.input(0));
-  EmitScaledProduct(node, x, {node.input(1), node.input(2), node.input(3)}, node.input(4));
+  const std::vector<ValueId> x = DynamicallyQuantized(node, node.input(0), node.input(0));
+  node.SetOutput(
+      0, ScaledProduct(node, x, {node.input(1), node.input(2), node.input(3)}, node.input(4)));
 }
 
 REGISTER_ONNX_OP_IN("com.microsoft", MatMulIntegerToFloat) {
-  EmitScaledProduct(node, {node.input(0), node.input(2), node.input(4)},
-                    {node.input(1), node.input(3), node.input(5)}, node.input(6));
+  node.SetOutput(0, ScaledProduct(node, {node.input(0), node.input(2), node.input(4)},
+                                  {node.input(1), node.input(3), node.input(5)}, node.input(6)));
 }
 
 // The weights are [directions, inputs, gates], with a scale for each direction or for each gate.
@@ -126,8 +117,15 @@ REGISTER_ONNX_OP_IN("com.microsoft", DynamicQuantizeLSTM) {
     const ValueId steps = node.Add("transpose", {node.input(position)}, {{"perm", Ints{0, 2, 1}}});
     return node.Add("dequantize", {steps, along_gates(scale), along_gates(scale + 1)});
   };
-  std::vector<ValueId> inputs = {node.Add("dequantize", DynamicallyQuantized(node, node.input(0))),
-                                 weights(1, 8), weights(2, 10)};
+  ValueId read = node.input(0);
+  if (node.has_input(4)) {  // Steps past the longest sequence do not count towards the range.
+    const ValueId lengths = node.Add("cast", {node.input(4)}, {{"to", "int64"}});
+    read = node.Add("slice", {read, node.IntsConstant({0}),
+                              node.Add("reduce_max", {lengths}, {{"keep_dims", true}})});
+  }
+  std::vector<ValueId> inputs = {
+      node.Add("dequantize", DynamicallyQuantized(node, node.input(0), read)), weights(1, 8),
+      weights(2, 10)};
   for (size_t i = 3; i < 8; ++i) inputs.push_back(node.input(i));
   Attributes attributes = node.Take({"hidden_size", "direction", "clip", "activations",
                                      "activation_alpha", "activation_beta", "input_forget"});
