@@ -89,6 +89,12 @@ if(OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS "-fno-schedule-insns2;-fno-tree-ter")
 endif()
 
+if(NOT OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+  # On x86, that deferring moves the sums of a 16-bit tile from register to register.
+  set_source_files_properties(backends/simd/half_gemm.cc PROPERTIES
+    SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-tree-ter)
+endif()
+
 # Code that runs while a model loads is compiled for size.
 set(framework_level -O2)
 if(OARLOCK_TAILOR_LIST)

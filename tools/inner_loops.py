@@ -37,6 +37,7 @@ class Machine:
     spill: str  # An access to the stack.
     cores: tuple[Core, ...]
     # For each namespace and 16-bit format: a core that has it, and the least gain over float32.
+    # With a gain of 0, the loop must come near the time of its products alone.
     half: tuple[tuple[str, str, str, float], ...] = ()
 
 
@@ -73,8 +74,10 @@ MACHINES = {
         half=(
             ("avx2", "Int16Format", "skylake", 1.3),
             ("avx2", "FusedInt16Format", "alderlake", 1.8),
-            ("avx512", "FusedInt16Format", "znver4", 1.8),
-            ("avx512", "BFloat16Format", "znver4", 1.8),
+            ("avx512", "FusedInt16Format", "sapphirerapids", 1.8),
+            # LLVM's model of this core gives these instructions half the rate of a multiply-add.
+            ("avx512", "FusedInt16Format", "znver4", 0),
+            ("avx512", "BFloat16Format", "znver4", 0),
         ),
     ),
 }
@@ -205,7 +208,7 @@ def slow_half_tiles(library: Path, machine: Machine) -> list[str]:
     for namespace, name, core, goal in machine.half:
         functions = list(disassemble(library, namespace))
         tiles = {rf"\b{name}(, \d|::AddTerms)": HALF_PRODUCTS, "GemmTile<": {machine.fma: 0.25}}
-        speeds, spills = [], 0
+        speeds, spills, peak = [], 0, 0.0
         for pattern, rates in tiles.items():
             loops = [
                 loop
@@ -221,12 +224,19 @@ def slow_half_tiles(library: Path, machine: Machine) -> list[str]:
                 key=lambda b: len(b.lines),
             )
             speeds.append(most / simulate(loop, machine, Core(core, 0)))
-            spills += loop.count(machine.spill) if rates is HALF_PRODUCTS else 0
+            if rates is HALF_PRODUCTS:
+                spills = loop.count(machine.spill)
+                bare = [line for line in loop.lines if re.search("|".join(rates), line)]
+                peak = most / simulate(Loop(name, bare), machine, Core(core, 0))
         else:
             gain = speeds[0] / speeds[1]
             title = f"{namespace} {name} on {core}"
-            print(f"  {title:<40}{speeds[0]:5.1f} {speeds[1]:5.1f} {gain:5.2f}x{spills:>3} spills")
-            if spills or gain < goal:
+            share = speeds[0] / peak
+            print(
+                f"  {title:<44}{speeds[0]:5.1f} {speeds[1]:5.1f} {gain:5.2f}x"
+                f"{share:5.0%} of the bare products{spills:>3} spills"
+            )
+            if spills or gain < goal or (goal == 0 and share < 0.85):
                 missed.append(title)
     return missed
 

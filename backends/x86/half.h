@@ -115,9 +115,9 @@ struct FusedInt16Format : WholeNumbers<FusedInt16Format> {
 #else
     IntVec result = sum;  // As in AddPairs.
 #if LITE_ISA_LANES == 8
-    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(result) : "x"(row), "x"(weights));
+    asm volatile("%{vex%} vpdpwssd %2, %1, %0" : "+x"(result) : "x"(row), "x"(weights));
 #else
-    asm("vpdpwssd %2, %1, %0" : "+v"(result) : "v"(row), "v"(weights));
+    asm volatile("vpdpwssd %2, %1, %0" : "+v"(result) : "v"(row), "v"(weights));
 #endif
     sum = result;
 #endif
@@ -153,7 +153,7 @@ struct BFloat16Format : TwoPerLane<BFloat16Format> {
                                                       reinterpret_cast<simde__m512bh>(weights)));
 #else
     IntVec result = sum;
-    asm("vdpbf16ps %2, %1, %0" : "+v"(result) : "v"(row), "v"(weights));
+    asm volatile("vdpbf16ps %2, %1, %0" : "+v"(result) : "v"(row), "v"(weights));
     sum = result;
 #endif
   }

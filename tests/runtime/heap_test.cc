@@ -73,7 +73,8 @@ int64_t AllocationsIn(FunctionRef<void()> action) {
 
 // Runs every shape of the range, in the predictor's own memory and then in a workspace of exactly
 // the size that it asks for.
-void ExpectNoAllocation(Config config, const Graph& graph, const ShapeRange& range) {
+void ExpectNoAllocation(Config config, const Graph& graph, const ShapeRange& range,
+                        double tolerance = 1e-4) {
   config.set_shape_range("x", range);
   DDim choices = range.max;
   for (size_t axis = 0; axis < choices.size(); ++axis) choices[axis] -= range.min[axis] - 1;
@@ -98,7 +99,7 @@ void ExpectNoAllocation(Config config, const Graph& graph, const ShapeRange& ran
       ASSERT_EQ(AllocationsIn(run), 0) << StrCat(dims);
       ASSERT_EQ(predictor.workspace_bytes(), bytes) << StrCat(dims);
     } while (NextIndex(step, choices));
-    EXPECT_TRUE(MatchesReference(predictor, graph, {Random(range.opt)}));
+    EXPECT_TRUE(MatchesReference(predictor, graph, {Random(range.opt)}, tolerance));
   }
 }
 
@@ -174,6 +175,7 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
   for (const auto& [graph, range] : cases) {
     Config config = ConfigOf(graph, GetParam());
     config.set_optimize(false);
+    config.set_precision(Arithmetic::kHalf);  // Which makes every kernel a candidate.
     Predictor probe(config);
     Feed(probe, {Random(range.opt)});
     const StepReport node = StepsOf(probe, graph.nodes()[0].op)[0];
@@ -186,7 +188,8 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
       Feed(preferring, {Random(range.opt)});
       ASSERT_EQ(StepsOf(preferring, node.op)[0].kernel, kernel);
       const bool slow = kernel->place.target == TARGET(kHost);
-      ExpectNoAllocation(config, graph, slow ? ShapeRange{range.min, range.min, range.opt} : range);
+      ExpectNoAllocation(config, graph, slow ? ShapeRange{range.min, range.min, range.opt} : range,
+                         kernel->arithmetic == Arithmetic::kHalf ? 1e-2 : 1e-4);
     }
   }
   for (const char* op : {"conv", "conv_transpose", "expand_depthwise", "pool"}) {
