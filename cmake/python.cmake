@@ -12,7 +12,8 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERR
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 # With a domain of its own, the module shares no state with other packages that use nanobind.
-nanobind_add_module(oarlock_python NB_DOMAIN oarlock NB_SUPPRESS_WARNINGS lite/api/python/module.cc)
+nanobind_add_module(oarlock_python NB_DOMAIN oarlock NB_SUPPRESS_WARNINGS
+                    lite/api/python/module.cc lite/api/python/runners.cc)
 target_link_libraries(oarlock_python PRIVATE oarlock_shared)
 set(package ${PROJECT_BINARY_DIR}/python/oarlock)
 set_target_properties(oarlock_python PROPERTIES

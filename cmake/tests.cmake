@@ -57,8 +57,8 @@ target_sources(threads_test PRIVATE lite/runtime/thread_pool.cc)
 target_sources(oar_test PRIVATE lite/formats/oar/checksum.cc)
 
 # The programs that start threads, which are all that the tsan preset has to build and run.
-add_custom_target(threaded_tests DEPENDS threads_test random_graph_test kernels_test)
-set_tests_properties(threads_test random_graph_test PROPERTIES LABELS threaded)
+add_custom_target(threaded_tests DEPENDS threads_test serving_test random_graph_test kernels_test)
+set_tests_properties(threads_test serving_test random_graph_test PROPERTIES LABELS threaded)
 
 # An emulator or a sanitizer is some twenty times slower.
 set(fewer_cases "")

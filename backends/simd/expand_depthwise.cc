@@ -19,10 +19,12 @@ void ExpandDepthwise::Run(const ConvData& data, const Sink& between, Workers& wo
   const int64_t width = window.input[2];
   const int64_t ring_rows = window.Extent(1);
   const int64_t rows = shape_.batch * window.output[1];
-  // Neighbouring stretches both expand the rows between them, so they should be long.
+  // Neighbouring stretches both expand the rows between them, so they should be long. But a run
+  // can be stopped only between two of them.
   const int64_t threads = workers.size();
   const int64_t stretches =
-      threads == 1 ? 1 : threads * std::clamp<int64_t>(rows / threads / 24, 1, 4);
+      threads * std::max(threads == 1 ? 1 : std::clamp<int64_t>(rows / threads / 24, 1, 4),
+                         rows / threads / 128);
   workers.For(stretches, [&](int64_t stretch, int worker) {
     Sink ring = between;
     ring.out = {data.scratch + worker * RingFloats(), shape_.groups};

@@ -225,9 +225,13 @@ void Multiplier::Multiply(int64_t rows, ConstRows a, const PackedMatrix& b, cons
   // Threads split the larger operand, so that each reads only its share of it.
   constexpr double kCyclesPerTask = 6000;
   const int64_t threads = workers.size();
-  const double worth = threads == 1 ? 0 : Cycles(rows, b.depth, b.columns, 1) / kCyclesPerTask;
-  const int64_t tasks =
-      worth < 2 ? 1 : threads * static_cast<int64_t>(std::clamp<double>(worth / threads, 1, 4));
+  // A run can be stopped only between two tasks, so none is longer than so many of the shortest.
+  constexpr double kLongestTask = 10000;
+  const double worth = Cycles(rows, b.depth, b.columns, 1) / kCyclesPerTask / threads;
+  const double usual = threads == 1 ? 1 : std::clamp<double>(worth, 1, 4);
+  const int64_t tasks = worth * threads < 2
+                            ? 1
+                            : threads * static_cast<int64_t>(std::max(usual, worth / kLongestTask));
   const int64_t parts = b.columns > 2 * rows ? std::min(tasks, PanelCount(b.columns)) : 1;
   const int64_t bands =
       parts > 1 ? 1 : std::clamp<int64_t>(rows / 48, std::min(tasks, threads), tasks);

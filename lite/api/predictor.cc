@@ -47,6 +47,7 @@ struct Predictor::Impl {
     std::optional<uint64_t> seed;
     bool external_workspace;
     bool fresh_outputs;
+    bool adapts;  // To the sizes of its inputs, since it has planned for none.
   };
 
   Impl(std::shared_ptr<Model> model, const Settings& settings, const Deadline& loading)
@@ -56,6 +57,7 @@ struct Predictor::Impl {
         environment(settings.threads, settings.limits, settings.seed.value_or(FreshSeed())),
         program(std::move(model), environment, settings.fresh_outputs),
         outputs(signature.outputs.size()) {
+    if (kKeepsServing) CountRunsIn(std::make_shared<std::atomic<int>>());
     if (settings.external_workspace) program.arena().UseExternal({});
     bool all_known = true;
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
@@ -64,6 +66,27 @@ struct Predictor::Impl {
     }
     ResizeInputs(&ShapeRange::opt, Sequences::kNone);
     if (all_known && program.CanPrepare()) PrepareAhead();
+  }
+
+  void CountRunsIn(const std::shared_ptr<std::atomic<int>>& count) {
+    runs = count;
+    environment.pool.CountRunsIn(count.get());
+  }
+
+  void ShrinkMemory() {
+    InvalidateOutputs();
+    program.ReleaseMemory();
+    largest_demand = small_runs = 0;
+  }
+
+  // Gives back the room for a large input once many runs in a row have needed under half of it.
+  void ShrinkIfIdle() {
+    constexpr int64_t kLeastWorthwhile = 8 << 20;
+    constexpr int64_t kPatience = 256;
+    const int64_t demand = program.Demand();
+    largest_demand = std::max(largest_demand, demand);
+    small_runs = demand < largest_demand / 2 ? small_runs + 1 : 0;
+    if (small_runs > kPatience && largest_demand >= kLeastWorthwhile) ShrinkMemory();
   }
 
   void ResizeInputs(DDim ShapeRange::* which, Sequences sequences) {
@@ -187,6 +210,7 @@ struct Predictor::Impl {
                   "CopyFrom");
     }
     CheckInputs();
+    if (kKeepsOpenShapes && settings.adapts) ShrinkIfIdle();
     const ThreadPool::Awake awake(environment.pool);
     environment.StartRun({"the run", timeout});
     program.Run();
@@ -197,12 +221,15 @@ struct Predictor::Impl {
   Deadline loading;
   std::chrono::nanoseconds timeout{0};
   const Signature& signature;
+  std::shared_ptr<std::atomic<int>> runs;  // Under way, in all that share threads with this one.
   Environment environment;
   Program program;
   // The program's own tensors come and go with the conversions, and a caller may keep a pointer.
   std::vector<Tensor> outputs;
   std::vector<ShapeRange> output_ranges;
   bool ran_on_sequences = false;
+  int64_t largest_demand = 0;
+  int64_t small_runs = 0;
 };
 
 Predictor::Predictor(const Config& config) {
@@ -223,13 +250,18 @@ Predictor::Predictor(const Config& config) {
       auto model = std::make_shared<Model>(std::move(graph), kernels, preferred);
       const auto signature = std::make_shared<Signature>(model->graph(), config.shape_ranges());
       if (OARLOCK_KEEPS_PADDING) signature->padding = std::move(padding);
+      const bool adapts = kKeepsOpenShapes && !config.external_workspace() &&
+                          !std::ranges::all_of(signature->ranges,
+                                               [](const auto& range) { return range.has_value(); });
+      if (adapts) model->AllowChoosingAgain();
       const Impl::Settings settings{signature,
                                     config.threads(),
                                     config.limits(),
                                     config.load_timeout(),
                                     config.seed(),
                                     config.external_workspace(),
-                                    config.fresh_outputs()};
+                                    config.fresh_outputs(),
+                                    adapts};
       impl_ = std::make_unique<Impl>(std::move(model), settings, loading);
     });
   });
@@ -249,6 +281,26 @@ std::shared_ptr<Predictor> Predictor::Clone() const {
     auto impl = std::make_unique<Impl>(impl_->program.model(), impl_->settings, loading);
     return std::shared_ptr<Predictor>(new Predictor(std::move(impl)));
   });
+}
+
+#ifndef OARLOCK_TAILOR_HEADER
+std::shared_ptr<Predictor> Predictor::CloneSharingThreads() const {
+  std::shared_ptr<Predictor> clone = Clone();
+  clone->impl_->CountRunsIn(impl_->runs);
+  return clone;
+}
+
+void Predictor::Run(FunctionRef<void()> poll) {
+  const auto stop_polling = [](Interrupt* interrupt) { interrupt->set_poll(nullptr); };
+  const std::unique_ptr<Interrupt, decltype(stop_polling)> polling(
+      &impl_->environment.pool.interrupt());
+  polling->set_poll(&poll);
+  Run();
+}
+#endif
+
+void Predictor::ShrinkMemory() {
+  if (kKeepsOpenShapes) impl_->ShrinkMemory();
 }
 
 const std::vector<TensorInfo>& Predictor::inputs() const { return impl_->signature.inputs; }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "lite/api/config.h"
+#include "lite/core/function_ref.h"
 #include "lite/core/padding_report.h"
 #include "lite/core/tensor.h"
 #include "lite/platform/export.h"
@@ -60,6 +61,9 @@ class Predictor {
   Tensor* GetInputByName(std::string_view name);
 
   void Run();
+  // The same, and calls `poll` on this thread about every 30 ms, between tasks. It may Cancel or
+  // throw. A tailored runtime has neither this nor CloneSharingThreads.
+  void Run(FunctionRef<void()> poll);
 
   // Row-major. The pointer lasts as long as the predictor, and the values until the next Run,
   // Prepare or SetWorkspace.
@@ -70,6 +74,8 @@ class Predictor {
 
   // Another predictor that shares this one's weights, and may run at the same time.
   std::shared_ptr<Predictor> Clone() const;
+  // The same, but while the two run at once, each uses only its share of the config's threads.
+  std::shared_ptr<Predictor> CloneSharingThreads() const;
 
   // Stops the Run that is under way with a kCancelled error. May be called from any thread.
   void Cancel();
@@ -85,8 +91,11 @@ class Predictor {
   // every input is fixed or bounded.
   ShapeRange GetOutputRange(size_t index) const;
 
-  // The bytes that activations, outputs and scratch need, for all shapes so far or in range.
+  // The bytes that activations, outputs and scratch need, for all shapes in range, or all since
+  // memory was last given back.
   int64_t workspace_bytes() const;
+  // Gives back the working memory, and with it the outputs. The next Run takes what it needs.
+  void ShrinkMemory();
   // Works in the caller's memory from now on. It must be 64-byte aligned and outlive its use; if
   // it is too small, the error says how many bytes are missing.
   void SetWorkspace(std::span<std::byte> memory);

@@ -10,7 +10,7 @@ constexpr double kElementsPerRange = 8192;
 // Enough ranges for a thread that falls behind to be helped out.
 constexpr int kRangesPerWorker = 4;
 // A run can be cancelled only between two ranges, so none is longer than this many of the shortest.
-constexpr double kLongestRange = 32768;
+constexpr double kLongestRange = 256;
 constexpr double kMaxRangesPerWorker = 1 << 20;
 
 }  // namespace

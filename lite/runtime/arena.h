@@ -8,7 +8,7 @@
 
 namespace lite {
 
-// One block of working memory, its own or the caller's. Its own only grows.
+// One block of working memory, its own or the caller's. Its own grows as needed.
 class Arena {
  public:
   // From now on only the caller's memory is used, even if that is none yet.

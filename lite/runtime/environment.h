@@ -19,7 +19,7 @@ struct Environment {
     pool.interrupt().Restart(deadline);
     budget.Restart();
   }
-  void CheckCancelled() { pool.interrupt().Check(); }
+  void CheckCancelled() { pool.interrupt().CheckAndPoll(); }
 
   ThreadPool pool;
   Budget budget;

@@ -4,6 +4,8 @@
 #include <chrono>
 
 #include "lite/core/error.h"
+#include "lite/core/function_ref.h"
+#include "lite/runtime/optional_parts.h"
 
 namespace lite {
 
@@ -45,7 +47,24 @@ class Interrupt {
     deadline_.Check();
   }
 
+  // For the thread that called Run. Null for none.
+  void set_poll(const FunctionRef<void()>* poll) {
+    poll_ = poll;
+    if (poll != nullptr) next_poll_ = std::chrono::steady_clock::now() + kPollInterval;
+  }
+  void CheckAndPoll() {
+    if (kKeepsServing && poll_ != nullptr && std::chrono::steady_clock::now() > next_poll_) {
+      (*poll_)();
+      set_poll(poll_);
+    }
+    Check();
+  }
+
  private:
+  static constexpr std::chrono::milliseconds kPollInterval{30};
+
+  const FunctionRef<void()>* poll_ = nullptr;
+  std::chrono::steady_clock::time_point next_poll_;
   std::atomic<bool> cancelled_{false};
   Deadline deadline_;
 };

@@ -211,9 +211,14 @@ bool MemoryPlan::SetPitches() {
 
 int64_t MemoryPlan::AssignOffsets() {
   bool outgrown = false;
+  if (kKeepsOpenShapes) {
+    demand_ = 0;
+    for (const RuntimeValue* value : escaping_) demand_ += value->tensor().bytes();
+  }
   for (Block& block : blocks_) {
     const int64_t bytes =
         block.tensor != nullptr ? block.tensor->bytes() : block.runner->scratch_bytes();
+    if (kKeepsOpenShapes) demand_ = CheckedAdd(demand_, bytes);
     if (bytes == 0 || bytes <= block.capacity - kArenaGap) continue;
     block.capacity =
         CheckedAdd(bytes, kArenaGap + kAlignment - 1) / int64_t{kAlignment} * int64_t{kAlignment};

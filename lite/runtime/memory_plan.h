@@ -22,6 +22,8 @@ class MemoryPlan {
   // Returns the bytes of arena that the present shapes need. Room made for earlier shapes is kept
   // for as long as the whole stays within `limit`.
   int64_t Fit(int64_t limit);
+  // The sizes of all blocks and escaping values at the last Fit, added up.
+  int64_t demand() const { return demand_; }
   // Drops the room made for earlier shapes.
   void ResetCapacities();
   // Gives new memory to the graph outputs outside the arena, since the caller may hold the old.
@@ -68,6 +70,7 @@ class MemoryPlan {
   std::shared_ptr<DevicePlan> devices_;  // Null if every tensor is on the CPU.
   OffsetAllocator allocator_;
   std::byte* arena_ = nullptr;
+  int64_t demand_ = 0;
   bool bound_ = false;
 };
 

@@ -4,6 +4,9 @@
 #include <cstring>
 #include <utility>
 
+#include "lite/runtime/growth.h"
+#include "lite/runtime/optional_parts.h"
+
 namespace lite {
 
 Model::Model(Graph graph, KernelSelection options, std::map<int, std::string> preferred)
@@ -22,7 +25,8 @@ Model::Model(Graph graph, KernelSelection options, std::map<int, std::string> pr
 }
 
 void Model::Promote(int node, std::vector<Verdict>& verdicts) const {
-  const KernelInfo* held = choices_[node].kernel;
+  const KernelInfo* held =
+      kKeepsOpenShapes && choices_[node].is_open ? nullptr : choices_[node].kernel;
   const auto preferred = preferred_.find(node);
   const auto found = std::ranges::find_if(verdicts, [&](const Verdict& verdict) {
     if (!verdict.rejection.empty()) return false;
@@ -32,18 +36,40 @@ void Model::Promote(int node, std::vector<Verdict>& verdicts) const {
   if (found != verdicts.end()) std::rotate(verdicts.begin(), found, found + 1);
 }
 
+void Model::Reconsider(int node, const Operator& op) {
+  Choice& choice = choices_[node];
+  if (choice.outgrown_at != std::numeric_limits<double>::infinity()) {
+    choice.is_open = op.Flops() >= choice.outgrown_at;
+  }
+}
+
 void Model::Choose(int node, const KernelInfo& kernel) {
   Choice& choice = choices_[node];
   if (choice.kernel == &kernel) return;
   // The weights must stay if a clone still runs the old kernel, or if the new one may have to be
   // replaced. The built-in kernels that pack have no condition that turns on a size.
-  choice.may_release = choice.kernel == nullptr && (kernel.builtin || kernel.conditions.empty());
+  const bool again = kKeepsOpenShapes && choice.is_open;
+  if (again) ++changes_;
+  choice.may_release =
+      (choice.kernel == nullptr || again) && (kernel.builtin || kernel.conditions.empty());
   choice.kernel = &kernel;
   choice.shared.reset();
 }
 
-void Model::ReleasePacked(int node, const Operator& op) {
+void Model::ReleasePacked(int node, const Operator& op, std::span<const Verdict> fitting) {
   Choice& choice = choices_[node];
+  if (kKeepsOpenShapes && chooses_again_) {
+    constexpr double kGrowth = 2.5;
+    constexpr double kNever = std::numeric_limits<double>::infinity();
+    // A clone that compiles at a smaller shape has no say.
+    if (!std::exchange(choice.is_open, false) && choice.outgrown_at != kNever) return;
+    choice.outgrown_at = kNever;
+    if (choice.shared != nullptr && choice.may_release && choice.kernel->builtin &&
+        !preferred_.contains(node) && MayBeOutgrown(graph_, graph_.nodes()[node], op, fitting)) {
+      choice.outgrown_at = kGrowth * op.Flops() + 1;
+      return;
+    }
+  }
   if (choice.shared == nullptr || !std::exchange(choice.may_release, false)) return;
   const std::vector<ValueId>& inputs = graph_.nodes()[node].inputs;
   // A node's form in another precision may have fewer inputs than the node.
@@ -87,6 +113,7 @@ std::shared_ptr<Model> Model::Submodel(const std::shared_ptr<const Graph>& graph
   if (submodel == nullptr) {
     submodel = std::make_shared<Model>(*graph, options_);
     submodel->nested_ = true;
+    submodel->chooses_again_ = chooses_again_;
   }
   return submodel;
 }

@@ -67,14 +67,21 @@ void Program::KeepInPlace(size_t output, size_t input) {
   value.home = &this->input(input);
 }
 
-void Program::Compile(Segment& segment) {
+void Program::Discard(Segment& segment) {
   for (const auto& [id, value] : segment.code.outputs) results_[id] = &values_[id];
+  // Or the new kernels would draw the same random numbers again.
+  if (kKeepsOpenShapes && segment.compiled) ++environment_.seed;
   segment.compiled = false;
   segment.plan = {};
   segment.code = {};
+}
+
+void Program::Compile(Segment& segment) {
+  Discard(segment);
   segment.code = CompileSegment(*model_, environment_, *segment.span, values_, now_);
   segment.plan = MemoryPlan(segment.code);
   segment.compiled = true;
+  if (kKeepsOpenShapes) segment.model_changes = model_->changes();
   for (const auto& [id, value] : segment.code.outputs) results_[id] = value;
   if (!TraceIsOn()) return;
   for (const auto& step : segment.code.steps) {
@@ -110,7 +117,10 @@ void Program::Update(Segment& segment) {
 
   segment.updated = 0;  // So that an error below leaves it stale.
   const auto refresh = [&](const auto& step) { return step->Refresh(now_); };
-  if (!segment.compiled || !std::ranges::all_of(segment.code.steps, refresh)) Compile(segment);
+  const bool follows = kKeepsOpenShapes && segment.model_changes != model_->changes();
+  if (!segment.compiled || follows || !std::ranges::all_of(segment.code.steps, refresh)) {
+    Compile(segment);
+  }
   if (segment.plan.SetPitches()) {
     for (const auto& step : segment.code.steps) step->ForceReInit();
   }
@@ -138,6 +148,30 @@ void Program::Bind(Segment& segment) {
     segment.updated = 0;
     throw;
   }
+}
+
+int64_t Program::Demand() const {
+  int64_t bytes = 0;
+  for (const ValueId id : model_->graph().inputs()) bytes += values_[id].tensor().bytes();
+  for (const Segment& segment : segments_) bytes += segment.plan.demand();
+  return bytes;
+}
+
+void Program::ReleaseMemory() {
+  for (Segment& segment : segments_) {
+    Discard(segment);
+    segment.updated = 0;
+  }
+  for (const Node& node : model_->graph().nodes()) {
+    for (const ValueId id : node.outputs) {
+      if (id == kNoValue) continue;
+      values_[id].tensor().ReleaseMemory();
+      values_[id].recycler = {};
+      values_[id].fresh = false;
+    }
+  }
+  if (!arena_.external()) arena_ = {};
+  input_copy_ = {};
 }
 
 void Program::SetObserver(StepObserver* observer) {

@@ -32,6 +32,11 @@ class Program final : public Subprogram {
   // Whether Prepare has given this output its shape.
   bool IsPrepared(size_t output) const;
 
+  // A measure of the memory that the present shapes need, whatever room there is from earlier ones.
+  int64_t Demand() const;
+  // Gives back all memory but that of the inputs and the weights. The next run compiles afresh.
+  void ReleaseMemory();
+
   void SetObserver(StepObserver* observer);
 
   Arena& arena() { return arena_; }
@@ -44,12 +49,14 @@ class Program final : public Subprogram {
     CompiledSegment code;
     MemoryPlan plan;
     bool compiled = false;
+    uint32_t model_changes = 0;  // When it was compiled.
     Revision updated = 0;
     int64_t bytes = 0;  // How much of the arena it needs.
   };
 
   void ClaimInputs();
   void Update(Segment& segment);
+  void Discard(Segment& segment);
   void Compile(Segment& segment);
   void Bind(Segment& segment);
   void RunOnCopyOfInput(Step& step);

@@ -1,6 +1,7 @@
 #include "lite/runtime/step.h"
 
 #include <algorithm>
+#include <cmath>
 #include <mutex>
 #include <span>
 #include <string_view>
@@ -135,7 +136,8 @@ void Step::Adopt(const std::vector<Verdict>& verdicts, Revision now) {
   } catch (...) {
     BlameKernel();
   }
-  if (node_ >= 0) model_.ReleasePacked(node_, op_);
+  if (node_ >= 0) model_.ReleasePacked(node_, op_, verdicts_);
+  if (kKeepsOpenShapes && node_ >= 0) outgrown_at_ = model_.OutgrownAt(node_);
   PublishChanges(now);
 }
 
@@ -157,6 +159,7 @@ bool Step::Refresh(Revision now) {
   inferred_ = 0;  // So that an error below leaves it stale.
   Infer();
   if (!runner_->Fits()) return false;
+  if (kKeepsOpenShapes && std::isfinite(outgrown_at_) && op_.Flops() >= outgrown_at_) return false;
   if (overwritten_ >= 0 && !info().CanOverwrite(op_, overwritten_)) return false;
   PublishChanges(now);
   return true;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <memory>
 #include <optional>
 #include <string>
@@ -32,7 +33,8 @@ class Step final : private KernelContext {
   void Adopt(const std::vector<Verdict>& verdicts, Revision now);
 
   // Infers the shapes again if an input has changed. Returns false if the segment must be compiled
-  // again, because the kernel does not fit the new shapes or can no longer work in place.
+  // again, because the kernel does not fit the new shapes, is outgrown, or can no longer work in
+  // place.
   bool Refresh(Revision now);
   void ReInitIfNeeded();
   // Counts the step's memory outside the arena towards this run's memory limit.
@@ -91,7 +93,8 @@ class Step final : private KernelContext {
   Budget::Claim claim_;
   int64_t output_bytes_ = 0;  // The outputs, LoDs and scratch that lie outside the arena.
   int64_t kernel_bytes_ = 0;  // The packed weights whose originals could not be freed.
-  int overwritten_ = -1;      // A position in `inputs_`.
+  double outgrown_at_ = std::numeric_limits<double>::infinity();
+  int overwritten_ = -1;  // A position in `inputs_`.
 };
 
 }  // namespace lite

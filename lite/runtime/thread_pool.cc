@@ -87,6 +87,7 @@ void ThreadPool::Wake() {
     Stop();
     Start();
   }
+  if (kKeepsServing && runs_ != nullptr) ++*runs_;
   SetState(kAwake);
 }
 
@@ -99,7 +100,7 @@ void ThreadPool::SetState(State state) {
 void ThreadPool::For(int64_t count, FunctionRef<void(int64_t, int)> task) {
   if (threads_.empty() || count <= 1 || std::cmp_greater(count, kEndMask)) {
     for (int64_t index = 0; index < count; ++index) {
-      interrupt_.Check();
+      interrupt_.CheckAndPoll();
       task(index, 0);
     }
     return;
@@ -123,9 +124,9 @@ void ThreadPool::Drain(int worker) {
   int64_t finished = 0;
   for (int i = 0; i < size(); ++i) {
     Lane& lane = lanes_[(worker + i) % size()];
-    for (int64_t index = 0; (index = lane.Take(i != 0)) >= 0; ++finished) {
+    for (int64_t index = 0; !GivesWay(worker) && (index = lane.Take(i != 0)) >= 0; ++finished) {
       try {
-        interrupt_.Check();
+        worker == 0 ? interrupt_.CheckAndPoll() : interrupt_.Check();
         const DenormalScope like_the_caller(denormals_);
         (*task_)(index, worker);
       } catch (...) {
@@ -138,9 +139,19 @@ void ThreadPool::Drain(int worker) {
   if (finished != 0) unfinished_.fetch_sub(finished, std::memory_order_release);
 }
 
+// The others then take its share.
+bool ThreadPool::GivesWay(int worker) const {
+  return kKeepsServing && runs_ != nullptr && worker != 0 &&
+         (worker + 1) * runs_->load(std::memory_order_relaxed) > size();
+}
+
 void ThreadPool::Serve(int worker) {
   uint32_t spins = 0;
   for (State state = kIdle; state != kStopping; state = state_.load()) {
+    if (state == kAwake && GivesWay(worker)) {
+      std::this_thread::sleep_for(5 * kLinger);
+      continue;
+    }
     if (state == kAwake) {
       lanes_[worker].IsEmpty() ? Pause(spins) : Drain(worker);
       continue;

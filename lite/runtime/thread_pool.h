@@ -10,6 +10,7 @@
 #include "lite/core/denormals.h"
 #include "lite/core/workers.h"
 #include "lite/runtime/interrupt.h"
+#include "lite/runtime/optional_parts.h"
 
 namespace lite {
 
@@ -26,13 +27,19 @@ class ThreadPool final : public Workers {
   // For checks it before each task, so that a long kernel can be stopped.
   Interrupt& interrupt() { return interrupt_; }
 
+  // Pools that count their runs in one place keep about one pool's threads busy between them.
+  void CountRunsIn(std::atomic<int>* runs) { runs_ = runs; }
+
   // While this lives, workers spin between jobs. Without one they sleep, and the caller does all.
   class Awake {
    public:
     explicit Awake(ThreadPool& pool) : pool_(pool) { pool_.Wake(); }
     Awake(const Awake&) = delete;
     Awake& operator=(const Awake&) = delete;
-    ~Awake() { pool_.SetState(kIdle); }
+    ~Awake() {
+      if (kKeepsServing && pool_.runs_ != nullptr) --*pool_.runs_;
+      pool_.SetState(kIdle);
+    }
 
    private:
     ThreadPool& pool_;
@@ -59,10 +66,12 @@ class ThreadPool final : public Workers {
   void Stop();
   void Serve(int worker);
   void Drain(int worker);
+  bool GivesWay(int worker) const;
 
   std::vector<Lane> lanes_;
   std::vector<std::thread> threads_;
   uint32_t generation_ = 0;  // The ForkGeneration in which the threads were started.
+  std::atomic<int>* runs_ = nullptr;
   Interrupt interrupt_;
   alignas(kAlignment) std::atomic<State> state_{kIdle};
   alignas(kAlignment) std::atomic<int64_t> unfinished_{0};

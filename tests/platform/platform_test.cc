@@ -9,6 +9,7 @@
 
 #include "lite/formats/oar/writer.h"
 #include "lite/platform/atomic_file.h"
+#include "lite/platform/cores.h"
 #include "lite/platform/file.h"
 #include "lite/platform/memory.h"
 #include "tests/support/predictors.h"
@@ -160,6 +161,23 @@ TEST_F(Files, ControlGroupOfVersion1IsFoundFromInsideAContainer) {
   EXPECT_EQ(ControlGroupMemory(At("")), 536'870'912);
   Put("sys/fs/cgroup/memory/docker/abc/memory.limit_in_bytes", "4096\n");
   EXPECT_EQ(ControlGroupMemory(At("")), 4096);
+}
+
+TEST_F(Files, UsableCoresHeedTheQuotaOfEitherVersion) {
+  const int all = UsableCores(At(""));
+  Put("proc/self/cgroup", "0::/a/b\n");
+  Put("sys/fs/cgroup/a/b/cpu.max", "max 100000\n");
+  EXPECT_EQ(UsableCores(At("")), all);
+  for (const auto& [quota, cores] : {std::pair("250000", 2), {"150000", 1}, {"20000", 1}}) {
+    Put("sys/fs/cgroup/a/cpu.max", StrCat(quota, " 100000\n"));
+    EXPECT_EQ(UsableCores(At("")), std::min(all, cores));
+  }
+  Put("proc/self/cgroup", "5:cpu,cpuacct:/docker/abc\n");
+  Put("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_period_us", "50000\n");
+  Put("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "-1\n");
+  EXPECT_EQ(UsableCores(At("")), all);
+  Put("sys/fs/cgroup/cpu,cpuacct/cpu.cfs_quota_us", "50000\n");
+  EXPECT_EQ(UsableCores(At("")), 1);
 }
 
 TEST(Memory, TheDefaultLimitIsBelowWhatTheProcessMayUse) {

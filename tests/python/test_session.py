@@ -1,9 +1,12 @@
 """InferenceSession: what goes in, what comes out, and what is raised."""
 
+import os
 import pickle
+import signal
 import time
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
+from threading import Timer
 
 import numpy as np
 import oarlock
@@ -246,6 +249,45 @@ def test_python_runs_during_a_run_and_can_cancel_it():
     with pytest.raises(oarlock.CancelledError, match="cancel"):
         run.result()
     assert cancels
+    assert session.run(None, {"steps": 3, "x": 4}) == [7]
+
+
+def test_a_run_does_not_wait_for_another_and_cancel_ends_them_all():
+    session = InferenceSession(counting_loop(), threads=2)
+    with ThreadPoolExecutor(2) as pool:
+        runs = [pool.submit(session.run, None, FOREVER, timeout=60) for _ in range(2)]
+        time.sleep(0.1)
+        assert session.run(None, {"steps": 3, "x": 4}) == [7]
+        assert session.clone().run(None, {"steps": 3, "x": 5}) == [8]
+        session.shrink_memory()
+        assert not any(run.done() for run in runs)
+        while not all(run.done() for run in runs):
+            time.sleep(0.01)
+            session.cancel()
+    assert all("cancel" in str(run.exception()) for run in runs)
+    session.shrink_memory()
+    assert session.run(None, {"steps": 3, "x": 4}) == [7]
+
+
+def test_ctrl_c_ends_a_run_and_a_handler_that_does_not_raise_does_not():
+    session = InferenceSession(counting_loop())
+    seen = []
+
+    def handle(number, frame):
+        seen.append(session.run(None, {"steps": 1, "x": len(seen)})[0])
+        if len(seen) == 2:
+            signal.default_int_handler(number, frame)
+        Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+
+    usual = signal.signal(signal.SIGINT, handle)
+    try:
+        Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt) as raised:
+            session.run(None, FOREVER, timeout=60)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert seen == [1, 2]
+    assert raised.value.__context__ is None
     assert session.run(None, {"steps": 3, "x": 4}) == [7]
 
 

@@ -12,17 +12,18 @@
 #include <array>
 #include <chrono>
 #include <memory>
-#include <mutex>
 #include <utility>
 
 #include "lite/api/generator.h"
 #include "lite/api/load.h"
 #include "lite/api/plugin.h"
 #include "lite/api/predictor.h"
+#include "lite/api/python/runners.h"
 #include "lite/core/cpu.h"
 #include "lite/core/version.h"
 #include "lite/formats/oar/writer.h"
 #include "lite/platform/atomic_file.h"
+#include "lite/platform/cores.h"
 #include "lite/platform/fork.h"
 #include "lite/platform/protected_files.h"
 #include "lite/quantize/quantize.h"
@@ -122,16 +123,25 @@ nb::list Describe(const std::vector<TensorInfo>& tensors) {
   return descriptions;
 }
 
-// A predictor that Python's threads may share: they take turns, and wait without the GIL.
+// Lets Python handle its signals. If a handler raises, as that of Ctrl-C does, the run ends with
+// that.
+void CheckSignals(std::optional<nb::python_error>& raised) {
+  const nb::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() == 0) return;
+  raised.emplace();
+  LITE_THROW(kCancelled, "a signal ended the run");
+}
+
+// A model that Python's threads may run at once, without the GIL.
 class Session {
  public:
-  explicit Session(std::shared_ptr<Predictor> predictor) : predictor_(std::move(predictor)) {}
+  explicit Session(std::shared_ptr<Predictor> predictor) : runners_(std::move(predictor)) {}
 
   // Only for what a predictor allows while another thread runs it.
-  Predictor& predictor() const { return *predictor_; }
+  Predictor& predictor() const { return runners_.first(); }
 
   template <class Work>
-  auto Exclusively(const Work& work) {
+  auto WithoutGil(const Work& work) {
     LITE_ENSURE(users_ == 0 || generation_ == ForkGeneration(),
                 "another thread was using this session when the process forked, so the child "
                 "cannot; make a new session");
@@ -139,16 +149,25 @@ class Session {
     ++users_;
     const std::unique_ptr<int, void (*)(int*)> leave(&users_, [](int* users) { --*users; });
     const nb::gil_scoped_release release;
-    const std::scoped_lock lock(mutex_);
-    return work(*predictor_);
+    return work(runners_);
+  }
+
+  template <class Work>
+  auto Exclusively(const Work& work) {
+    std::optional<decltype(work(predictor()))> result;
+    WithoutGil(
+        [&](Runners& runners) { runners.WithFirst([&](Predictor& p) { result = work(p); }); });
+    return std::move(result).value();
   }
 
   nb::list Run(const std::vector<InputArray>& arrays, const std::vector<Offsets>& lods,
-               const std::vector<size_t>& wanted, double timeout_seconds) {
-    const std::vector<TensorInfo>& infos = predictor_->inputs();
+               const std::vector<size_t>& wanted, double timeout_seconds, bool handles_signals) {
+    const std::vector<TensorInfo>& infos = predictor().inputs();
     LITE_ENSURE(arrays.size() == infos.size() && lods.size() == infos.size(), "the model has ",
                 infos.size(), " inputs");
-    const std::vector<Tensor> outputs = Exclusively([&](Predictor& predictor) {
+    std::vector<Tensor> outputs;
+    std::optional<nb::python_error> raised;
+    const auto run = [&](Predictor& predictor) {
       // The inputs point into these arrays until the next run replaces them all.
       for (size_t i = 0; i < arrays.size(); ++i) {
         try {
@@ -158,12 +177,20 @@ class Session {
         }
       }
       predictor.set_timeout(Duration(timeout_seconds));
-      predictor.Run();
-      std::vector<Tensor> copies;
-      copies.reserve(wanted.size());
-      for (const size_t index : wanted) copies.push_back(predictor.TakeOutput(index));
-      return copies;
-    });
+      if (handles_signals) {
+        predictor.Run([&] { CheckSignals(raised); });
+      } else {
+        predictor.Run();
+      }
+      outputs.reserve(wanted.size());
+      for (const size_t index : wanted) outputs.push_back(predictor.TakeOutput(index));
+    };
+    try {
+      WithoutGil([&](Runners& runners) { runners.WithAny(run); });
+    } catch (const Error&) {
+      if (raised) throw nb::python_error(*raised);
+      throw;
+    }
     nb::list results;
     for (const Tensor& output : outputs) {
       const Offsets lod(output.lod().begin(), output.lod().end());
@@ -186,9 +213,8 @@ class Session {
   }
 
  private:
-  std::shared_ptr<Predictor> predictor_;
-  std::mutex mutex_;
-  // The threads that hold or await the mutex, and in which process. The GIL guards both.
+  Runners runners_;
+  // The threads that are using the runners, and in which process. The GIL guards both.
   int users_ = 0;
   uint32_t generation_ = 0;
 };
@@ -307,13 +333,15 @@ void BindSession(const nb::module_& module) {
       }))
       .def("clone",
            [](Session& s) {
-             return std::make_unique<Session>(s.Exclusively([](Predictor& p) { return p.Clone(); }))
-                 .release();
+             const auto clone = [](const Runners& runners) { return runners.first().Clone(); };
+             return std::make_unique<Session>(s.WithoutGil(clone)).release();
            })
       .def("inputs", [](const Session& s) { return Describe(s.predictor().inputs()); })
       .def("outputs", [](const Session& s) { return Describe(s.predictor().outputs()); })
       .def("run", &Session::Run)
-      .def("cancel", [](const Session& s) { s.predictor().Cancel(); })
+      .def("cancel", [](Session& s) { s.WithoutGil([](Runners& runners) { runners.Cancel(); }); })
+      .def("shrink_memory",
+           [](Session& s) { s.WithoutGil([](Runners& runners) { runners.ShrinkMemory(); }); })
       .def("explain", &Session::Explain)
       .def("padding",
            [](const Session& s) {
@@ -376,6 +404,7 @@ void Bind(nb::module_& module) {
   BindSession(module);
   BindGenerator(module);
   module.def("quantize", &QuantizeToFile);
+  module.def("usable_cores", [] { return UsableCores(); });
   module.def("version", &Version);
   module.def("load_plugin", [](const nb::bytes& path) { LoadPlugin(Path(path)); });
   module.def("available_targets", [] {

@@ -67,6 +67,8 @@ class Needs {
     }
   }
 
+  void AddOpenShapes() { lines_.emplace("api open_shapes"); }
+
   void AddEveryKernel(std::string_view op) {
     for (const KernelInfo* kernel : registry::KernelsOf(op)) AddPicked(*kernel);
   }
@@ -186,6 +188,7 @@ std::set<std::string> ListRegistrations(const Graph& graph, Config config) {
   }
   Needs needs(config.precision());
   needs.AddPlugins();
+  if (!HasFixedInputs(graph)) needs.AddOpenShapes();
   for (const auto& [op, count] : CountOps(graph)) needs.AddOperator(op);
   AddLowered(needs, graph, config);
   if (generate::IsDecoder(graph)) {

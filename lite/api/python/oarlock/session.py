@@ -3,6 +3,7 @@
 import copy
 import importlib
 import os
+import threading
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, NamedTuple, TypeAlias
@@ -136,7 +137,7 @@ def _set_limits(config: _native.Config, limits: Limits | None) -> None:
 
 
 def _default_threads() -> int:
-    return min(len(os.sched_getaffinity(0)), _MAX_DEFAULT_THREADS)
+    return min(_native.usable_cores(), _MAX_DEFAULT_THREADS)
 
 
 def _as_input(value: ArrayLike, declared: NodeArg) -> NDArray[Any]:
@@ -182,7 +183,7 @@ def _arrays_and_lods(
 
 
 class InferenceSession:
-    """A model that is ready to run. Threads that share a session take turns; see `clone`."""
+    """A model that is ready to run. Any number of threads may run it at once."""
 
     def __init__(
         self,
@@ -291,18 +292,23 @@ class InferenceSession:
             *_arrays_and_lods(self._with_mask(input_feed), self._inputs),
             list(map(self._output_index, names) if names else range(len(self._outputs))),
             _seconds("timeout", timeout),
+            threading.current_thread() is threading.main_thread(),
         )
         return [LoDTensor(array, lod) if lod else array for array, lod in results]
 
     def clone(self) -> "InferenceSession":
-        """Another session that shares this one's weights, and may run at the same time."""
+        """Another session that shares this one's weights, and has threads of its own."""
         other = copy.copy(self)
         other._session = self._session.clone()
         return other
 
     def cancel(self) -> None:
-        """Ends the run that another thread has under way, with CancelledError."""
+        """Ends the runs that other threads have under way, with CancelledError."""
         self._session.cancel()
+
+    def shrink_memory(self) -> None:
+        """Gives back the working memory that no run is using. The next run takes what it needs."""
+        self._session.shrink_memory()
 
     def explain(self) -> list[Step]:
         """The steps prepared so far. With input shapes that are not fixed, run the model first."""

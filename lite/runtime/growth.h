@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "lite/graph/graph.h"
+#include "lite/runtime/picker.h"
+
+namespace lite {
+
+// Whether another of the kernels that fit a node would clearly beat the first, were the open sizes
+// of its first input large. `op` is the node at its present shapes.
+bool MayBeOutgrown(const Graph& graph, const Node& node, const Operator& op,
+                   std::span<const Verdict> fitting);
+
+}  // namespace lite
