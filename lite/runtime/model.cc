@@ -36,6 +36,14 @@ void Model::Promote(int node, std::vector<Verdict>& verdicts) const {
   if (found != verdicts.end()) std::rotate(verdicts.begin(), found, found + 1);
 }
 
+void Model::ForgetSizes() {
+  const std::scoped_lock lock(mutex_);
+  for (Choice& choice : choices_) {
+    if (choice.outgrown_at != std::numeric_limits<double>::infinity()) choice.outgrown_at = 0;
+  }
+  for (const auto& [graph, submodel] : submodels_) submodel->ForgetSizes();
+}
+
 void Model::Reconsider(int node, const Operator& op) {
   Choice& choice = choices_[node];
   if (choice.outgrown_at != std::numeric_limits<double>::infinity()) {
@@ -65,7 +73,8 @@ void Model::ReleasePacked(int node, const Operator& op, std::span<const Verdict>
     if (!std::exchange(choice.is_open, false) && choice.outgrown_at != kNever) return;
     choice.outgrown_at = kNever;
     if (choice.shared != nullptr && choice.may_release && choice.kernel->builtin &&
-        !preferred_.contains(node) && MayBeOutgrown(graph_, graph_.nodes()[node], op, fitting)) {
+        !preferred_.contains(node) &&
+        SizeBearsOnChoice(graph_, graph_.nodes()[node], op, fitting)) {
       choice.outgrown_at = kGrowth * op.Flops() + 1;
       return;
     }

@@ -28,13 +28,16 @@ class Model {
   // Whether it is a subgraph of another.
   bool nested() const { return nested_; }
 
-  // With open shapes, a node whose kernel may be outgrown keeps its weights, and chooses again when
-  // its work has grown a few times. Call it before anything is compiled.
+  // With open shapes, a node whose best kernel depends on the size keeps its weights, and chooses
+  // again when its work has grown a few times. Call it before anything is compiled.
   void AllowChoosingAgain() { chooses_again_ = true; }
 
   // Counts the times that a node has changed its kernel so. The clones then follow, and with the
   // last of them the old packed weights go.
   uint32_t changes() const { return changes_.load(std::memory_order_relaxed); }
+
+  // Has those nodes choose again at whatever size they are next compiled for.
+  void ForgetSizes();
 
   // Hold this to call anything below.
   std::recursive_mutex& mutex() { return mutex_; }

@@ -172,6 +172,7 @@ void Program::ReleaseMemory() {
   }
   if (!arena_.external()) arena_ = {};
   input_copy_ = {};
+  model_->ForgetSizes();
 }
 
 void Program::SetObserver(StepObserver* observer) {

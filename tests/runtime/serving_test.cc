@@ -36,17 +36,28 @@ TEST(Serving, ASmallFirstInputDoesNotFixTheKernels) {
   EXPECT_TRUE(MatchesReference(predictor, graph, {Picture(1)}));
   const auto clone = predictor.Clone();
   Feed(*clone, {Picture(1)});
-  EXPECT_NE(FirstKernel(predictor), FirstKernel(fresh));
-  EXPECT_TRUE(HoldsWeights(predictor));
+  const std::string for_small = FirstKernel(predictor);
+  EXPECT_NE(for_small, FirstKernel(fresh));
 
   EXPECT_TRUE(Same(Feed(predictor, {Picture(36)})[0], expected));
   EXPECT_EQ(FirstKernel(predictor), FirstKernel(fresh));
-  EXPECT_FALSE(HoldsWeights(predictor));
   // The choice stays with the largest input, and a clone follows it.
   for (Predictor* runner : {&predictor, clone.get()}) {
     EXPECT_TRUE(MatchesReference(*runner, graph, {Picture(2)}));
     EXPECT_EQ(FirstKernel(*runner), FirstKernel(fresh));
   }
+  predictor.ShrinkMemory();
+  EXPECT_TRUE(MatchesReference(predictor, graph, {Picture(1)}));
+  EXPECT_EQ(FirstKernel(predictor), for_small);
+}
+
+TEST(Serving, WeightsAreFreedWhereOneKernelSuitsEverySize) {
+  Graph graph;
+  const ValueId x = graph.AddInput("x", PRECISION(kFloat), DDim{-1, 64});
+  graph.AddOutput("y", graph.Add("matmul", {x, graph.AddConstant(Random({64, 64}))}));
+  Predictor predictor(ConfigOf(graph));
+  Feed(predictor, {Random({8, 64})});
+  EXPECT_FALSE(HoldsWeights(predictor));
 }
 
 TEST(Serving, ARangeFixesTheKernelsAndFreesTheWeights) {
