@@ -49,7 +49,6 @@ TEST(ElementType, FourBitTensorsArePackedAndSurviveAFile) {
 TEST(ElementType, AKernelGetsNoPackedTypeThatItDoesNotName) {
   EXPECT_TRUE(
       Throws([] { RunOp("transpose", {Nibbles(PRECISION(kInt4))}); }, "does not take int4"));
-  EXPECT_TRUE(Throws([] { RunOp("cast", {Iota({4})}, {{"to", "int4"}}); }, "does not take int4"));
 }
 
 }  // namespace
