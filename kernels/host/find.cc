@@ -8,6 +8,7 @@
 #include "kernels/host/arithmetic.h"
 #include "kernels/host/elements.h"
 #include "lite/core/op_registry.h"
+#include "lite/core/stop.h"
 #include "lite/core/visit_type.h"
 
 namespace lite::kernels::host {
@@ -61,7 +62,9 @@ class HostUnique : public AnyTypeKernel {
     const Source x = ElementsOf(*p.X);
     int (*compare_rows)(const void*, const void*, int64_t) = nullptr;
     VisitType<kTypes>(p.X->precision(), [&]<class T>() { compare_rows = CompareRows<T>; });
+    int64_t comparisons = 0;
     const auto compare = [&](int64_t a, int64_t b) {
+      StopNowAndThen(comparisons++);
       int order = 0;
       for (int64_t o = 0; o < outer && order == 0; ++o) {
         order = compare_rows((x + (o * size + a) * inner).data, (x + (o * size + b) * inner).data,

@@ -1,10 +1,11 @@
 #pragma once
 
 // Views that read and write tensors of any element type as one wide type, so that a reference
-// kernel is compiled once rather than once for each type.
+// kernel is compiled once rather than once for each type. They also let a long kernel be stopped.
 
 #include <cstdint>
 
+#include "lite/core/stop.h"
 #include "lite/core/tensor.h"
 #include "operators/checks.h"
 
@@ -18,7 +19,10 @@ class Reader {
  public:
   // An absent tensor reads as `otherwise` everywhere.
   explicit Reader(const Tensor* tensor = nullptr, Wide otherwise = 0);
-  Wide operator[](int64_t i) const { return load_ != nullptr ? load_(data_, i) : otherwise_; }
+  Wide operator[](int64_t i) const {
+    StopNowAndThen(i);
+    return load_ != nullptr ? load_(data_, i) : otherwise_;
+  }
 
  private:
   const void* data_ = nullptr;
@@ -34,6 +38,7 @@ class Writer {
   // What is written to an absent tensor is dropped.
   explicit Writer(Tensor* tensor);
   void Set(int64_t i, Wide value) const {
+    StopNowAndThen(i);
     if (store_ != nullptr) store_(data_, i, value);
   }
 

@@ -11,6 +11,7 @@
 #include "lite/api/signature.h"
 #include "lite/api/tuning.h"
 #include "lite/core/names.h"
+#include "lite/core/stop.h"
 #include "lite/graph/padding.h"
 #include "lite/runtime/program.h"
 
@@ -213,6 +214,9 @@ struct Predictor::Impl {
     if (kKeepsOpenShapes && settings.adapts) ShrinkIfIdle();
     const ThreadPool::Awake awake(environment.pool);
     environment.StartRun({"the run", timeout});
+    const auto check = [&] { environment.CheckCancelled(); };
+    std::optional<StopScope> stoppable;
+    if (kKeepsServing) stoppable.emplace(check);
     program.Run();
     PublishOutputs();
   }

@@ -291,6 +291,14 @@ def test_ctrl_c_ends_a_run_and_a_handler_that_does_not_raise_does_not():
     assert session.run(None, {"steps": 3, "x": 4}) == [7]
 
 
+def test_a_timeout_ends_one_long_reference_kernel():
+    node = helper.make_node("ReduceLogSumExp", ["x"], ["y"])
+    model = make_model([node], {"x": (np.float32, [1 << 24])}, ["y"])
+    session = InferenceSession(model, valid_targets=["host"])
+    with pytest.raises(oarlock.CancelledError):
+        session.run(None, {"x": np.zeros(1 << 24, np.float32)}, timeout=2e-3)
+
+
 def test_a_timeout_ends_loading():
     with pytest.raises(oarlock.CancelledError, match="loading"):
         InferenceSession(sum_and_difference(), load_timeout=1e-9)
