@@ -9,12 +9,15 @@
 namespace lite::operators {
 namespace {
 
-void ExpectPlacesOf(const Tensor& places, const Tensor& like) {
+// Returns the batch and the length.
+DDim ExpectPlacesOf(const Tensor& places, const Tensor& like) {
   ExpectMinRank(&like, "Like", 2);
   ExpectRank(&places, "Places", 1);
   LITE_ENSURE(places.precision() == PRECISION(kInt64), "Places must be int64");
-  LITE_ENSURE(RequireSequences(places, "Places").size() == like.dims()[0],
+  const int64_t rows = RequireSequences(places, "Places").size();
+  LITE_ENSURE(rows == like.dims()[0] || like.dims()[0] == 1,
               "Places needs a sequence for each of the ", like.dims()[0], " rows of the batch");
+  return {rows, like.dims()[1]};
 }
 
 void ExpectRowForEachPlace(const Tensor& tensor, const char* slot, const Tensor& places) {
@@ -23,11 +26,10 @@ void ExpectRowForEachPlace(const Tensor& tensor, const char* slot, const Tensor&
               places.numel(), " tokens");
 }
 
-void ExpectMaskOf(const Tensor& mask, const Tensor& batch) {
+void ExpectMaskOf(const Tensor& mask, const DDim& dims) {
   LITE_ENSURE(mask.precision() == PRECISION(kFloat) || mask.precision() == PRECISION(kBool),
               "a mask must be float32 or bool");
   const MaskGrid grid(mask);
-  const DDim& dims = batch.dims();
   LITE_ENSURE(grid.Fits(0, dims[0]) && grid.Fits(2, dims[1]) && grid.Fits(3, dims[1]),
               "the mask has shape ", mask.dims(), ", which does not fit ", dims[0], " rows of ",
               dims[1], " tokens");
@@ -57,6 +59,8 @@ const int64_t* CheckedPlaces(const Tensor& places, const Tensor& like) {
 void FindTokensParam::Describe(Fields& f) {
   f.Input("X", X).DataUnused();
   f.Input("Marks", Marks).Optional().OwnType();
+  f.Input("Sizes", Sizes).Optional().OwnType();
+  f.Input("ExpectedSizes", ExpectedSizes).Optional().OwnType();
   f.Input("Masks", Masks).OwnType();
   f.Output("Places", Places).OwnType();
   f.Output("Padding", Padding).Optional().OwnType();
@@ -69,7 +73,14 @@ void FindTokensParam::Describe(Fields& f) {
 
 void FindTokensParam::InferShape() {
   ExpectMinRank(X, "X", 2);
-  for (const Tensor* mask : Masks) ExpectMaskOf(*mask, *X);
+  LITE_ENSURE((Sizes == nullptr) == (ExpectedSizes == nullptr),
+              "Sizes and ExpectedSizes go together");
+  if (Sizes != nullptr) ExpectDims(ExpectedSizes, "ExpectedSizes", Sizes->dims());
+  rows = X->dims()[0];
+  for (const Tensor* mask : Masks) {
+    if (rows == 1) rows = MaskGrid(*mask).size(0);
+    ExpectMaskOf(*mask, {rows, X->dims()[1]});
+  }
   Places->set_precision(PRECISION(kInt64));
   if (Padding != nullptr) Padding->set_precision(PRECISION(kBool));
 }
@@ -83,8 +94,7 @@ void PackTokensParam::Describe(Fields& f) {
 
 void PackTokensParam::InferShape() const {
   ExpectMinRank(X, "X", 2);
-  ExpectPlacesOf(*Places, *Like);
-  const DDim batch = Like->dims().Slice(0, 2);
+  const DDim batch = ExpectPlacesOf(*Places, *Like);
   LITE_ENSURE(BroadcastDims(X->dims().Slice(0, 2), batch) == batch, "X does not fit ", batch[0],
               " rows of ", batch[1], " tokens");
   DDim dims = X->dims().Slice(1);
@@ -102,9 +112,8 @@ void UnpackTokensParam::Describe(Fields& f) {
 }
 
 void UnpackTokensParam::InferShape() const {
-  ExpectPlacesOf(*Places, *Like);
+  DDim dims = ExpectPlacesOf(*Places, *Like);
   ExpectRowForEachPlace(*X, "X", *Places);
-  DDim dims = Like->dims().Slice(0, 2);
   ExpectDims(Padding, "Padding", dims);
   dims.Append(X->dims().Slice(1));
   Out->Resize(dims);
@@ -129,7 +138,7 @@ void SequenceAttentionParam::Describe(Fields& f) {
 void SequenceAttentionParam::InferShape() {
   LITE_ENSURE(heads > 0 && kv_heads > 0 && heads % kv_heads == 0, "cannot share ", kv_heads,
               " heads of keys among ", heads, " of queries");
-  ExpectPlacesOf(*Places, *Like);
+  const DDim batch = ExpectPlacesOf(*Places, *Like);
   ExpectRowForEachPlace(*Q, "Q", *Places);
   ExpectRowForEachPlace(*K, "K", *Places);
   ExpectRowForEachPlace(*V, "V", *Places);
@@ -140,7 +149,7 @@ void SequenceAttentionParam::InferShape() {
                   V->dims().count(1) == kv_heads * value_size,
               "cannot divide the rows into ", heads, " heads of queries and ", kv_heads,
               " of keys and values");
-  ExpectMaskOf(*Mask, *Like);
+  ExpectMaskOf(*Mask, batch);
   LITE_ENSURE(MaskGrid(*Mask).Fits(1, heads), "Mask has shape ", Mask->dims(),
               ", which does not fit ", heads, " heads");
   Out->Resize({Places->numel(), CheckedMul(heads, value_size)});

@@ -39,6 +39,8 @@ class MaskGrid {
 // below -(margin + kInView). Padding is left out, except at the positions `read`. That changes
 // nothing as long as each query that remains has a key in view, with a bias of -kInView or more.
 // A row of the batch in which one has none is computed whole.
+//
+// If X has one row, it is broadcast over the rows of Masks. So is Like in the operators below.
 struct FindTokensParam {
   static constexpr float kInView = 100;
 
@@ -47,6 +49,10 @@ struct FindTokensParam {
 
   const Tensor* X = nullptr;      // Gives the batch and the length.
   const Tensor* Marks = nullptr;  // Optional, [batch or 1, 1..., length]: 0 for padding.
+  // Optional, int64: sizes that the padded graph reshapes to, and what the packed one takes them to
+  // be. It is an error if one is above 0 and differs.
+  const Tensor* Sizes = nullptr;
+  const Tensor* ExpectedSizes = nullptr;
   std::vector<const Tensor*> Masks;
   Tensor* Places = nullptr;
   Tensor* Padding = nullptr;  // Optional, bool [batch, length].
@@ -56,10 +62,12 @@ struct FindTokensParam {
   bool inverted = false;           // Marks is 0 for the real tokens.
   bool whole_empty_rows = false;   // A row that is all padding is computed whole.
   Ints read;                       // Negative positions count from the end.
+
+  int64_t rows = 0;  // Set by shape inference.
 };
 
 // pack_tokens: the tokens of X at Places, as [tokens, ...] with the LoD of Places. X is
-// [batch, length, ...], where either may be 1 and broadcast to that of Like.
+// [batch, length, ...], where either may be 1 and broadcast.
 struct PackTokensParam {
   void Describe(Fields& f);
   void InferShape() const;
@@ -70,7 +78,7 @@ struct PackTokensParam {
   Tensor* Out = nullptr;
 };
 
-// unpack_tokens: the reverse, with the batch and length of Like. The other positions hold zeros, as
+// unpack_tokens: the reverse, with the length of Like. The other positions hold zeros, as
 // do those where Padding is true.
 struct UnpackTokensParam {
   void Describe(Fields& f);

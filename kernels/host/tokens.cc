@@ -70,12 +70,14 @@ class MaskOfRow {
 class FindTokensCompute : public AnyTypeKernel {
  public:
   void ReInitWhenNeeded() override {
-    RequestScratch(CheckedMul(Param<FindTokensParam>().X->dims().count(0, 2), 2));
+    const auto& p = Param<FindTokensParam>();
+    RequestScratch(CheckedMul(CheckedMul(p.rows, p.X->dims()[1]), 2));
   }
 
   void Run() override {
     const auto& p = Param<FindTokensParam>();
-    const int64_t rows = p.X->dims()[0];
+    CheckSizes(p);
+    const int64_t rows = p.rows;
     const int64_t length = p.X->dims()[1];
     bool* padding = scratch<bool>();
     bool* left_out = padding + rows * length;
@@ -105,12 +107,21 @@ class FindTokensCompute : public AnyTypeKernel {
   }
 
  private:
+  static void CheckSizes(const FindTokensParam& p) {
+    for (int64_t i = 0; p.Sizes != nullptr && i < p.Sizes->numel(); ++i) {
+      const int64_t size = p.Sizes->IntAt(i);
+      LITE_ENSURE(size <= 0 || size == p.ExpectedSizes->IntAt(i),
+                  "the inputs' shapes do not agree: the model reshapes an axis of ",
+                  p.ExpectedSizes->IntAt(i), " rows or tokens to ", size);
+    }
+  }
+
   static void FindPadding(const FindTokensParam& p, int64_t row, std::span<bool> padding) {
     const int64_t length = std::ssize(padding);
     std::ranges::fill(padding, p.Marks == nullptr);
     if (p.Marks != nullptr) {
       const int64_t rows = p.Marks->dims().count(0, 1);
-      const bool fits = (rows == 1 || rows == p.X->dims()[0]) && p.Marks->numel() == rows * length;
+      const bool fits = (rows == 1 || rows == p.rows) && p.Marks->numel() == rows * length;
       const Reals marks(p.Marks);
       for (int64_t i = 0; fits && i < length; ++i) {
         padding[i] = (marks[row % rows * length + i] == 0) != p.inverted;

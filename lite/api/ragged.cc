@@ -9,12 +9,13 @@ namespace lite {
 namespace {
 
 // An input that is declared as [batch, length, ...], and given as [tokens, ...] with a LoD. Ids may
-// also be a column, as Paddle has them.
-bool HoldsSequences(const TensorInfo& info, const Tensor& tensor) {
+// also be a column, as Paddle has them, unless the mask's shape shows that to be a padded batch.
+bool HoldsSequences(const TensorInfo& info, const Tensor& tensor, const Tensor& mask) {
   if (tensor.lod().empty() || !info.dims || info.dims->rank() < 2 || (*info.dims)[1] != -1)
     return false;
   const bool is_column = info.dims->rank() == 2 && tensor.rank() == 2 && tensor.dims()[1] == 1;
-  return is_column || tensor.rank() == info.dims->rank() - 1;
+  const bool is_masked = mask.has_data() && mask.dims() == tensor.dims();
+  return (is_column && !is_masked) || tensor.rank() == info.dims->rank() - 1;
 }
 
 // Calls copy(padded offset, ragged offset, bytes) for each sequence.
@@ -54,8 +55,9 @@ Tensor OnesOf(PrecisionType precision, int64_t count) {
 }  // namespace
 
 bool RaggedBatch::IsGiven(const Signature& signature, Inputs input) {
+  const Tensor& mask = input(signature.padding.mask_input);
   for (size_t i = 0; i < signature.inputs.size(); ++i) {
-    if (HoldsSequences(signature.inputs[i], input(i))) return true;
+    if (HoldsSequences(signature.inputs[i], input(i), mask)) return true;
   }
   return false;
 }
@@ -64,7 +66,7 @@ RaggedBatch::RaggedBatch(const Signature& signature, size_t mask, Inputs input, 
   for (size_t i = 0; i < signature.inputs.size(); ++i) {
     const Tensor& given = given_.emplace_back(input(i));
     inputs_.push_back(&input(i));
-    if (!HoldsSequences(signature.inputs[i], given)) continue;
+    if (!HoldsSequences(signature.inputs[i], given, input(mask))) continue;
     try {
       LITE_ENSURE(i != mask, "is the mask, which the LoD of the other inputs takes the place of");
       LITE_ENSURE(given.has_data(), "has no data for ", given);
@@ -82,11 +84,12 @@ RaggedBatch::RaggedBatch(const Signature& signature, size_t mask, Inputs input, 
     batch[1] = std::max(batch[1], static_cast<int64_t>(offsets[i + 1] - offsets[i]));
   }
   if (signature.ranges[mask]) batch[1] = std::max(batch[1], signature.ranges[mask]->min[1]);
+  batch_ = batch;
 
   std::vector<Tensor> padded = given_;
   for (size_t i = 0; i < signature.inputs.size(); ++i) {
     const TensorInfo& info = signature.inputs[i];
-    if (!HoldsSequences(info, given_[i])) continue;
+    if (!HoldsSequences(info, given_[i], given_[mask])) continue;
     DDim dims = batch;
     if (info.dims->rank() > 2) dims.Append(given_[i].dims().Slice(1));
     padded[i] = Padded(given_[i], offsets, dims, max_bytes);
@@ -102,6 +105,7 @@ RaggedBatch::~RaggedBatch() {
 }
 
 Tensor RaggedBatch::Unpad(const Tensor& padded) const {
+  if (padded.dims().Slice(0, 2) != batch_) return padded;
   const LoD::Level& offsets = lod_.back();
   DDim dims = padded.dims().Slice(1);
   dims[0] = static_cast<int64_t>(offsets.back());

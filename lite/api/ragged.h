@@ -24,13 +24,15 @@ class RaggedBatch {
   RaggedBatch& operator=(const RaggedBatch&) = delete;
   ~RaggedBatch();
 
-  // The real tokens of an output [batch, length, ...], with the inputs' LoD.
+  // The real tokens of an output [batch, length, ...], with the inputs' LoD. A tensor that turns
+  // out to have another shape comes back as it is.
   Tensor Unpad(const Tensor& padded) const;
 
  private:
   std::vector<Tensor*> inputs_;
   std::vector<Tensor> given_;
   LoD lod_;
+  DDim batch_;  // The rows and the length.
 };
 
 }  // namespace lite

@@ -4,11 +4,14 @@
 #include <charconv>
 #include <string_view>
 #include <utility>
+#include <vector>
 
+#include "lite/api/load.h"
 #include "lite/core/cpu.h"
 #include "lite/core/logging.h"
 #include "lite/core/registry.h"
 #include "lite/formats/fnv.h"
+#include "lite/graph/padding.h"
 #include "lite/platform/file.h"
 
 namespace lite {
@@ -64,6 +67,26 @@ bool HasKernel(std::string_view name) {
                              [&](const KernelInfo* kernel) { return kernel->FullName() == name; });
 }
 
+std::map<std::string, std::vector<int>> NodesByName(const Graph& graph) {
+  std::map<std::string, std::vector<int>> nodes;
+  for (int i = 0; i < std::ssize(graph.nodes()); ++i)
+    nodes[ToString(graph.nodes()[i])].push_back(i);
+  return nodes;
+}
+
+// Nodes with one operator and name are paired in order, if both graphs have as many of them.
+KernelChoices CarryOver(const KernelChoices& choices, const Graph& from, const Graph& to) {
+  std::map<std::string, std::vector<int>> heirs = NodesByName(to);
+  KernelChoices carried;
+  for (const auto& [name, nodes] : NodesByName(from)) {
+    if (heirs[name].size() != nodes.size()) continue;
+    for (size_t i = 0; i < nodes.size(); ++i) {
+      if (choices.contains(nodes[i])) carried[heirs[name][i]] = choices.at(nodes[i]);
+    }
+  }
+  return carried;
+}
+
 }  // namespace
 
 std::string SerializeTuning(const Graph& graph, const KernelChoices& choices,
@@ -112,6 +135,29 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph, Arithmetic
       LogWarning(StrCat(path, " asks for ", kernel, ", which is not registered"));
     }
   }
+}
+
+KernelChoices ReadTuningOfAnyForm(const Config& config, const Graph& graph) {
+  if (!OARLOCK_KEEPS_PADDING) return {};  // Such a runtime does not call this.
+  const std::string& path = config.tuning_file();
+  const SharedBytes file = ReadFile(path);
+  std::string_view text = file.text();
+  TakeLine(text);
+  const bool is_for_this_cpu = TakeLine(text) == CpuLine();
+  const std::string_view model = TakeLine(text);
+  const auto fits = [&](const Graph& form) { return model == ModelLine(form, config.precision()); };
+  if (is_for_this_cpu && config.optimize() && !fits(graph)) {
+    for (const auto load : {LoadLoweredGraph, LoadFirstReleaseGraph}) {
+      Graph form;
+      try {
+        form = load(config);
+      } catch (const Error&) {
+        continue;  // A form that does not load, as under the limits, was not tuned.
+      }
+      if (fits(form)) return CarryOver(ReadTuning(path, form, config.precision()), form, graph);
+    }
+  }
+  return ReadTuning(path, graph, config.precision());
 }
 
 }  // namespace lite

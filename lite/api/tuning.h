@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "lite/api/config.h"
 #include "lite/core/arithmetic.h"
 #include "lite/graph/graph.h"
 #include "lite/platform/export.h"
@@ -33,3 +34,12 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph,
 }  // namespace lite
 
 LITE_EXPORT_END
+
+namespace lite {
+
+// Reads the config's file for `graph`, which the config's model was made into. The file may also be
+// for that model with its padding, or as the first release optimised it. The model is then loaded
+// again in that form, and the nodes that both graphs have keep their choices.
+KernelChoices ReadTuningOfAnyForm(const Config& config, const Graph& graph);
+
+}  // namespace lite

@@ -40,6 +40,8 @@ REGISTER_LITE_CASES(find_tokens, "find_tokens") {
   const int64_t length = c.Size(1, 12);
   c.Input({rows, length});
   c.Input({rows, length}).Type(PRECISION(kInt64)).Range(0, 1);
+  c.Absent();
+  c.Absent();
   c.Input({rows, 1, 1, length}).Type(PRECISION(kBool));
   c.Attr("read", c.Pick<Ints>({{}, {0}, {-1}}));
   c.Outputs(2);

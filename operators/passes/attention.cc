@@ -101,10 +101,16 @@ std::optional<Scores> ScoresOf(const Editor& editor, ValueId id) {
 // The layers of a model mostly have one mask, which is then made once.
 ValueId AddOnce(Editor& editor, std::string_view op, const std::vector<ValueId>& inputs) {
   constexpr size_t kMaxReaders = 256;
+  const auto same = [&](ValueId a, ValueId b) {  // Each layer may have its own copy of a number.
+    const Tensor* x = FloatConstant(editor, a);
+    const Tensor* y = FloatConstant(editor, b);
+    return a == b || (x != nullptr && y != nullptr && x->numel() == 1 && x->dims() == y->dims() &&
+                      x->RealAt(0) == y->RealAt(0));
+  };
   const std::span<const Editor::Use> uses = editor.Uses(inputs[0]);
   for (const Editor::Use& use : uses.first(std::min(uses.size(), kMaxReaders))) {
     const Node& twin = *use.node;
-    if (twin.op == op && twin.inputs == inputs && twin.attributes.empty() &&
+    if (twin.op == op && std::ranges::equal(twin.inputs, inputs, same) && twin.attributes.empty() &&
         editor.IsEarlier(twin)) {
       return twin.outputs[0];
     }
@@ -140,7 +146,7 @@ bool ExpandedCondition(Editor& editor, const Node& node) {
   return true;
 }
 
-bool SpeltAttention(Editor& editor, const Node& node) {
+bool FuseAttention(Editor& editor, const Node& node, bool plain_mask) {
   if (!IsBareProduct(editor, &node) || AsMatMul(node).alpha != 1 || AsMatMul(node).transpose_y ||
       !MayBeFloat(editor, node.outputs[0])) {
     return false;
@@ -151,7 +157,8 @@ bool SpeltAttention(Editor& editor, const Node& node) {
   const int64_t axis = Editor::Param<SoftmaxParam>(*softmax).axis;
   if (axis != -1 && axis != editor.facts(node.inputs[0]).rank() - 1) return false;
 
-  const std::optional<Scores> scores = ScoresOf(editor, softmax->inputs[0]);
+  const std::optional<Scores> scores = plain_mask ? SummedScores(editor, softmax->inputs[0], 1)
+                                                  : ScoresOf(editor, softmax->inputs[0]);
   if (!scores || !IsMildFactor(scores->scale)) return false;
   const Node& product = *scores->product;
   const auto widens = [&](ValueId mask) {
@@ -169,6 +176,13 @@ bool SpeltAttention(Editor& editor, const Node& node) {
   editor.Rewrite(node, "attention", {product.inputs[0], product.inputs[1], node.inputs[1], mask},
                  attributes);
   return true;
+}
+
+bool SpeltAttention(Editor& editor, const Node& node) { return FuseAttention(editor, node, true); }
+
+// A pass of its own, since the graphs that tuning files of version 1 describe are made without it.
+bool SpeltBiasedAttention(Editor& editor, const Node& node) {
+  return FuseAttention(editor, node, false);
 }
 
 // One of an attention's perms with a transpose before or after it, if the two fit together.
@@ -308,6 +322,9 @@ bool SplitQkvBias(Editor& editor, const Node& node) {
 REGISTER_LITE_PASS(split_qkv_bias, kSimplify, SplitQkvBias).On({"qkv_bias"}).Finalize();
 REGISTER_LITE_PASS(expanded_condition, kRecognize, ExpandedCondition).On({"where"}).Finalize();
 REGISTER_LITE_PASS(spelt_attention, kRecognize, SpeltAttention).On({"matmul"}).Finalize();
+REGISTER_LITE_PASS(spelt_biased_attention, kRecognize, SpeltBiasedAttention)
+    .On({"matmul"})
+    .Finalize();
 REGISTER_LITE_PASS(attention_operand, kRecognize, AttentionOperand).On({"attention"}).Finalize();
 REGISTER_LITE_PASS(packed_operand, kRecognize, PackedOperand).On({"attention"}).Finalize();
 REGISTER_LITE_PASS(transpose_after_attention, kRecognize, TransposeAfterAttention)

@@ -83,7 +83,7 @@ def assert_tokens_match(model, session, feed, real, tolerance=1e-4):
 
 @pytest.mark.parametrize("encoder", MASKINGS, ids=name_of)
 def test_is_left_out_by_default_where_no_output_shows_it(encoder):
-    model = replace(encoder, head="first last mean max").model()
+    model = replace(encoder, head="first last mean max", one_mask=encoder.bias).model()
     session, reference = oarlock.InferenceSession(model, threads=2), oracle(model)
     assert session.explain_padding().startswith(LEFT_OUT)
     random = np.random.default_rng(2)

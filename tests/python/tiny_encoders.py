@@ -28,6 +28,11 @@ class Encoder:
     head: str = "tokens"
     shape: tuple = ("batch", "length")
     mask_type: type = np.int64
+    one_mask: bool = False  # The layers share the nodes that make the mask.
+    own_biases: bool = False  # Each layer has another position bias.
+    # The shape of a further input, "other", for the heads that read one.
+    other: tuple = ()
+    mask_shape: tuple = ()  # If it is not `shape`.
     bits: int = 32  # Of the feed-forward weights.
 
     def model(self):
@@ -39,6 +44,7 @@ class _Writer:
         self.e = encoder
         self.nodes = []
         self.constants = {}
+        self.mask_nodes = {}
         self.random = np.random.default_rng(1)
 
     def op(self, kind, *inputs, outputs=1, **attributes):
@@ -65,7 +71,7 @@ class _Writer:
         return self.op("LayerNormalization", x, scale, 0.1 * self.weights(WIDTH))
 
     def reshape(self, x, *sizes):
-        leading = self.op("Shape", "ids")
+        leading = self.op("Shape", x, end=2) if self.e.mask_shape else self.op("Shape", "ids")
         return self.op("Reshape", x, self.op("Concat", leading, list(sizes), axis=0))
 
     def model(self):
@@ -79,7 +85,9 @@ class _Writer:
         x = self.layer(self.norm(self.op("Add", x, types)))
         x = self.layer(self.between(x))
         inputs = dict.fromkeys(["ids", "types"], (np.int64, self.e.shape))
-        inputs["mask"] = (self.e.mask_type, self.e.shape)
+        inputs["mask"] = (self.e.mask_type, self.e.mask_shape or self.e.shape)
+        if self.e.other:
+            inputs["other"] = (np.float32, self.e.other)
         heads = self.e.head.split()
         for head in heads:
             self.nodes.append(helper.make_node("Identity", [self.head(x, head)], [head]))
@@ -129,26 +137,36 @@ class _Writer:
             q, k, v = (self.op("Transpose", part, perm=HEADS_FIRST) for part in parts)
         scores = self.op("MatMul", q, self.op("Transpose", k, perm=[0, 1, 3, 2]))
         scores = self.op("Div", scores, np.sqrt(SIZE))
+        if e.own_biases:
+            self.bias = self.op("Gather", self.weights(HEADS, 2 * LONGEST), self.distances, axis=1)
         if e.bias:
             scores = self.op("Add", scores, self.bias)
         mixed = self.op("MatMul", self.op("Softmax", self.masked(scores)), v)
         return self.reshape(self.op("Transpose", mixed, perm=HEADS_FIRST), WIDTH)
 
+    def mask_op(self, kind, *inputs, **attributes):
+        key = repr((kind, inputs, attributes))
+        if not self.e.one_mask or key not in self.mask_nodes:
+            self.mask_nodes[key] = self.op(kind, *inputs, **attributes)
+        return self.mask_nodes[key]
+
     def masked(self, scores):
         e = self.e
-        mask = self.op("Unsqueeze", "mask", [1, 2])
+        mask = self.mask_op("Unsqueeze", "mask", [1, 2])
         if e.mask == "add":
-            hidden = self.op("Sub", 1.0, self.op("Cast", mask, to=TensorProto.FLOAT))
-            return self.op("Add", scores, self.op("Mul", hidden, e.fill))
-        seen = self.op("Cast", mask, to=TensorProto.BOOL)
+            hidden = self.mask_op("Sub", 1.0, self.mask_op("Cast", mask, to=TensorProto.FLOAT))
+            return self.mask_op("Add", scores, self.mask_op("Mul", hidden, e.fill))
+        seen = self.mask_op("Cast", mask, to=TensorProto.BOOL)
         if e.mask == "inverted":
-            seen = self.op("Not", seen)
+            seen = self.mask_op("Not", seen)
         if e.causal:
-            seen = self.op("And", seen, self.op("LessOrEqual", self.distances, 0))
+            seen = self.mask_op("And", seen, self.mask_op("LessOrEqual", self.distances, 0))
         if e.mask == "where":
-            hidden = self.op("Expand", self.op("Not", seen), self.op("Shape", scores))
-            return self.op("Where", hidden, e.fill, scores)
-        return self.op("Add", scores, self.op("Where", seen, 0.0, e.fill))
+            hidden = self.mask_op(
+                "Expand", self.mask_op("Not", seen), self.mask_op("Shape", scores)
+            )
+            return self.mask_op("Where", hidden, e.fill, scores)
+        return self.mask_op("Add", scores, self.mask_op("Where", seen, 0.0, e.fill))
 
     def between(self, x):
         match self.e.between:
@@ -187,6 +205,23 @@ class _Writer:
             case "max":
                 kept = self.op("Where", self.op("Equal", marks, 0), -1e9, x)
                 return self.op("ReduceMax", kept, [1], keepdims=0)
+            case "product":
+                return self.op(
+                    "MatMul", self.op("Cast", self.op("Unsqueeze", "mask", [1]), to=1), x
+                )
+            case "shares":
+                weights = self.op("Cast", marks, to=1)
+                shares = self.op("Div", weights, self.op("ReduceSum", weights, [1]))
+                return self.op("ReduceSum", self.op("Mul", x, shares), [1])
+            case "beside":
+                return self.op("Relu", "other")
+            case "times_other":
+                return self.op("Gather", self.op("Mul", x, "other"), -1, axis=1)
+            case "length_first" | "like_other":
+                swapped = self.op("Gather", self.op("Shape", "ids"), [1, 0])
+                leading = self.op("Shape", "other", end=2) if self.e.other else swapped
+                rows = self.op("Reshape", x, self.op("Concat", leading, [WIDTH], axis=0))
+                return self.op("Gather", rows, 0, axis=1)
             case "plain_mean":
                 return self.op("ReduceMean", x, [1], keepdims=0)
             case "padding_sum":

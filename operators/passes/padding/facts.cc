@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 #include <string>
 
 #include "lite/core/registry.h"
@@ -39,6 +40,18 @@ std::optional<SymbolicShape> AttentionShape(const AttentionParam& p, const Value
   return Transposed(dims, p.out_perm);
 }
 
+// Exporters' placeholders for any size, and the names that an input gives to two of its axes.
+std::set<std::string> MeaninglessNames(const Graph& graph) {
+  std::set<std::string> names = {"", "?", "*", "-1", "None", "none", "unk", "unknown", "dynamic"};
+  for (const ValueId id : graph.inputs()) {
+    const Strings& own = graph.value(id).dim_names;
+    for (const std::string& name : own) {
+      if (std::ranges::count(own, name) > 1) names.insert(name);
+    }
+  }
+  return names;
+}
+
 }  // namespace
 
 const Slot& InputSlot(const Node& node, size_t position) {
@@ -54,6 +67,7 @@ Facts::Facts(const Graph& graph)
   for (ValueId id = 0; id < std::ssize(infos_); ++id) {
     if (graph.constant(id) != nullptr) infos_[id] = ValueInfo::Of(*graph.constant(id));
   }
+  const std::set<std::string> meaningless = MeaninglessNames(graph);
   std::map<std::string, SymbolicSize> named;
   for (const ValueId id : graph.inputs()) {
     from_inputs_[id] = true;
@@ -64,7 +78,7 @@ Facts::Facts(const Graph& graph)
       if (size.is_number()) continue;
       size = SymbolicSize::Unknown(true);
       const std::string name = axis < input.dim_names.size() ? input.dim_names[axis] : "";
-      if (!name.empty() && name != "?") size = named.try_emplace(name, size).first->second;
+      if (!meaningless.contains(name)) size = named.try_emplace(name, size).first->second;
     }
   }
   for (const Node& node : graph.nodes()) {

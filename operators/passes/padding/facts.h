@@ -11,9 +11,9 @@ namespace lite::passes::padding {
 
 // Who makes and reads each value of a graph, and its shape.
 //
-// The shapes take two things for granted that the Editor's do not: the inputs' sizes with one name
-// are equal, and so are two open sizes that are broadcast together. Exported encoders rely on both.
-// The packed operators check the shapes that they are given in each run.
+// The shapes make two guesses that the Editor's do not: sizes of different inputs with one name are
+// equal, and so are two open sizes that are broadcast together. Exported encoders rely on both.
+// Neither is a proof, so whatever rests on them has to be checked in each run.
 class Facts {
  public:
   explicit Facts(const Graph& graph);

@@ -78,7 +78,7 @@ std::optional<double> MaskInput::Evaluate(const Node& node) const {
 
 // Walks back to the input through nodes that keep each token in its place, and whose result for it
 // is exact because all that they see is 0 or 1.
-std::optional<double> MaskInput::AtPadding(ValueId id) const {
+std::optional<double> MaskInput::AtPadding(ValueId id, int length_axis) const {
   if (id_ == kNoValue || inverted_ || facts_.of(id).rank() != 3) return std::nullopt;
   for (ValueId at = id; at != id_;) {
     const Node* node = facts_.Producer(at);
@@ -86,12 +86,13 @@ std::optional<double> MaskInput::AtPadding(ValueId id) const {
     const ValueInfo& from = facts_.of(node->input(0));
     const ValueInfo& to = facts_.of(at);
     const OpInfo& op = Editor::OpOf(*node);
-    const bool appends_axis = op.view && from.rank() == 2 && to.rank() == 3 && to.size(2) == 1 &&
-                              (to.size(0) == from.size(0) || to.size(1) == from.size(1));
+    const bool adds_axis = op.view && from.rank() == 2 && to.rank() == 3 &&
+                           to.size(3 - length_axis) == 1 &&
+                           (to.size(0) == from.size(0) || to.size(length_axis) == from.size(1));
     const auto is_number = [&](ValueId other) { return facts_.Number(other).has_value(); };
     const bool maps = (op.elementwise || node->op == "cast") && node->op != "bit_and" &&
                       std::all_of(node->inputs.begin() + 1, node->inputs.end(), is_number);
-    if (!appends_axis && !((maps || node->op == "expand") && from.rank() == to.rank())) {
+    if (!adds_axis && !((maps || node->op == "expand") && from.rank() == to.rank())) {
       return std::nullopt;
     }
     at = node->inputs[0];

@@ -22,8 +22,9 @@ class MaskInput {
   // is a forecast, which picks how to run; find_tokens looks at the masks themselves.
   std::optional<double> Forecast(ValueId id) const;
 
-  // What a tensor [batch, length, n] is sure to hold for a token that is padding.
-  std::optional<double> AtPadding(ValueId id) const;
+  // What a tensor [batch, length, n] is sure to hold for a token that is padding. With a
+  // `length_axis` of 2, the tensor is [batch, n, length].
+  std::optional<double> AtPadding(ValueId id, int length_axis = 1) const;
 
  private:
   std::optional<double> Evaluate(const Node& node) const;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <map>
 #include <set>
 #include <string_view>
@@ -29,6 +30,7 @@ class PackedGraph {
 
   // Null for a value that is not packed.
   Tokens* Find(ValueId id);
+  bool IsOnlyPacked(ValueId id) const { return tokens_.contains(id) && !tokens_.at(id).has_padded; }
   void Set(ValueId id, Tokens tokens) { tokens_[id] = std::move(tokens); }
   // Whether the value is [batch, length, features...].
   bool IsBatch(const Tokens& tokens) const;
@@ -49,6 +51,16 @@ class PackedGraph {
   void UnpackOutput(size_t index);
   // Has a `shape` node's output computed from the entry's shape.
   void KeepShape(const Node& shape, const TokenLayout& layout);
+  // Has each run check that a reshape which is dropped asks for the batch and the length wherever
+  // the facts say so.
+  void CheckSizes(const Node& reshape);
+
+  // An entry with one row is broadcast over the rows of the first attention's mask. So the values
+  // that follow from that attention may have more rows than the others.
+  void StartAttending(const Node& attention, ValueId mask);
+  bool IsAttended(ValueId id) const { return id != kNoValue && attended_[id]; }
+  // A tensor with the entry's type and features, and the rows of the value `id`.
+  ValueId EntryLike(ValueId id);
 
   // An attention's mask, with hidden keys after its own up to the entry's length.
   ValueId Lengthened(ValueId mask);
@@ -63,6 +75,9 @@ class PackedGraph {
 
  private:
   void AddUnpack(ValueId id, ValueId padding, ValueId out);
+  // The batch (axis 0) or the length (axis 1) of a packed value, as a vector with one element.
+  ValueId SizeOf(ValueId id, int64_t axis);
+  bool ComesFromOwnSizes(const Node& reshape) const;
 
   const Facts& facts_;
   Graph graph_;
@@ -72,6 +87,12 @@ class PackedGraph {
   std::map<ValueId, Tokens> tokens_;
   std::set<ValueId> unpacked_;
   std::map<ValueId, ValueId> lengthened_;
+  std::vector<bool> attended_;
+  std::array<ValueId, 2> entry_sizes_ = {kNoValue, kNoValue};
+  ValueId attended_rows_ = kNoValue;
+  std::set<std::pair<ValueId, bool>> checked_;  // A reshape's sizes, and whether it is attended.
+  std::vector<ValueId> asked_sizes_;
+  std::vector<ValueId> expected_sizes_;
 };
 
 }  // namespace lite::passes::padding

@@ -75,6 +75,13 @@ std::optional<Ints> SlicedPositions(const Facts& facts, const Node& slice) {
   return std::nullopt;
 }
 
+// The mask, or the mask divided by something. Where that is 0 / 0, the product is NaN either way.
+bool IsZeroAtPadding(const Facts& facts, const MaskInput& mask, ValueId id, int length_axis) {
+  const Node* node = facts.Producer(id);
+  const bool divides = node != nullptr && node->op == "div" && facts.of(id).rank() == 3;
+  return mask.AtPadding(divides ? node->inputs[0] : id, length_axis) == 0;
+}
+
 }  // namespace
 
 std::optional<TokenWise> AsTokenWise(const Facts& facts, const Node& node, int rank,
@@ -108,10 +115,13 @@ std::optional<Blind> AsBlind(const Facts& facts, const MaskInput& mask, const No
     read = facts.Integers(node.inputs[1]);
   }
   if (read) return Blind{.read = *read};
-  const bool zeroes = node.op == "mul" && mask.AtPadding(node.inputs[1 - position]) == 0;
+  const bool zeroes =
+      node.op == "mul" && IsZeroAtPadding(facts, mask, node.inputs[1 - position], 1);
+  const bool sums = node.op == "matmul" && position == 1 && !AsMatMul(node).transpose_x &&
+                    !AsMatMul(node).transpose_y && IsZeroAtPadding(facts, mask, node.inputs[0], 2);
   const bool replaces = node.op == "where" && position != 0 &&
                         mask.AtPadding(node.inputs[0]) == (position == 1 ? 0 : 1);
-  if (rank == 3 && (zeroes || replaces)) return Blind{.read = {}, .weighs = true};
+  if (rank == 3 && (zeroes || sums || replaces)) return Blind{.read = {}, .weighs = true};
   return std::nullopt;
 }
 

@@ -182,6 +182,14 @@ def _arrays_and_lods(
     )
 
 
+def _holds_sequences(arg: NodeArg, value: object, mask_shape: tuple[int, ...]) -> bool:
+    """Whether an input lacks the batch's axis. A padded batch may carry a LoD too."""
+    if not isinstance(value, LoDTensor) or not value.lod or not arg.shape or len(arg.shape) < 2:
+        return False
+    is_column = len(arg.shape) == 2 and value.shape[1:] == (1,) and value.shape != mask_shape
+    return not isinstance(arg.shape[1], int) and (is_column or value.ndim == len(arg.shape) - 1)
+
+
 class InferenceSession:
     """A model that is ready to run. Any number of threads may run it at once."""
 
@@ -258,6 +266,7 @@ class InferenceSession:
         config.set_load_timeout(_seconds("load_timeout", load_timeout))
 
         self._session = _native.Session(config)
+        self._optimized = optimize
         self._inputs = [_node_arg(*info) for info in self._session.inputs()]
         self._outputs = [_node_arg(*info) for info in self._session.outputs()]
         self._output_indices = {arg.name: index for index, arg in enumerate(self._outputs)}
@@ -335,11 +344,20 @@ class InferenceSession:
         if index < 0:
             if text and len(feed) < len(self._inputs):
                 raise InvalidError(f"this model needs a padded batch and its mask; {text}")
+            if not self._optimized and len(feed) < len(self._inputs):
+                missing = [arg.name for arg in self._inputs if arg.name not in feed]
+                raise InvalidError(
+                    f"the inputs {missing} are missing; with optimize=False, "
+                    "sequences do not take the place of a padded batch and its mask"
+                )
             return feed
         mask = self._inputs[index]
-        if mask.name in feed:
+        if mask.name not in feed:
+            return {**feed, mask.name: np.empty(0, mask.dtype)}
+        mask_shape = np.shape(feed[mask.name])
+        if any(_holds_sequences(arg, feed.get(arg.name), mask_shape) for arg in self._inputs):
             raise InvalidError(f'give either sequences or the mask "{mask.name}", not both')
-        return {**feed, mask.name: np.empty(0, mask.dtype)}
+        return feed
 
     def _output_index(self, name: str) -> int:
         if not isinstance(name, str) or name not in self._output_indices:
