@@ -24,7 +24,6 @@ namespace {
 // How far a model is taken.
 struct Goal {
   bool portable = false;  // Without the plugins' passes.
-  bool first_release = false;
   const KernelSelection* kernels =
       nullptr;  // To lower it for. The plugins are then loaded already.
   onnx::DeferredWeights* deferred = nullptr;
@@ -60,10 +59,8 @@ Graph Finish(Graph graph, const Config& config, bool stored, const Goal& goal,
              const Deadline& deadline) {
   graph.Validate(config.limits());
   if (!config.optimize()) return graph;
-  PassOptions options{.limits = config.limits(),
-                      .builtin_only = goal.portable,
-                      .first_release = OARLOCK_KEEPS_MAPPINGS && goal.first_release,
-                      .poll = [&] { deadline.Check(); }};
+  PassOptions options{
+      .limits = config.limits(), .builtin_only = goal.portable, .poll = [&] { deadline.Check(); }};
   if (!stored || (!options.builtin_only && HasPortablePluginPass())) {
     Optimize(graph, options);
   }
@@ -130,12 +127,6 @@ Graph LoadLoweredGraph(const Config& config) {
     const KernelSelection kernels = KernelSelectionOf(config);
     return Load(config, {.kernels = &kernels});
   });
-}
-
-Graph LoadFirstReleaseGraph(const Config& config) {
-  if (!OARLOCK_KEEPS_MAPPINGS) return {};  // A tailored runtime has only its own passes.
-  const KernelSelection kernels = KernelSelectionOf(config);
-  return Load(config, {.first_release = true, .kernels = &kernels});
 }
 
 void UseLoweredGraph(const Config& config, const KernelSelection& kernels,

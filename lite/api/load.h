@@ -35,10 +35,3 @@ KernelSelection KernelSelectionOf(const Config& config);
 }  // namespace lite
 
 LITE_EXPORT_END
-
-namespace lite {
-
-// LoadLoweredGraph, without the passes that came after the first release.
-Graph LoadFirstReleaseGraph(const Config& config);
-
-}  // namespace lite

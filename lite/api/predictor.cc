@@ -249,9 +249,7 @@ Predictor::Predictor(const Config& config) {
       }
       std::map<int, std::string> preferred = config.preferred_kernels();
       if (!config.tuning_file().empty()) {
-        preferred.merge(OARLOCK_KEEPS_PADDING
-                            ? ReadTuningOfAnyForm(config, graph)
-                            : ReadTuning(config.tuning_file(), graph, config.precision()));
+        preferred.merge(ReadTuning(config.tuning_file(), graph, config.precision()));
       }
       auto model = std::make_shared<Model>(std::move(graph), kernels, preferred);
       const auto signature = std::make_shared<Signature>(model->graph(), config.shape_ranges());

@@ -4,9 +4,8 @@
 #include <charconv>
 #include <string_view>
 #include <utility>
-#include <vector>
 
-#include "lite/api/load.h"
+#include "lite/api/first_tuning.h"
 #include "lite/core/cpu.h"
 #include "lite/core/logging.h"
 #include "lite/core/registry.h"
@@ -19,6 +18,9 @@ namespace {
 
 constexpr std::string_view kTuningMagic = "oarlock-tuning ";
 constexpr std::string_view kTuningVersion = "oarlock-tuning 1";
+
+// A tailored runtime reads only .oar files, whose graphs change only where padding is left out.
+constexpr bool kMigratesTuning = OARLOCK_KEEPS_MAPPINGS || OARLOCK_KEEPS_PADDING;
 
 // The line leaves out the 16-bit extensions, which files of version 1 do not list.
 std::string CpuLine() {
@@ -36,7 +38,7 @@ bool IsUntunedInput(const Node& node, size_t position) {
 
 // Covers the nodes, their settings and their weights' shapes. The weights' values do not bear on
 // speed, so a retrained model keeps its tuning.
-std::string ModelLine(const Graph& graph, Arithmetic precision) {
+std::string ModelLine(const Graph& graph) {
   std::string all;
   const auto mix = [&](const std::string& text) { all += text; };
   for (const ValueId input : graph.inputs()) mix(StrCat(graph.value(input).dims.value_or(DDim())));
@@ -50,7 +52,11 @@ std::string ModelLine(const Graph& graph, Arithmetic precision) {
       if (weights != nullptr && !IsUntunedInput(node, i)) mix(ToString(*weights));
     }
   }
-  return StrCat("model ", Fnv1a(all), precision == Arithmetic::kHalf ? " half" : "");
+  return StrCat("model ", Fnv1a(all));
+}
+
+const char* EndingFor(Arithmetic precision) {
+  return precision == Arithmetic::kHalf ? " half" : " float32";
 }
 
 std::string_view TakeLine(std::string_view& text) {
@@ -67,32 +73,12 @@ bool HasKernel(std::string_view name) {
                              [&](const KernelInfo* kernel) { return kernel->FullName() == name; });
 }
 
-std::map<std::string, std::vector<int>> NodesByName(const Graph& graph) {
-  std::map<std::string, std::vector<int>> nodes;
-  for (int i = 0; i < std::ssize(graph.nodes()); ++i)
-    nodes[ToString(graph.nodes()[i])].push_back(i);
-  return nodes;
-}
-
-// Nodes with one operator and name are paired in order, if both graphs have as many of them.
-KernelChoices CarryOver(const KernelChoices& choices, const Graph& from, const Graph& to) {
-  std::map<std::string, std::vector<int>> heirs = NodesByName(to);
-  KernelChoices carried;
-  for (const auto& [name, nodes] : NodesByName(from)) {
-    if (heirs[name].size() != nodes.size()) continue;
-    for (size_t i = 0; i < nodes.size(); ++i) {
-      if (choices.contains(nodes[i])) carried[heirs[name][i]] = choices.at(nodes[i]);
-    }
-  }
-  return carried;
-}
-
 }  // namespace
 
 std::string SerializeTuning(const Graph& graph, const KernelChoices& choices,
                             Arithmetic precision) {
   std::string text =
-      StrCat(kTuningVersion, "\n", CpuLine(), "\n", ModelLine(graph, precision), "\n");
+      StrCat(kTuningVersion, "\n", CpuLine(), "\n", ModelLine(graph), EndingFor(precision), "\n");
   for (const auto& [node, kernel] : choices) text += StrCat(node, " ", kernel, "\n");
   return text + "end\n";
 }
@@ -117,17 +103,21 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph, Arithmetic
   ensure_whole(cpu.starts_with("cpu "), 2);
   ensure_whole(model.starts_with("model "), 3);
   if (cpu != CpuLine()) return ignore("CPU");
-  if (model != ModelLine(graph, precision)) return ignore("model or precision");
+  // The files of release 0.1.0 name no precision.
+  const bool is_first = precision == Arithmetic::kFloat32 && model.rfind(' ') == model.find(' ');
+  const bool fits = model == ModelLine(graph) + (is_first ? "" : EndingFor(precision));
+  if (!fits && !(kMigratesTuning && is_first)) return ignore("model or precision");
 
   KernelChoices choices;
   for (int number = 4;; ++number) {
     const std::string_view line = TakeLine(text);
-    if (line == "end") return choices;
+    if (line == "end") break;
     int node = -1;
     const auto [space, error] = std::from_chars(line.data(), line.data() + line.size(), node);
     const std::string_view rest = line.substr(space - line.data());
-    ensure_whole(node >= 0 && std::cmp_less(node, graph.nodes().size()) && rest.starts_with(' '),
-                 number);
+    ensure_whole(
+        node >= 0 && (!fits || std::cmp_less(node, graph.nodes().size())) && rest.starts_with(' '),
+        number);
     const std::string_view kernel = rest.substr(1);
     if (HasKernel(kernel)) {
       choices[node] = kernel;
@@ -135,29 +125,9 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph, Arithmetic
       LogWarning(StrCat(path, " asks for ", kernel, ", which is not registered"));
     }
   }
-}
-
-KernelChoices ReadTuningOfAnyForm(const Config& config, const Graph& graph) {
-  if (!OARLOCK_KEEPS_PADDING) return {};  // Such a runtime does not call this.
-  const std::string& path = config.tuning_file();
-  const SharedBytes file = ReadFile(path);
-  std::string_view text = file.text();
-  TakeLine(text);
-  const bool is_for_this_cpu = TakeLine(text) == CpuLine();
-  const std::string_view model = TakeLine(text);
-  const auto fits = [&](const Graph& form) { return model == ModelLine(form, config.precision()); };
-  if (is_for_this_cpu && config.optimize() && !fits(graph)) {
-    for (const auto load : {LoadLoweredGraph, LoadFirstReleaseGraph}) {
-      Graph form;
-      try {
-        form = load(config);
-      } catch (const Error&) {
-        continue;  // A form that does not load, as under the limits, was not tuned.
-      }
-      if (fits(form)) return CarryOver(ReadTuning(path, form, config.precision()), form, graph);
-    }
-  }
-  return ReadTuning(path, graph, config.precision());
+  if (!kMigratesTuning || fits) return choices;
+  std::optional<KernelChoices> migrated = MigrateFirstTuning(choices, graph);
+  return migrated ? std::move(*migrated) : ignore("model or precision");
 }
 
 }  // namespace lite

@@ -3,7 +3,6 @@
 #include <map>
 #include <string>
 
-#include "lite/api/config.h"
 #include "lite/core/arithmetic.h"
 #include "lite/graph/graph.h"
 #include "lite/platform/export.h"
@@ -14,7 +13,7 @@ LITE_KIT_EXPORT_BEGIN
 //
 //   oarlock-tuning 1
 //   cpu NAME (FEATURES)
-//   model FINGERPRINT    and then "half", if it was tuned with that precision
+//   model FINGERPRINT PRECISION
 //   NODE KERNEL          for each node that was tuned
 //   end
 namespace lite {
@@ -34,12 +33,3 @@ KernelChoices ReadTuning(const std::string& path, const Graph& graph,
 }  // namespace lite
 
 LITE_EXPORT_END
-
-namespace lite {
-
-// Reads the config's file for `graph`, which the config's model was made into. The file may also be
-// for that model with its padding, or as the first release optimised it. The model is then loaded
-// again in that form, and the nodes that both graphs have keep their choices.
-KernelChoices ReadTuningOfAnyForm(const Config& config, const Graph& graph);
-
-}  // namespace lite

@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <memory>
 #include <span>
-#include <string_view>
 #include <utility>
 
 #include "lite/core/registry.h"
@@ -19,11 +18,6 @@ constexpr bool kHasEveryPass = OARLOCK_KEEPS_OP("pass *");
 
 // A pass that always reports a change would never end. No sound one comes near this.
 constexpr int64_t kMaxChangesPerNode = 100;
-
-// The passes that change graphs which the first release ran, and so wrote tuning files for.
-constexpr std::string_view kLaterPasses[] = {
-    "drop_size_guard", "expanded_condition", "grouped_heads",           "integer_bias_as_floats",
-    "low_bit_product", "low_bit_table",      "shape_of_repeated_heads", "spelt_biased_attention"};
 
 bool IsOffered(const Node& node, const PassInfo& pass) {
   if (pass.trait != nullptr && registry::GetOp(node.op).*pass.trait) return true;
@@ -86,9 +80,7 @@ void Optimize(Graph& graph, const PassOptions& options) {
   std::vector<PassInfo> passes = RegisteredPasses();
   std::erase_if(passes, [&](const PassInfo& pass) {
     return pass.stage < options.first || pass.stage > options.last ||
-           (options.builtin_only && !pass.builtin) ||
-           (kHasEveryPass && options.first_release &&
-            std::ranges::count(kLaterPasses, pass.name) != 0);
+           (options.builtin_only && !pass.builtin);
   });
   RunPasses(graph, passes, options, false);
 }

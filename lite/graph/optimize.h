@@ -24,7 +24,6 @@ struct PassOptions {
   PassStage first = PassStage::kSimplify;
   PassStage last = PassStage::kFinish;
   bool builtin_only = false;
-  bool first_release = false;  // Leaves out the passes that the first release did not have.
   const KernelSelection* kernels = nullptr;  // The stage kLower needs it.
   std::function<void()> poll = {};  // Called before each node. If it throws, the graph is lost.
   PassLog* log = nullptr;

@@ -99,26 +99,36 @@ def test_an_output_that_is_not_the_batch_comes_back_whole():
         oarlock.InferenceSession(model, optimize=False).run(None, ragged)
 
 
-# The fingerprints, and the indices of the last normalisation, are from the first release's files.
+# The release's fingerprints, and the operators that it ran, of which only these matter here.
 @pytest.mark.parametrize(
-    ("encoder", "fingerprint", "node"),
+    ("encoder", "fingerprint", "attention"),
     [
-        (Encoder(head="first"), 10297914069639971751, 42),
-        (Encoder(mask="where"), 5410595891558966315, 57),
-        (Encoder(bias=True), 12428593094069533273, 61),
+        (Encoder(head="first"), 10297914069639971751, ["attention"]),
+        (Encoder(mask="where"), 5410595891558966315, ["matmul", "softmax", "matmul"]),
+        (Encoder(bias=True), 12428593094069533273, ["matmul", "softmax", "matmul"]),
     ],
 )
-def test_the_releases_tuning_files_still_fit(encoder, fingerprint, node, tmp_path, capfd):
+def test_the_releases_tuning_files_still_fit(encoder, fingerprint, attention, tmp_path, capfd):
     model, tuning = tmp_path / "m.onnx", tmp_path / "m.tuning"
     model.write_bytes(encoder.model())
     call("tune", model, "--input_shape=1,2:1,2:1,2", "--repeats=1", f"--tuning_out={tuning}")
-    version, cpu = tuning.read_text().splitlines()[:2]
-    kernel = "layer_norm/host/any/NCHW/def"
-    tuning.write_text(f"{version}\n{cpu}\nmodel {fingerprint}\n{node} {kernel}\nend\n")
+    version, cpu, _, *lines, _ = tuning.read_text().splitlines()
+    ops = [line.split()[1].split("/")[0] for line in lines]
+    ops = [old for op in ops for old in (attention if op.endswith("attention") else [op])]
+    hosts = {
+        op: f"{op}/host/any/NCHW/def" for op in ("matmul", "softmax", "attention", "layer_norm")
+    }
+    chosen = [f"{2 * index} {hosts[op]}" for index, op in enumerate(ops) if op in hosts]
     feed = feed_of(padded_right([6, 2, 4]))
+
+    tuning.write_text("\n".join([version, cpu, f"model {fingerprint}", *chosen, "end"]))
     assert_matches(encoder, feed, tuning_file=tuning)
     session = oarlock.InferenceSession(model, tuning_file=tuning, skip_padding=True)
     session.run(None, feed)
-    kernels = [step.kernel for step in session.explain() if step.kernel.startswith("layer_norm/")]
-    assert kernels[-1] == kernel
+    kernels = {step.kernel for step in session.explain() if step.op in ("matmul", "layer_norm")}
+    assert kernels == {hosts["matmul"], hosts["layer_norm"]}
     assert "is ignored" not in capfd.readouterr().err
+
+    tuning.write_text("\n".join([version, cpu, f"model {fingerprint}", *chosen[:3], "end"]))
+    oarlock.InferenceSession(model, tuning_file=tuning)
+    assert "another model" in capfd.readouterr().err
