@@ -63,6 +63,22 @@ FloatFormBuilder ProductInFloat(std::string_view op, const Attributes& given, in
   return FloatFormBuilder(op, given).Coded(0).Coded(kWeights, weight_axis).Real(kBias);
 }
 
+template <class P>
+P OfWholeSums() {
+  P param;
+  param.whole_sums = true;
+  return param;
+}
+
+DDim ByteMatrixStrides(const Tensor& matrices, const DDim& batch) {
+  DDim strides = DDim::Filled(batch.size(), 0);
+  const int axes = matrices.rank() - 2;
+  for (int i = 0; i < axes; ++i) {
+    if (matrices.dims()[i] != 1) strides[batch.rank() - axes + i] = matrices.dims().count(i + 1);
+  }
+  return strides;
+}
+
 }  // namespace
 
 void Quantization::Describe(Fields& f, const char* scale_slot, const char* zero_slot) {
@@ -99,6 +115,13 @@ int Quantization::zero(int64_t channel) const {
 
 void QuantizedProduct::DescribeProduct(Fields& f) {
   f.Input("X", X).OwnType();
+  if (whole_sums) {
+    f.Input("XZero", x.Zero).Optional().OwnType().Plain();
+    f.Input("W", W).OwnType().Plain();
+    f.Input("WZero", w.Zero).Optional().OwnType().Plain();
+    f.Output("Out", Out).OwnType();
+    return;
+  }
   x.Describe(f, "XScale", "XZero");
   f.Input("W", W).OwnType().Plain();
   w.Describe(f, "WScale", "WZero");
@@ -106,6 +129,10 @@ void QuantizedProduct::DescribeProduct(Fields& f) {
   out.Describe(f, "OutScale", "OutZero");
   f.Output("Out", Out).OwnType();
   DescribeActivation(f, act);
+}
+
+void QuantizedProduct::InferType(const Shapes& shapes) const {
+  whole_sums ? Out->set_precision(PRECISION(kInt32)) : out.InferType(shapes, *Out);
 }
 
 void QuantizedProduct::InferProduct(Shapes& shapes, const SymbolicShape& dims, int64_t channels,
@@ -130,14 +157,16 @@ double QuantizedProduct::BiasOf(int64_t channel) const {
 
 void QuantizedConvParam::Describe(Fields& f) {
   DescribeProduct(f);
-  f.Input("Residual", Residual).Optional().OwnType();
-  residual.Describe(f, "ResidualScale", "ResidualZero");
+  if (!whole_sums) {
+    f.Input("Residual", Residual).Optional().OwnType();
+    residual.Describe(f, "ResidualScale", "ResidualZero");
+  }
   attrs.Describe(f);
   f.Attr("group", group);
 }
 
 void QuantizedConvParam::InferShape(Shapes& shapes) {
-  out.InferType(shapes, *Out);
+  InferType(shapes);
   const SymbolicShape dims = InferConv(shapes, X, W, attrs, group, window);
   InferProduct(shapes, dims, dims[1].number(), dims[1].number());
   if (!shapes.concrete()) return;
@@ -149,6 +178,7 @@ void QuantizedConvParam::InferShape(Shapes& shapes) {
 }
 
 std::optional<PrecisionForm> QuantizedConvParam::FloatForm(const Attributes& given) const {
+  if (whole_sums) return std::nullopt;
   return ProductInFloat("conv", given, WeightAxis(W->rank()))
       .Coded(kResidual)
       .Finish(out, kProductOutScale, {x, w, residual});
@@ -163,7 +193,7 @@ void QuantizedConvTransposeParam::Describe(Fields& f) {
 }
 
 void QuantizedConvTransposeParam::InferShape(Shapes& shapes) {
-  out.InferType(shapes, *Out);
+  InferType(shapes);
   const SymbolicShape dims =
       InferConvTranspose(shapes, X, W, attrs, group, output_padding, output_shape, window);
   InferProduct(shapes, dims, dims[1].number(), shapes.Of(W)[1].number());
@@ -187,7 +217,7 @@ void QuantizedMatMulParam::Describe(Fields& f) {
 }
 
 void QuantizedMatMulParam::InferShape(Shapes& shapes) {
-  out.InferType(shapes, *Out);
+  InferType(shapes);
   SymbolicShape dims = shapes.Of(X);
   const DDim weights = shapes.Of(W).numbers();
   LITE_ENSURE(dims.rank() >= 1 && weights.rank() == 2, "X needs an axis, and W must be a matrix");
@@ -200,7 +230,33 @@ void QuantizedMatMulParam::InferShape(Shapes& shapes) {
 }
 
 std::optional<PrecisionForm> QuantizedMatMulParam::FloatForm(const Attributes& given) const {
+  if (whole_sums) return std::nullopt;
   return ProductInFloat("matmul", given, WeightAxis(2)).Finish(out, kProductOutScale, {x, w});
+}
+
+void QuantizedBatchMatMulParam::InferShape(Shapes& shapes) {
+  InferType(shapes);
+  const SymbolicShape left = shapes.Of(X);
+  const SymbolicShape right = shapes.Of(W);
+  LITE_ENSURE(left.rank() >= 2 && right.rank() >= 2, "X and W need two axes or more");
+  LITE_ENSURE(MayEqual(left.back(), right[right.rank() - 2]), "X has ", left.back(),
+              " columns, but W has ", right[right.rank() - 2], " rows");
+  SymbolicShape dims = Broadcast(left.Slice(0, left.rank() - 2), right.Slice(0, right.rank() - 2));
+  if (shapes.concrete()) {
+    batch = dims.numbers();
+    x_batch_strides = ByteMatrixStrides(*X, batch);
+    w_batch_strides = ByteMatrixStrides(*W, batch);
+    rows = X->dims()[X->rank() - 2];
+    depth = X->dims().back();
+  }
+  dims.push_back(left[left.rank() - 2]);
+  dims.push_back(right.back());
+  InferProduct(shapes, dims, right.back().number_or(0), right.back().number_or(0));
+}
+
+std::optional<PrecisionForm> QuantizedBatchMatMulParam::FloatForm(const Attributes& given) const {
+  if (whole_sums) return std::nullopt;
+  return ProductInFloat("matmul", given, -1).Finish(out, kProductOutScale, {x, w});
 }
 
 void QuantizedAddParam::Describe(Fields& f) {
@@ -263,6 +319,24 @@ REGISTER_LITE_OP(quantized_matmul, QuantizedMatMulParam)
     .Doc("8-bit rows times an 8-bit matrix, with bias, activation and requantisation.")
     .AlongLastAxis()
     .Inexact()
+    .Finalize();
+REGISTER_LITE_OP(quantized_batch_matmul, QuantizedBatchMatMulParam)
+    .Doc("NumPy's matmul of 8-bit matrices, with the same ending as quantized_matmul.")
+    .RowWise()
+    .Inexact()
+    .Finalize();
+REGISTER_LITE_OP(integer_conv, QuantizedConvParam, OfWholeSums<QuantizedConvParam>())
+    .Doc("The int32 sums of quantized_conv.")
+    .RowWise()
+    .Finalize();
+REGISTER_LITE_OP(integer_matmul, QuantizedMatMulParam, OfWholeSums<QuantizedMatMulParam>())
+    .Doc("The int32 sums of quantized_matmul.")
+    .AlongLastAxis()
+    .Finalize();
+REGISTER_LITE_OP(integer_batch_matmul, QuantizedBatchMatMulParam,
+                 OfWholeSums<QuantizedBatchMatMulParam>())
+    .Doc("The int32 sums of quantized_batch_matmul.")
+    .RowWise()
     .Finalize();
 REGISTER_LITE_OP(quantized_add, QuantizedAddParam, true)
     .Doc("The sum of two 8-bit tensors, with activation and requantisation.")

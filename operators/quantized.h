@@ -32,9 +32,11 @@ struct Quantization {
 };
 
 // Out = act(product(X, W) + Bias). Inputs, by position: X, XScale, XZero, W, WScale, WZero, Bias
-// (float32), OutScale, OutZero.
+// (float32), OutScale, OutZero. The operators named integer_* have only X, XZero, W and WZero, and
+// their Out is the sums, as int32 that wraps round.
 struct QuantizedProduct {
   void DescribeProduct(Fields& f);
+  void InferType(const Shapes& shapes) const;
   void InferProduct(Shapes& shapes, const SymbolicShape& dims, int64_t channels,
                     int64_t weight_scales);
   double Flops() const;
@@ -43,6 +45,7 @@ struct QuantizedProduct {
   double ScaleOf(int64_t channel) const { return double{x.scale()} * w.scale(channel); }
   double BiasOf(int64_t channel) const;
 
+  bool whole_sums = false;  // It is one of integer_*.
   const Tensor* X = nullptr;
   const Tensor* W = nullptr;
   const Tensor* Bias = nullptr;
@@ -97,6 +100,19 @@ struct QuantizedMatMulParam : QuantizedProduct {
   std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
 
   bool transpose_y = false;  // W is [filters, depth].
+};
+
+// X [..., rows, depth] times W [..., depth, filters], whose other axes broadcast.
+struct QuantizedBatchMatMulParam : QuantizedProduct {
+  void Describe(Fields& f) { DescribeProduct(f); }
+  void InferShape(Shapes& shapes);
+  std::optional<PrecisionForm> FloatForm(const Attributes& given) const;
+
+  // Set by shape inference. Strides are in elements, and 0 where the operand is broadcast.
+  DDim batch;
+  DDim x_batch_strides;
+  DDim w_batch_strides;
+  int64_t rows = 0;
 };
 
 // quantized_add: Out = act(X + Y), with NumPy's broadcasting. requantize: Out = act(X). Inputs, by

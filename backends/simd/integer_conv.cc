@@ -230,6 +230,10 @@ class IntegerConvRun {
       const int64_t height = std::min(kStripRows, count - r);
       strip.Aim(nullptr, reinterpret_cast<uint8_t*>(sums), 2 * sizeof(IntVec));
       plan_.dot.tiles(strip, rows + r, height);
+      if (requantizer_.wants_whole()) {
+        requantizer_.WriteWhole(sums, height, width, first + r * pitch, pitch);
+        continue;
+      }
       for (int64_t i = 0; i < 2 * height; ++i) Store(reals + i * kLanes, ToFloats(sums[i]));
       requantizer_.Write(reals, height, width, scale, shift, first + r * pitch, pitch);
     }

@@ -207,7 +207,9 @@ class IntegerWinogradRun {
       for (int64_t panel = panels * part / parts; panel < panels * (part + 1) / parts; ++panel) {
         Multiply(panel * kPairLanes, rows, count, sums);
         for (int64_t i = 0; i < count; ++i) {
-          TransformOutput(corners[i], panel * kPairLanes, sums + i * kPairLanes * 4);
+          const uint8_t* own = sums + i * kPairLanes * 4;
+          requantizer_.wants_whole() ? TransformOutput<true>(corners[i], panel * kPairLanes, own)
+                                     : TransformOutput<false>(corners[i], panel * kPairLanes, own);
         }
       }
     });
@@ -260,6 +262,7 @@ class IntegerWinogradRun {
     }
   }
 
+  template <bool kWhole>
   [[gnu::noinline, gnu::flatten]] void TransformOutput(const Corner& corner, int64_t column,
                                                        const uint8_t* sums) const {
     const int64_t step = plan_.sum_step;
@@ -272,7 +275,8 @@ class IntegerWinogradRun {
           },
           [&](int y, int x, WordVec scaled) {
             const auto even = reinterpret_cast<IntVec>(scaled * Transform::kInverseOfOdd);
-            Store(reals[y] + x * kPairLanes + half, ToFloats((even >> Transform::kShift) + offset));
+            const IntVec sum = (even >> Transform::kShift) + offset;
+            Store(reals[y] + x * kPairLanes + half, kWhole ? FromBits(sum) : ToFloats(sum));
           });
     }
     const DDim& output = shape_.window.output;
@@ -283,7 +287,9 @@ class IntegerWinogradRun {
     const PairWriter writer(scales_ + column, shifts_ + column, requantizer_.range());
     int64_t at = ((corner.sample * output[0] + corner.y) * output[1] + corner.x) * pitch + column;
     for (int64_t y = 0; y < lines; ++y, at += output[1] * pitch) {
-      if (uint8_t* out = requantizer_.Direct(at, width); out != nullptr && pixels == kTile) {
+      if constexpr (kWhole) {
+        requantizer_.WriteWhole(reals[y], pixels, width, at, pitch);
+      } else if (uint8_t* out = requantizer_.Direct(at, width); out != nullptr && pixels == kTile) {
         writer.WriteRows<kTile>([&](int x, int v) { return Load(reals[y] + (2 * x + v) * kLanes); },
                                 out, pitch);
       } else {

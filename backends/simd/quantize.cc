@@ -151,6 +151,16 @@ Requantizer::Requantizer(const QuantizedOut& out) : out_(out) {
   range_.low = static_cast<uint8_t>(std::lrint(std::min(step(tile.low), range_.high)));
 }
 
+void Requantizer::WriteWhole(const void* sums, int64_t rows, int64_t width, int64_t first,
+                             ptrdiff_t pitch) const {
+  const auto* from = static_cast<const int32_t*>(sums);
+  for (int64_t row = 0; row < rows; ++row, from += kPairLanes) {
+    int32_t* to = out_.whole + first + row * pitch;
+    width == kPairLanes ? std::memcpy(to, from, kPairLanes * sizeof(int32_t))
+                        : std::memcpy(to, from, width * sizeof(int32_t));
+  }
+}
+
 [[gnu::flatten]] void Requantizer::Write(float* sums, int64_t rows, int64_t width,
                                          const float* scale, const float* shift, int64_t first,
                                          ptrdiff_t pitch) const {
@@ -163,6 +173,13 @@ Requantizer::Requantizer(const QuantizedOut& out) : out_(out) {
   if (direct_) {
     WriteBytes(sums, rows, width, writer, out_.bytes + first, pitch);
     return;
+  }
+  if (wants_whole()) {
+    for (int64_t i = 0; i < 2 * rows; ++i) {
+      const Vec real = writer.Map(Load(sums + i * kLanes), static_cast<int>(i % 2));
+      Store(sums + i * kLanes, FromBits(__builtin_convertvector(real.v, IntVec)));
+    }
+    return WriteWhole(sums, rows, width, first, pitch);
   }
   const bool in_place = out_.bytes != nullptr || width < kPairLanes || !out_.act.IsIdentity();
   const Rows reals = in_place ? Rows{sums, kPairLanes} : Rows{out_.floats + first, pitch};

@@ -45,13 +45,14 @@ struct QuantizedIn {
 };
 
 // Where results go: plus the residual if it has data, through the activation, and then to `bytes`
-// or, if that is null, to `floats`.
+// or, if that is null, to `floats`. With `whole`, the sums go there as they are.
 struct QuantizedOut {
   uint8_t* bytes = nullptr;
   float* floats = nullptr;
   Coding coding;
   Activation act;
   QuantizedIn residual{};
+  int32_t* whole = nullptr;
 };
 
 // Both give exactly what the specification does.
@@ -90,6 +91,18 @@ class Requantizer {
   // `scale`, `shift` and each row of `sums` hold kPairLanes floats. It may overwrite the sums.
   void Write(float* sums, int64_t rows, int64_t width, const float* scale, const float* shift,
              int64_t first, ptrdiff_t pitch) const;
+
+  // Then a routine whose sums a float may not hold calls WriteWhole, with rows of int32.
+  bool wants_whole() const { return out_.whole != nullptr; }
+  // Where element `first` goes if a tile can store `width` sums there as aligned vectors. Else
+  // null.
+  int32_t* DirectWhole(int64_t first, int64_t width, ptrdiff_t pitch) const {
+    if (!wants_whole() || width != kPairLanes || pitch % kLanes != 0) return nullptr;
+    int32_t* to = out_.whole + first;
+    return reinterpret_cast<uintptr_t>(to) % (4 * kLanes) == 0 ? to : nullptr;
+  }
+  void WriteWhole(const void* sums, int64_t rows, int64_t width, int64_t first,
+                  ptrdiff_t pitch) const;
 
  private:
   QuantizedOut out_;

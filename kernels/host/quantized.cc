@@ -41,6 +41,8 @@ void FillQuantized(Tensor& out, const Quantization& coding, const Activation& ac
     const double step = std::rint(value / scale) + zero;
     if (out.precision() == PRECISION(kFloat)) {
       static_cast<float*>(data)[position] = static_cast<float>(value);
+    } else if (out.precision() == PRECISION(kInt32)) {
+      static_cast<int32_t*>(data)[position] = static_cast<int32_t>(static_cast<int64_t>(value));
     } else if (out.precision() == PRECISION(kInt8)) {
       static_cast<int8_t*>(data)[position] = Narrow<int8_t>(step);
     } else {
@@ -130,6 +132,28 @@ class QuantizedMatMulCompute : public QuantizedKernel {
   }
 };
 
+class QuantizedBatchMatMulCompute : public QuantizedKernel {
+ public:
+  void Run() override {
+    const auto& p = Param<operators::QuantizedBatchMatMulParam>();
+    const Steps x(*p.X);
+    const Steps w(*p.W);
+    const int x_zero = p.x.zero();
+    FillQuantized(*p.Out, p.out, p.act, p.depth, workers(), [&](int64_t, const DDim& at) {
+      const DDim matrix = at.Slice(0, p.batch.size());
+      const int64_t n = at.back();
+      const int64_t row = Dot(matrix, p.x_batch_strides) + at[p.batch.size()] * p.depth;
+      const int64_t column = Dot(matrix, p.w_batch_strides) + n;
+      const int w_zero = p.w.zero(n);
+      int64_t sum = 0;
+      for (int64_t k = 0; k < p.depth; ++k) {
+        sum += (x[row + k] - x_zero) * (w[column + k * p.filters] - w_zero);
+      }
+      return static_cast<double>(sum) * p.ScaleOf(n) + p.BiasOf(n);
+    });
+  }
+};
+
 class QuantizedAddCompute : public QuantizedKernel {
  public:
   void Run() override {
@@ -190,6 +214,12 @@ REGISTER_LITE_KERNEL(quantized_conv_transpose, kHost, kAny, kNCHW, QuantizedConv
                      def)
     .Finalize();
 REGISTER_LITE_KERNEL(quantized_matmul, kHost, kAny, kNCHW, QuantizedMatMulCompute, def).Finalize();
+REGISTER_LITE_KERNEL(quantized_batch_matmul, kHost, kAny, kNCHW, QuantizedBatchMatMulCompute, def)
+    .Finalize();
+REGISTER_LITE_KERNEL(integer_conv, kHost, kAny, kNCHW, QuantizedConvCompute, def).Finalize();
+REGISTER_LITE_KERNEL(integer_matmul, kHost, kAny, kNCHW, QuantizedMatMulCompute, def).Finalize();
+REGISTER_LITE_KERNEL(integer_batch_matmul, kHost, kAny, kNCHW, QuantizedBatchMatMulCompute, def)
+    .Finalize();
 REGISTER_LITE_KERNEL(quantized_add, kHost, kAny, kNCHW, QuantizedAddCompute, def).Finalize();
 REGISTER_LITE_KERNEL(requantize, kHost, kAny, kNCHW, QuantizedAddCompute, def).Finalize();
 REGISTER_LITE_KERNEL(quantized_pool, kHost, kAny, kNCHW, QuantizedPoolCompute, def).Finalize();

@@ -110,7 +110,7 @@ class RingExpandDepthwise final : public SimdKernel<kPixels> {
   }
 
   void PrepareForRun() override {
-    const auto& p = Param<ExpandDepthwiseParam>();
+    const ExpandDepthwiseParam& p = Param<ExpandDepthwiseParam>();
     packed_ = Share([&] {
       const Multiplier* multiplier = MultiplierFor(&kMultiplier(), *p.expand.W, 1);
       const ExpandDepthwise algorithm(ExpandShape(p, multiplier), ConvShapeOf(p.depthwise));

@@ -120,4 +120,13 @@ REGISTER_SIMD_KERNEL(quantized_conv, kInt8, kNHWC, IntegerWinogradKernel<4>, win
     .With(IntegerWinogradKernel<4>::Configure)
     .Finalize();
 
+REGISTER_INTEGER_PRODUCTS(integer_conv, kNHWC, IntegerConvKernel);
+REGISTER_INTEGER_PRODUCTS(integer_matmul, kNCHW, IntegerMatMulKernel);
+REGISTER_SIMD_KERNEL(integer_conv, kInt8, kNHWC, IntegerWinogradKernel<2>, winograd2)
+    .With(IntegerWinogradKernel<2>::Configure)
+    .Finalize();
+REGISTER_SIMD_KERNEL(integer_conv, kInt8, kNHWC, IntegerWinogradKernel<4>, winograd4)
+    .With(IntegerWinogradKernel<4>::Configure)
+    .Finalize();
+
 }  // namespace lite::simd::inline LITE_ISA

@@ -25,6 +25,9 @@ inline void ReadFilter(const operators::QuantizedConvParam& p, int64_t filter, i
 
 template <class P>
 QuantizedOut ResultOf(const P& p) {
+  if (p.whole_sums) {
+    return {nullptr, nullptr, {}, {}, {}, p.Out->template mutable_data<int32_t>()};
+  }
   QuantizedOut out = OutOf(*p.Out, p.out, p.act);
   if constexpr (requires { p.Residual; }) {
     if (p.Residual != nullptr) out.residual = InOf(*p.Residual, p.residual);

@@ -88,17 +88,24 @@ bool HasEvenWindows(const QuantizedPoolParam& p) {
   return p.window.kernel.production() <= kMaxExactTerms;
 }
 
+void OnlyByteDepthwise(KernelBuilder& builder) {
+  builder.Packs("W")
+      .When("constant weights", HasPackableWeights<QuantizedConvParam>)
+      .When("one filter of at most 256 taps for each channel, and one or two spatial axes",
+            [](const QuantizedConvParam& p) {
+              return p.group == p.filters && p.W->dims()[1] == 1 && p.depth <= kMaxExactTaps &&
+                     p.window.rank() <= 2 && IsCompact(p.window);
+            })
+      .Cost([](const QuantizedConvParam& p) { return p.Flops() / (kLanes * 2.5); });
+}
+
 }  // namespace
 
 REGISTER_SIMD_KERNEL(quantized_conv, kInt8, kNHWC, QuantizedDepthwise, depthwise)
-    .Packs("W")
-    .When("constant weights", HasPackableWeights<QuantizedConvParam>)
-    .When("one filter of at most 256 taps for each channel, and one or two spatial axes",
-          [](const QuantizedConvParam& p) {
-            return p.group == p.filters && p.W->dims()[1] == 1 && p.depth <= kMaxExactTaps &&
-                   p.window.rank() <= 2 && IsCompact(p.window);
-          })
-    .Cost([](const QuantizedConvParam& p) { return p.Flops() / (kLanes * 2.5); })
+    .With(OnlyByteDepthwise)
+    .Finalize();
+REGISTER_SIMD_KERNEL(integer_conv, kInt8, kNHWC, QuantizedDepthwise, depthwise)
+    .With(OnlyByteDepthwise)
     .Finalize();
 REGISTER_SIMD_KERNEL(quantized_pool, kInt8, kNHWC, QuantizedPool, bytes)
     .BindInput("X", {Place{TARGET(LITE_ISA_TARGET), PRECISION(kAny), DATALAYOUT(kNHWC)}})

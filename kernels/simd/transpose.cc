@@ -60,6 +60,18 @@ class VectorLayout final : public SimdKernel<> {
   }
 };
 
+// The sums of integer_conv move as floats of the same bits.
+class SumsLayout final : public SimdKernel<DATALAYOUT(kNCHW), PRECISION(kAny)> {
+ public:
+  void Run() override {
+    const auto& p = Param<LayoutParam>();
+    const DDim& dims = p.X->dims();
+    TransposeStack({dims[0], dims.count(2), dims[1]},
+                   {static_cast<const float*>(p.X->raw_data()), dims[1]},
+                   {static_cast<float*>(p.Out->mutable_raw_data()), dims.count(2)}, workers());
+  }
+};
+
 // 8-bit images change layout only at the edges of a model, so plain loops do.
 class ByteLayout final : public SimdKernel<DATALAYOUT(kNCHW), PRECISION(kAny)> {
  public:
@@ -129,6 +141,11 @@ REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, ByteLayout, bytes_to_nhwc)
 REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, ByteLayout, bytes_to_nchw)
     .With(&ConvertsTo<false>)
     .Precisions(SetOf(PRECISION(kInt8), PRECISION(kUInt8)))
+    .BindInput("X", {kAnyChannelsLast})
+    .Finalize();
+REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, SumsLayout, sums_to_nchw)
+    .With(&ConvertsTo<false>)
+    .Precisions(SetOf(PRECISION(kInt32)))
     .BindInput("X", {kAnyChannelsLast})
     .Finalize();
 REGISTER_SIMD_KERNEL(layout, kAny, kNCHW, SameBytes<LayoutParam>, view_as_nhwc)

@@ -34,6 +34,8 @@ std::string OperandName(const std::vector<Slot>& slots, size_t position) {
 int64_t FindPoison(const Tensor& tensor, Poison poison) {
   const size_t size = SizeOf(tensor.precision());
   if (size < sizeof(Poison)) return -1;
+  // As an int32 the reference's poison is -107942, which a sum of products may well be.
+  if (poison == Poison::kReferenceOutput && tensor.precision() == PRECISION(kInt32)) return -1;
   const auto* bytes = static_cast<const std::byte*>(tensor.raw_data());
   const std::array pattern = {poison, poison};
   for (int64_t i = 0; i < tensor.numel(); ++i) {

@@ -41,7 +41,7 @@ void AddOutCoding(Case& c) {
   AddBytes(c, {}, DrawByteType(c)).Constant();
 }
 
-REGISTER_LITE_CASES(quantized_matmul, "quantized_matmul") {
+REGISTER_LITE_CASES(quantized_matmul, "quantized_matmul integer_matmul") {
   const int64_t depth = c.Chance(0.05) ? 2100 : DrawChannels(c);
   const int64_t filters = DrawChannels(c);
   const bool transposed = c.Chance(0.5);
@@ -50,6 +50,23 @@ REGISTER_LITE_CASES(quantized_matmul, "quantized_matmul") {
   c.Attr("transpose_y", transposed);
   AddQuantizedProduct(c, x, transposed ? DDim{filters, depth} : DDim{depth, filters}, filters,
                       filters, depth);
+}
+
+REGISTER_LITE_CASES(byte_matrices, "quantized_batch_matmul integer_batch_matmul") {
+  const int64_t depth = c.Chance(0.05) ? 2100 : DrawChannels(c);
+  const int64_t filters = DrawChannels(c);
+  DDim x = c.Chance(0.5) ? DDim() : DDim{c.Int(1, 3), c.Int(1, 2)};
+  DDim w = x;
+  DDim& narrowed = c.Chance(0.5) ? x : w;
+  narrowed = DrawBroadcast(c, narrowed);
+  x.Append(DDim{c.Size(0, c.Chance(0.1) ? 300 : 20), depth});
+  w.Append(DDim{depth, filters});
+  AddQuantizedProduct(c, x, w, filters, filters, depth);
+}
+
+REGISTER_LITE_CASES(byte_table, "lookup") {
+  AddBytes(c, c.Shape(c.Int(0, 4)), DrawByteType(c));
+  AddBytes(c, {256}, DrawByteType(c));
 }
 
 REGISTER_LITE_CASES(quantized_add, "quantized_add requantize") {
@@ -77,21 +94,25 @@ REGISTER_LITE_CASES(per_tensor, "quantize dequantize") {
 void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t scales,
                          int64_t depth, const DDim& residual) {
   // Without scales the output is the integer sums themselves, which must be exact.
-  const bool bare = c.Chance(0.3);
+  const bool whole = c.op().starts_with("integer_");
+  const bool bare = whole || c.Chance(0.3);
+  const auto add_scales = [&](const DDim& dims, double size) {
+    if (!whole) bare ? c.Absent() : AddScales(c, dims, size);
+  };
   const PrecisionType x_type = DrawByteType(c);
   const PrecisionType w_type = c.Chance(0.2) ? PRECISION(kUInt8) : PRECISION(kInt8);
   const DDim each = c.Chance(0.5) ? DDim{scales} : DDim();
   AddBytes(c, x, x_type);
-  bare ? c.Absent() : AddScales(c, {}, 0.02);
+  add_scales({}, 0.02);
   AddBytes(c, {}, x_type).Constant(c.Chance(0.7));
   const double middle = w_type == PRECISION(kInt8) ? 0 : 128;
-  InputSpec& weights = AddBytes(c, w, w_type).Constant();
+  InputSpec& weights = AddBytes(c, w, w_type).Constant(!c.op().ends_with("batch_matmul"));
   if (c.Chance(0.5)) {  // Two products fit 16 bits up to 64, and above that only for some pairs.
     const double most = c.Pick({64, 65, 70, 80});
     const int64_t end = c.Index(most > 65 ? 2 : 4);
     weights.Range(middle + (end == 2 ? most : -most), middle + (end == 3 ? -most : most));
   }
-  bare ? c.Absent() : AddScales(c, each, 0.01 / std::sqrt(std::max<double>(depth, 1)));
+  add_scales(each, 0.01 / std::sqrt(std::max<double>(depth, 1)));
   if (c.Chance(0.3)) {
     AddBytes(c, each, w_type).Constant();
   } else {

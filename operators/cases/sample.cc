@@ -46,15 +46,48 @@ REGISTER_LITE_CASES(affine_grid, "affine_grid") {
   c.Attr("align_corners", c.Chance(0.5));
 }
 
-REGISTER_LITE_CASES(taps, "deform_conv col2im max_unpool") {
+REGISTER_LITE_CASES(deform_conv, "deform_conv") {
+  const int64_t groups = c.Pick({1, 1, 2, 3});
+  const int64_t offset_groups = c.Pick({1, 1, 2, 4});
+  const int64_t channels = offset_groups * c.Int(1, 12);  // Of a group.
+  const int64_t filters = groups * c.Int(1, 30);
+  const int64_t batch = c.Size(0, 2);
+  DDim x = {batch, groups * channels};
+  DDim w = {filters, channels};
+  DDim planes = {batch, offset_groups};
+  const int64_t stride = c.Int(1, 2);
+  const int64_t dilation = c.Int(1, 2);
+  const int64_t pad = c.Int(0, 2);
+  for (int axis = 0; axis < 2; ++axis) {
+    w.push_back(c.Int(1, 3));
+    const int64_t extent = (w.back() - 1) * dilation + 1;
+    x.push_back(extent + c.Size(0, 9));
+    planes.push_back((x.back() + 2 * pad - extent) / stride + 1);
+    planes[1] *= w.back();
+  }
+  DDim offsets = planes;
+  offsets[1] *= 2;
+  c.Input(x);
+  c.Input(w).Range(-0.2, 0.2).Constant(c.Chance(0.8));
+  c.Input(offsets).Range(-3, 3).Holes(c.Chance(0.2));
+  if (c.Chance(0.7)) {
+    c.Input({filters});
+  } else {
+    c.Absent();
+  }
+  if (c.Chance(0.5)) c.Input(planes);
+  c.Attr("group", groups);
+  c.Attr("offset_group", offset_groups);
+  c.Attr("strides", Ints(2, stride));
+  c.Attr("dilations", Ints(2, dilation));
+  c.Attr("pads", Ints(4, pad));
+}
+
+REGISTER_LITE_CASES(taps, "col2im max_unpool") {
   const int64_t channels = c.Int(1, 5);
   const int64_t height = c.Size(1, 7);
   const int64_t width = c.Size(1, 7);
-  if (c.op() == "deform_conv") {
-    c.Input({1, channels, height + 1, width + 1});
-    c.Input({c.Int(1, 9), channels, 2, 2}).Constant();
-    c.Input({1, 8, height, width});
-  } else if (c.op() == "col2im") {
+  if (c.op() == "col2im") {
     c.Input({1, channels * 4, height * width});
     c.GivenInts({height + 1, width + 1});
     c.GivenInts({2, 2});

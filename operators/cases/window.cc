@@ -156,7 +156,7 @@ void AddConv(Case& c, const WindowCase& window, const ConvChannels& channels) {
   window.SetAttributes(c);
   c.Attr("group", channels.groups);
   const DDim result = window.auto_pad ? DDim() : Joined({batch, out}, window.OutputFor(input));
-  if (c.op() == "quantized_conv") {
+  if (c.op() != "conv") {
     AddQuantizedProduct(c, x, w, out, out, w.count(1), result);
     return;
   }
@@ -165,7 +165,7 @@ void AddConv(Case& c, const WindowCase& window, const ConvChannels& channels) {
   AddEpilogue(c, out, result);
 }
 
-REGISTER_LITE_CASES(pointwise, "conv quantized_conv") {
+REGISTER_LITE_CASES(pointwise, "conv quantized_conv integer_conv") {
   const int64_t rank = c.Pick({2, 2, 1, 3});
   const Ints ones(rank, 1);
   const WindowCase window{ones, Ints(rank, c.Chance(0.25) ? 2 : 1), ones, Ints(2 * rank, 0)};
@@ -198,19 +198,19 @@ REGISTER_LITE_CASES(expand_depthwise, "expand_depthwise") {
   AddEpilogue(c, channels.out, {});
 }
 
-REGISTER_LITE_CASES(three_by_three, "conv quantized_conv") {
+REGISTER_LITE_CASES(three_by_three, "conv quantized_conv integer_conv") {
   const WindowCase window = SquareWindow(c, 3, c.Chance(0.2) ? 2 : 1);
   AddConv(c, window, c.Chance(0.15) ? AnyChannels(c) : DenseChannels(c));
 }
 
-REGISTER_LITE_CASES(depthwise, "conv quantized_conv") {
+REGISTER_LITE_CASES(depthwise, "conv quantized_conv integer_conv") {
   const int64_t size = c.Pick({3, 3, 5, 7});
   const WindowCase window =
       c.Chance(0.3) ? AnyWindow(c, c.Int(1, 3)) : SquareWindow(c, size, c.Int(1, 2));
   AddConv(c, window, {DrawChannels(c), 1, c.Chance(0.1) ? c.Int(2, 3) : 1});
 }
 
-REGISTER_LITE_CASES(stem, "conv quantized_conv") {
+REGISTER_LITE_CASES(stem, "conv quantized_conv integer_conv") {
   const int64_t size = c.Pick({3, 3, 5, 7, 4, 6, 16});
   const WindowCase window = SquareWindow(c, size, c.Chance(0.2) ? size : c.Int(1, 2));
   AddConv(c, window, {1, c.Int(1, 4), DrawChannels(c)});
@@ -223,7 +223,13 @@ REGISTER_LITE_CASES(waveform, "conv") {
   AddConv(c, window, DenseChannels(c));
 }
 
-REGISTER_LITE_CASES(any_conv, "conv quantized_conv") {
+// Most of its taps lie in the padding.
+REGISTER_LITE_CASES(atrous, "conv") {
+  const int64_t rate = c.Int(4, 24);
+  AddConv(c, {{3, 3}, {1, 1}, {rate, rate}, Ints(4, rate)}, DenseChannels(c));
+}
+
+REGISTER_LITE_CASES(any_conv, "conv quantized_conv integer_conv") {
   WindowCase window = AnyWindow(c, c.Pick({2, 2, 1, 1, 3}));
   if (c.Chance(0.2)) DrawAutoPad(c, window);
   AddConv(c, window, AnyChannels(c));

@@ -62,8 +62,14 @@ const Node* Dequantized(const Editor& editor, ValueId id, PrecisionType to = PRE
              : nullptr;
 }
 
+// That of a quantize, which gives an 8-bit operator's output its type.
+ValueId ZeroPointOf(Editor& editor, const Node& quantize) {
+  if (quantize.input(2) != kNoValue) return quantize.input(2);
+  return editor.AddConstant(Tensor(editor.facts(quantize.outputs[0]).precision, {}));
+}
+
 // Rewrites `node` as the 8-bit form of `product`, if both operands of that are dequantised to
-// `type`.
+// `type`. Any but float32 asks for the sums as they are.
 bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& product,
                              PrecisionType type) {
   const Node* x = Dequantized(editor, product.inputs[0], type);
@@ -85,6 +91,11 @@ bool RewriteAsIntegerProduct(Editor& editor, const Node& node, const Node& produ
   Attributes attributes = product.attributes;
   attributes.Erase("alpha");
   attributes.Erase("transpose_x");
+  if (type != PRECISION(kFloat)) {
+    editor.Rewrite(node, "integer_" + product.op,
+                   {x->input(0), x->input(2), w->input(0), w->input(2)}, attributes);
+    return true;
+  }
   editor.Rewrite(node, "quantized_" + product.op,
                  {x->input(0), x->input(1), x->input(2), w->input(0), w->input(1), w->input(2),
                   product.input(2)},
@@ -125,24 +136,71 @@ bool DequantizedOperands(Editor& editor, const Node& node) {
   return RewriteAsIntegerProduct(editor, node, node, PRECISION(kFloat));
 }
 
-// MatMulInteger sums in int32, and ConvInteger in float64 with a cast to int32.
-bool IntegerSumsAsFloats(Editor& editor, const Node& node) {
-  if (editor.facts(node.outputs[0]).precision != PRECISION(kFloat) ||
-      editor.facts(node.inputs[0]).precision != PRECISION(kInt32)) {
-    return false;
+// X, XScale, XZero, W, WScale and WZero, if `product` is a bare matmul of matrices that are
+// dequantised to `type`.
+std::optional<std::vector<ValueId>> ByteMatrices(const Editor& editor, const Node* product,
+                                                 PrecisionType type) {
+  if (product == nullptr || product->op != "matmul" || product->inputs.size() != 2) {
+    return std::nullopt;
   }
-  const Node* cast = editor.SoleProducer(node.inputs[0], "cast");
-  const Node* product = cast != nullptr ? editor.SoleProducer(cast->inputs[0], "conv")
-                                        : editor.SoleProducer(node.inputs[0], "matmul");
+  const MatMulParam p = AsMatMul(*product);
+  const Node* x = Dequantized(editor, product->inputs[0], type);
+  const Node* w = editor.Producer(product->inputs[1], "dequantize");
+  const ValueInfo& right = editor.facts(product->inputs[1]);
+  if (x == nullptr || w == nullptr || p.transpose_x || p.transpose_y || p.alpha != 1 ||
+      !p.act.IsIdentity() || right.precision != type ||
+      std::min(editor.facts(product->inputs[0]).rank(), right.rank()) < 2 ||
+      !HasPlainCoding(editor, *w, w->inputs[0], right.rank() - 1, right.size(-1).number_or(1))) {
+    return std::nullopt;
+  }
+  return {{x->input(0), x->input(1), x->input(2), w->input(0), w->input(1), w->input(2)}};
+}
+
+// A product of two activations, from bytes to bytes. One that ends in floats may be attention's.
+bool QuantizedActivationProduct(Editor& editor, const Node& node) {
+  const Node* product = editor.SoleProducer(node.inputs[0]);
+  std::optional<std::vector<ValueId>> inputs = ByteMatrices(editor, product, PRECISION(kFloat));
+  if (!inputs || !HasPlainCoding(editor, node, node.outputs[0])) return false;
+  inputs->insert(inputs->end(), {kNoValue, node.input(1), ZeroPointOf(editor, node)});
+  editor.Rewrite(node, "quantized_batch_matmul", *inputs);
+  return true;
+}
+
+// MatMulInteger sums in int32, and ConvInteger in float64 with a cast to int32.
+bool IntegerSums(Editor& editor, const Node& node) {
+  const Node* product = node.op == "cast" ? editor.SoleProducer(node.inputs[0], "conv") : &node;
   const auto is_unscaled = [&](ValueId id) {
     const Node* operand = editor.Producer(id, "dequantize");
     return operand != nullptr && operand->input(1) == kNoValue;
   };
-  return product != nullptr && product->inputs.size() == 2 &&
-         FusedActivation(*product).IsIdentity() &&
-         std::ranges::all_of(product->inputs, is_unscaled) &&
-         RewriteAsIntegerProduct(editor, node, *product,
-                                 cast != nullptr ? PRECISION(kFP64) : PRECISION(kInt32));
+  if (editor.facts(node.outputs[0]).precision != PRECISION(kInt32) || product == nullptr ||
+      product->inputs.size() != 2 || !std::ranges::all_of(product->inputs, is_unscaled) ||
+      !FusedActivation(*product).IsIdentity()) {
+    return false;
+  }
+  const PrecisionType type = product == &node ? PRECISION(kInt32) : PRECISION(kFP64);
+  if (RewriteAsIntegerProduct(editor, node, *product, type)) return true;
+  const std::optional<std::vector<ValueId>> in = ByteMatrices(editor, product, type);
+  if (!in) return false;
+  editor.Rewrite(node, "integer_batch_matmul",
+                 {(*in)[kValues], (*in)[kValueZero], (*in)[kWeights], (*in)[kWeightZero]});
+  return true;
+}
+
+// The product with constant weights that alone makes a value of int32.
+const Node* SumsOfWeights(const Editor& editor, ValueId id) {
+  const Node* node = editor.SoleProducer(id);
+  return node != nullptr && IsOneOf(node->op, {"integer_conv", "integer_matmul"}) ? node : nullptr;
+}
+
+bool IntegerSumsAsFloats(Editor& editor, const Node& node) {
+  const Node* sums = SumsOfWeights(editor, node.inputs[0]);
+  if (sums == nullptr || editor.facts(node.outputs[0]).precision != PRECISION(kFloat)) return false;
+  editor.Rewrite(node, sums->op == "integer_conv" ? "quantized_conv" : "quantized_matmul",
+                 {sums->input(0), kNoValue, sums->input(1), sums->input(2), kNoValue,
+                  sums->input(3), kNoValue},
+                 Attributes(sums->attributes));
+  return true;
 }
 
 // Some quantisers add the bias to those sums as int32. As floats, the pass above finds the sums.
@@ -152,12 +210,7 @@ bool IntegerBiasAsFloats(Editor& editor, const Node& node) {
       editor.facts(node.inputs[0]).precision != PRECISION(kInt32)) {
     return false;
   }
-  const Node* cast = editor.SoleProducer(add->inputs[0], "cast");
-  const Node* product = editor.SoleProducer(cast != nullptr ? cast->inputs[0] : add->inputs[0]);
-  if (product == nullptr || !IsProduct(*product) ||
-      editor.Producer(product->inputs[0], "dequantize") == nullptr) {
-    return false;
-  }
+  if (SumsOfWeights(editor, add->inputs[0]) == nullptr) return false;
   std::vector<ValueId> inputs = add->inputs;
   for (ValueId& id : inputs) id = editor.Add("cast", {id}, {{"to", "float32"}});
   editor.Rewrite(node, "add", inputs, add->attributes);
@@ -317,17 +370,12 @@ bool QuantizeBeforeMove(Editor& editor, const Node& node) {
 }
 
 bool QuantizedResult(Editor& editor, const Node& node) {
-  const PrecisionType type = editor.facts(node.outputs[0]).precision;
   if (!HasPlainCoding(editor, node, node.outputs[0])) return false;
   const ValueId scale = node.input(1);
-  // It gives an 8-bit operator's output its type.
-  const auto zero = [&] {
-    return node.input(2) != kNoValue ? node.input(2) : editor.AddConstant(Tensor(type, {}));
-  };
   if (const Node* product = OpenProduct(editor, node.inputs[0])) {
     std::vector<ValueId> inputs = ProductInputs(*product);
     inputs[kOutScale] = scale;
-    inputs[kOutZero] = zero();
+    inputs[kOutZero] = ZeroPointOf(editor, node);
     editor.Merge(node, *product, inputs, product->attributes);
     return true;
   }
@@ -337,7 +385,7 @@ bool QuantizedResult(Editor& editor, const Node& node) {
   const ValueId source = act ? last->inputs[0] : node.inputs[0];
   const Attributes attributes = WithActivation({}, act.value_or(Activation()));
   const auto with = [&](const Node& x) {
-    return std::vector{x.input(0), x.input(1), x.input(2), scale, zero()};
+    return std::vector{x.input(0), x.input(1), x.input(2), scale, ZeroPointOf(editor, node)};
   };
   if (const Node* x = Dequantized(editor, source)) {
     if (!act && HaveSameCoding(editor, *x, node)) {
@@ -375,6 +423,10 @@ REGISTER_LITE_PASS(whole_weights_as_bytes, kQuantize, WholeWeightsAsBytes)
     .On({"conv", "conv_transpose", "matmul"})
     .Finalize();
 REGISTER_LITE_PASS(scaled_steps, kQuantize, ScaledSteps).On({"mul"}).Finalize();
+REGISTER_LITE_PASS(quantized_activation_product, kQuantize, QuantizedActivationProduct)
+    .On({"quantize"})
+    .Finalize();
+REGISTER_LITE_PASS(integer_sums, kQuantize, IntegerSums).On({"matmul", "cast"}).Finalize();
 REGISTER_LITE_PASS(integer_sums_as_floats, kQuantize, IntegerSumsAsFloats).On({"cast"}).Finalize();
 REGISTER_LITE_PASS(integer_bias_as_floats, kQuantize, IntegerBiasAsFloats).On({"cast"}).Finalize();
 REGISTER_LITE_PASS(dynamic_scales, kQuantize, DynamicScales).On({"mul"}).Finalize();

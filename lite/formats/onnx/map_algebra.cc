@@ -53,7 +53,8 @@ bool MapEinsumToMatMul(NodeImporter& node, const std::string& a, const std::stri
   const bool fits = IsDistinctLetters(a) && IsDistinctLetters(b) && IsDistinctLetters(result) &&
                     kept.size() == result.size() && LettersOf(kept, result) == kept &&
                     !summed.empty() && !result.empty() && std::max(a.size(), b.size()) < kMaxRank;
-  if (!fits) return false;
+  // With a vector on either side there is nothing to pack, unless it is weights.
+  if (!fits || ((rows.empty() || columns.empty()) && node.constant(1) == nullptr)) return false;
 
   const int64_t lead = std::ssize(batch);
   const ValueId x = ReorderLetters(node, node.input(0), a, batch + rows + summed);
