@@ -98,6 +98,7 @@ class IntegerMatMulRun {
       const int zero = job_.w_zero(own) + job_.w.coding.flip();
       less_[i] = static_cast<int16_t>(dot_.size == 2 ? zero : 128);
       zeros_[i / kLanes][i % kLanes] = zero - less_[i];
+      if (requantizer.wants_whole()) continue;
       const FilterScaling real = job_.scaling(own);
       scales_[i] = requantizer.Scale(real.scale);
       shifts_[i] = requantizer.Shift(real.shift);
@@ -112,19 +113,23 @@ class IntegerMatMulRun {
     const int64_t pitch = job_.pitch;
     const int64_t step = dot_.step;
     const uint8_t* from = job_.w.data + column;
+    const bool whole_width = width_ == kPairLanes;
+    auto* panel = reinterpret_cast<Weight*>(panel_);
     uint8_t blank[kPairLanes];
     int16_t less[kPairLanes];
     for (int i = 0; i < kPairLanes; ++i) blank[i] = (less[i] = less_[i]) ^ flip;
     for (int64_t start = 0; start < depth; start += step) {
-      Weight* to = reinterpret_cast<Weight*>(panel_) + start * kPairLanes;
+      Weight* to = panel + start * kPairLanes;
       for (int64_t k = start; k < start + step; k += kLane, to += kLanes * kLane) {
         uint8_t rows[kLane][kPairLanes];
-        Unroll<kLane>([&](auto j) {
-          const bool inside = k + j < depth;
-          const bool whole = inside && width_ == kPairLanes;
-          std::memcpy(rows[j], whole ? from + (k + j) * pitch : blank, kPairLanes);
-          if (inside && !whole) std::memcpy(rows[j], from + (k + j) * pitch, width_);
-        });
+        if (whole_width && k + kLane <= depth) [[likely]] {
+          Unroll<kLane>([&](auto j) { std::memcpy(rows[j], from + (k + j) * pitch, kPairLanes); });
+        } else {
+          for (int j = 0; j < kLane; ++j) {
+            std::memcpy(rows[j], blank, kPairLanes);
+            if (k + j < depth) std::memcpy(rows[j], from + (k + j) * pitch, width_);
+          }
+        }
         Weight turns[kPairLanes * kLane];
         for (int i = 0; i < kPairLanes; ++i) {
           Unroll<kLane>([&](auto j) {
