@@ -34,6 +34,12 @@ add_custom_target(oarlock_generated DEPENDS ${generated}/lite/formats/oar/schema
 set(oarlock_boxes "")
 set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 
+# These mostly wait for memory, so a third copy is not worth its size. AVX2's kernels serve instead.
+set(oarlock_not_for_avx512 axis_filter box_copy cast_rows element_math element_rows fold movement
+                           plane_sampler quantize_channels ranking resize_axes sample_planes)
+list(JOIN oarlock_not_for_avx512 "|" oarlock_not_for_avx512)
+set(oarlock_not_for_avx512 "/simd/(${oarlock_not_for_avx512})[.]cc$")
+
 # oarlock_add_box(NAME LEVEL [INTERNAL] FOLDERS folder... [DEFINE macro...] [OPTIONS flag...]
 #                 [USES target...])
 #
@@ -42,6 +48,9 @@ function(oarlock_add_box name level)
   cmake_parse_arguments(PARSE_ARGV 2 box "INTERNAL" "" "FOLDERS;DEFINE;OPTIONS;USES")
   oarlock_glob(sources ${box_FOLDERS})
   list(FILTER sources EXCLUDE REGEX "/(lite/api/python|operators/cases)/")
+  if(name MATCHES "_avx512$")
+    list(FILTER sources EXCLUDE REGEX ${oarlock_not_for_avx512})
+  endif()
   if(NOT sources)
     return()
   endif()

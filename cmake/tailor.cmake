@@ -36,6 +36,16 @@ set(glue conv matmul pool product)
 list(TRANSFORM glue REPLACE "(.+)" "kernels/simd/\\1.cc")
 set_source_files_properties(${glue} PROPERTIES COMPILE_OPTIONS -Os SKIP_PRECOMPILE_HEADERS ON)
 
+# Gold imports the math functions even of code that it drops, so these are built only if needed.
+if(NOT OARLOCK_TAILOR_PLUGIN AND NOT kept MATCHES "/elements_")
+  set_source_files_properties(backends/simd/element_math.cc backends/simd/element_rows.cc
+                              kernels/simd/element_rows.cc PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+if(NOT OARLOCK_TAILOR_PLUGIN AND NOT kept MATCHES "grid_sample|affine_grid|col2im")
+  set_source_files_properties(backends/simd/plane_sampler.cc kernels/simd/sample_planes.cc
+                              PROPERTIES HEADER_FILE_ONLY ON)
+endif()
+
 foreach(box IN LISTS oarlock_boxes)
   # The linker may drop only what is not exported.
   if(NOT box MATCHES "_(core|graph|api)$")

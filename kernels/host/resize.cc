@@ -5,6 +5,7 @@
 #include <cstring>
 #include <utility>
 
+#include "kernels/common/resize_taps.h"
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
 #include "operators/axis_split.h"
@@ -20,23 +21,6 @@ bool Extrapolates(const ResizeParam& p, int axis, int64_t position) {
   if (p.coordinate_transformation_mode != ResizeParam::Transform::kTfCropAndResize) return false;
   const double source = p.Source(axis, position);
   return !(source >= 0 && source <= static_cast<double>(p.plan[axis].input - 1));
-}
-
-// Calls visit(input position, weight) for each sample of an output position. The weights have yet
-// to be divided by their sum.
-void ForEachResizeTap(const ResizeParam& p, int axis, int64_t position,
-                      FunctionRef<void(int64_t, double)> visit) {
-  const bool cubic = p.mode == ResizeParam::Mode::kCubic;
-  const double source = p.Source(axis, position);
-  const double squeeze = p.antialias ? std::min(p.plan[axis].scale, 1.0) : 1;
-  const double radius = (cubic ? 2 : 1) / squeeze;
-  const auto last = static_cast<int64_t>(std::floor(source + radius));
-  for (auto i = static_cast<int64_t>(std::ceil(source - radius)); i <= last; ++i) {
-    const double distance = std::abs(static_cast<double>(i) - source) * squeeze;
-    const double weight = cubic ? operators::CubicWeight(distance, p.cubic_coeff_a) : 1 - distance;
-    const int64_t inside = std::clamp<int64_t>(i, 0, p.plan[axis].input - 1);
-    if (weight != 0 && (inside == i || !p.exclude_outside)) visit(inside, weight);
-  }
 }
 
 class ResizeCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {

@@ -23,7 +23,7 @@ class SoftmaxCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
       const int64_t end = begin + p.split.size * step;
       int64_t top = begin;
       for (int64_t i = begin; i < end; i += step) {
-        if (x[i] > x[top]) top = i;
+        if (x[i] > x[top] || (std::isnan(x[i]) && !std::isnan(x[top]))) top = i;
       }
       const double max = x[top];
       // The sum less the largest's own term of 1, beside which the others could vanish.

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstring>
+#include <type_traits>
 
 #include "backends/simd/channel.h"
 #include "kernels/simd/kernel.h"
@@ -40,10 +41,16 @@ void CopyCut(const void* from, int64_t from_pitch, void* to, int64_t to_pitch, c
              Workers& workers) {
   if (from == to || part.bytes == 0) return;
   workers.ForRanges(part.rows, part.bytes / 4, [&](int64_t row, int64_t end, int /*worker*/) {
-    for (; row < end; ++row) {
-      std::memcpy(static_cast<std::byte*>(to) + row * to_pitch,
-                  static_cast<const std::byte*>(from) + row * from_pitch, part.bytes);
-    }
+    const auto copy = [&, to, from, to_pitch, from_pitch](auto bytes) {
+      for (int64_t r = row; r < end; ++r) {
+        std::memcpy(static_cast<std::byte*>(to) + r * to_pitch,
+                    static_cast<const std::byte*>(from) + r * from_pitch, bytes);
+      }
+    };
+    // A column of coordinates is too narrow to pay for a call in each row.
+    if (part.bytes == 4) return copy(std::integral_constant<size_t, 4>());
+    if (part.bytes == 8) return copy(std::integral_constant<size_t, 8>());
+    copy(part.bytes);
   });
 }
 

@@ -64,13 +64,20 @@ void RunReduction(const ReduceParam& p, const AxisSplit& split, ConstRows in, bo
   if (p.kind == kL2) std::ranges::transform(out, out.begin(), [](float x) { return std::sqrt(x); });
 }
 
+// Lines that fill no vector go element by element, and a short row costs as much as a long one.
+template <class P, int kCycles>
+double CyclesOverLines(const P& p) {
+  const bool narrow = p.split.inner == 1 ? p.split.size < 16 : p.split.inner < kLanes;
+  return CyclesOverX<P, kCycles>(p) * (narrow ? 2 * kLanes : 1);
+}
+
 class PlainReduce : public SimdKernel<> {
  public:
   static void Configure(KernelBuilder& kernel) {
     kernel
         .When("adjacent axes that are not empty",
               [](const ReduceParam& p) { return p.adjacent && p.split.size > 0; })
-        .Cost(CyclesOverX<ReduceParam, 1>);
+        .Cost(CyclesOverLines<ReduceParam, 1>);
   }
 
   void Run() override {
@@ -139,7 +146,7 @@ class PlainArgReduce : public SimdKernel<> {
         .When(
             "the first index, below 2^24",
             [](const ArgReduceParam& p) { return !p.select_last_index && p.split.size <= 1 << 24; })
-        .Cost(CyclesOverX<ArgReduceParam, 3>);
+        .Cost(CyclesOverLines<ArgReduceParam, 3>);
   }
 
   void Run() override { RunArgReduction(Param<ArgReduceParam>(), workers()); }

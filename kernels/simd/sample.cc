@@ -94,6 +94,10 @@ REGISTER_SIMD_KERNEL(grid_sample, kFloat, kNHWC, BilinearGridSample, pixels)
           })
     .Strided("X")
     .Strided("Out")
+    .Cost([](const GridSampleParam& p) {
+      return static_cast<double>(100 * PixelCount(*p.Out)) +
+             8 * static_cast<double>(p.Out->numel()) / kLanes;
+    })
     .Finalize();
 REGISTER_SIMD_KERNEL(roi_align, kFloat, kNHWC, AveragingRoiAlign, pixels)
     .When("the mode avg",

@@ -92,6 +92,19 @@ REGISTER_LITE_CASES(cast, "cast") {
   c.Exact();
 }
 
+// Floats that round, saturate or are no numbers, to and from the types that models mix.
+REGISTER_LITE_CASES(hard_cast, "cast") {
+  const bool from_float = c.Chance(0.7);
+  const PrecisionType other =
+      c.Pick({PRECISION(kFP16), PRECISION(kUInt8), PRECISION(kInt8), PRECISION(kInt16),
+              PRECISION(kInt32), PRECISION(kInt64), PRECISION(kBool), PRECISION(kFP64)});
+  const double bound = c.Pick({300.0, 1e-4, 7e4, 5e9});
+  InputSpec& x = c.Input(AnyShape(c)).Type(from_float ? PRECISION(kFloat) : other);
+  if (from_float || other == PRECISION(kFP16)) x.Range(-bound, bound).Extremes(c.Chance(0.5));
+  c.Attr("to", ToString(from_float ? other : PRECISION(kFloat)));
+  c.Exact();
+}
+
 REGISTER_LITE_CASES(channel_affine, "channel_affine") {
   const int64_t channels = DrawChannels(c);
   c.Input(DrawImage(c, channels, c.Pick({2, 2, 1, 0, 3})));

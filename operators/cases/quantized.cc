@@ -89,6 +89,20 @@ REGISTER_LITE_CASES(per_tensor, "quantize dequantize") {
   c.Exact();
 }
 
+REGISTER_LITE_CASES(per_axis, "quantize dequantize") {
+  const PrecisionType type = DrawByteType(c);
+  const int64_t channels = c.Int(2, 9);
+  const DDim dims = DrawImage(c, channels, c.Int(1, 2));
+  if (c.op() == "quantize") {
+    c.Input(dims).Type(PRECISION(kFloat));
+  } else {
+    AddBytes(c, dims, type);
+  }
+  AddScales(c, {channels}, 0.02);
+  AddBytes(c, {channels}, type);
+  c.Exact();
+}
+
 }  // namespace
 
 void AddQuantizedProduct(Case& c, const DDim& x, const DDim& w, int64_t filters, int64_t scales,

@@ -1,5 +1,7 @@
 // Reductions, softmax and normalisations.
 
+#include <algorithm>
+
 #include "operators/cases/common.h"
 
 namespace lite::check {
@@ -32,8 +34,17 @@ REGISTER_LITE_CASES(reduce,
   if (c.op() == "reduce_sum") c.Tolerance(1e-4);
 }
 
+// The statistics of a batch norm.
+REGISTER_LITE_CASES(all_but_channels, "reduce_sum reduce_mean reduce_max reduce_min reduce_l2") {
+  c.Input({c.Size(1, 3), c.Size(1, 5), c.Size(1, 4), c.Size(20, 70)});
+  c.Attr("axes", Ints{0, 2, 3});
+  if (c.op() == "reduce_sum") c.Tolerance(1e-4);
+}
+
 REGISTER_LITE_CASES(pick, "arg_max arg_min cum_sum cum_prod cum_log_sum_exp top_k") {
-  const DDim dims = c.Shape(c.Int(1, 3), 300);
+  // A running product of thousands of terms would leave the range of a float.
+  const bool long_rows = c.op() != "cum_prod" && c.Chance(0.2);
+  const DDim dims = long_rows ? DDim{c.Size(1, 3), c.Size(500, 1500)} : c.Shape(c.Int(1, 3), 300);
   const int64_t axis = c.Axis(dims.rank());
   c.Input(dims).Extremes(c.Chance(0.3));
   if (c.op().starts_with("cum")) {
@@ -44,7 +55,8 @@ REGISTER_LITE_CASES(pick, "arg_max arg_min cum_sum cum_prod cum_log_sum_exp top_
   }
   c.Attr("axis", axis);
   if (c.op() == "top_k") {
-    c.GivenInts({c.Size(0, dims[NormalizeAxis(axis, dims.rank())])});
+    const int64_t size = dims[NormalizeAxis(axis, dims.rank())];
+    c.GivenInts({c.Size(0, c.Chance(0.5) ? size : std::min<int64_t>(size, 50))});
     c.Attr("largest", c.Chance(0.5));
     c.Outputs(2);
   } else {
@@ -56,7 +68,7 @@ REGISTER_LITE_CASES(pick, "arg_max arg_min cum_sum cum_prod cum_log_sum_exp top_
 REGISTER_LITE_CASES(softmax, "softmax log_softmax hardmax") {
   const DDim dims = ShapeToNormalize(c);
   const double bound = c.Pick({2, 20, 200});
-  c.Input(dims).Range(-bound, bound).Extremes(c.op() == "softmax" && c.Chance(0.1));
+  c.Input(dims).Range(-bound, bound).Extremes(c.op() != "log_softmax" && c.Chance(0.1));
   c.Attr("axis", c.layout() == DATALAYOUT(kNHWC) ? 1 : c.Axis(dims.rank()));
   c.Attr("flatten", c.Chance(0.2));
   c.Attr("clipped", c.Chance(0.3));

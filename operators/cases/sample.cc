@@ -1,8 +1,18 @@
 // Resampling, detection and signal processing.
 
+#include <string_view>
+
 #include "operators/cases/common.h"
 
 namespace lite::check {
+namespace {
+
+// A blend of integers that lies halfway between two rounds either way, by the error of its weights.
+void AllowForTies(Case& c, std::string_view mode) {
+  if (!HasReals(c) && mode != "nearest") c.Tolerance(0, 1);
+}
+
+}  // namespace
 
 REGISTER_LITE_CASES(resize, "resize") {
   const int64_t channels = DrawChannels(c);
@@ -20,7 +30,9 @@ REGISTER_LITE_CASES(resize, "resize") {
     c.Absent();
     c.GivenInts(sizes);
   }
-  c.Attr("mode", c.Pick({"nearest", "linear", "linear", "nearest", "cubic"}));
+  const std::string_view mode = c.Pick({"nearest", "linear", "linear", "nearest", "cubic"});
+  c.Attr("mode", mode);
+  AllowForTies(c, mode);
   c.Attr("coordinate_transformation_mode",
          c.Pick({"asymmetric", "half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
                  "align_corners", "tf_half_pixel_for_nn"}));
@@ -30,10 +42,30 @@ REGISTER_LITE_CASES(resize, "resize") {
   c.Attr("paddle_sampling", c.Chance(0.2));
 }
 
-REGISTER_LITE_CASES(grid_sample, "grid_sample") {
-  const DDim dims = DrawImage(c, c.Int(1, 20), 2);
+// Any axes may change, as in a picture whose channels come last.
+REGISTER_LITE_CASES(resize_any_axes, "resize") {
+  const DDim dims = c.Shape(c.Int(1, 4), 20);
   c.Input(dims);
-  c.Input({dims[0], c.Size(1, 9), c.Size(1, 9), 2}).Type(PRECISION(kFloat)).Extremes(c.Chance(0.1));
+  c.Absent();
+  c.Absent();
+  Ints sizes = dims.Vectorize();
+  for (int64_t& size : sizes) size = c.Chance(0.5) ? c.Size(1, 12) : size;
+  c.GivenInts(sizes);
+  const std::string_view mode = c.Pick({"linear", "nearest", "cubic"});
+  c.Attr("mode", mode);
+  c.Attr("antialias", c.Chance(0.3));
+  c.Attr("exclude_outside", c.Chance(0.3));
+  AllowForTies(c, mode);
+}
+
+REGISTER_LITE_CASES(grid_sample, "grid_sample") {
+  const bool volume = c.Chance(0.2);
+  const DDim dims = DrawImage(c, c.Int(1, 20), volume ? 3 : 2);
+  c.Input(dims);
+  DDim grid = {dims[0], c.Size(1, 9), c.Size(1, 9)};
+  grid.Append(volume ? DDim{c.Size(1, 3), 3} : DDim{2});
+  const double bound = c.Pick({2, 1, 6});
+  c.Input(grid).Type(PRECISION(kFloat)).Range(-bound, bound).Extremes(c.Chance(0.1));
   c.Attr("mode", c.Pick({"linear", "nearest", "cubic"}));
   c.Attr("padding_mode", c.Pick({"zeros", "border", "reflection"}));
   c.Attr("align_corners", c.Chance(0.5));
@@ -97,6 +129,22 @@ REGISTER_LITE_CASES(taps, "col2im max_unpool") {
     c.Input(dims).Type(PRECISION(kInt64)).Range(0, static_cast<double>(dims.production()));
     c.Attr("kernel_shape", Ints{2, 2});
   }
+}
+
+REGISTER_LITE_CASES(spaced_blocks, "col2im") {
+  const int64_t stride = c.Int(1, 3);
+  const int64_t pad = c.Int(0, 2);
+  const int64_t dilation = c.Int(1, 2);
+  const Ints blocks = {c.Size(3, 6), c.Size(3, 20)};
+  const auto side = [&](int64_t count) {
+    return (count - 1) * stride + 2 * dilation + 1 - 2 * pad;
+  };
+  c.Input({c.Size(1, 2), 9 * c.Int(1, 3), blocks[0] * blocks[1]});
+  c.GivenInts({side(blocks[0]), side(blocks[1])});
+  c.GivenInts({3, 3});
+  c.Attr("strides", Ints{stride});
+  c.Attr("pads", Ints{pad});
+  c.Attr("dilations", Ints{dilation});
 }
 
 REGISTER_LITE_CASES(roi, "roi_align roi_pool") {

@@ -180,6 +180,21 @@ def test_explain_shows_fusions_picks_and_rejections():
     assert ": its place is not among the valid ones" in printed
 
 
+def test_explain_and_the_profile_mark_plain_reference_kernels():
+    nodes = [
+        helper.make_node("Shape", ["x"], ["shape"]),
+        helper.make_node("Flatten", ["x"], ["flat"]),
+        helper.make_node("Relu", ["flat"], ["positive"]),
+        helper.make_node("Det", ["positive"], ["y"]),
+    ]
+    model = save("model.onnx", make_model(nodes, {"x": (np.float32, ["n", 2, 2])}, ["y", "shape"]))
+    for command, flag in [("explain", "--brief"), ("bench", "--profile")]:
+        lines = call(command, model, flag, "--input_shape=4,2,2").splitlines()
+        marked = [line for line in lines if "(plain reference)" in line]
+        assert marked
+        assert all("det/host/" in line for line in marked)
+
+
 def test_explain_shows_which_steps_work_in_place():
     nodes = [helper.make_node("Sin", ["x"], ["t"]), helper.make_node("Cos", ["t"], ["y"])]
     model = save("model.onnx", make_model(nodes, {"x": (np.float32, [8])}, ["y"]))

@@ -66,6 +66,7 @@ Json ProfileAsJson(const Profile& profile) {
     Json& node = nodes.emplace_back();
     node["name"] = step.name;
     node["kernel"] = step.kernel->FullName();
+    node["reference"] = step.reference;
     node["shapes"] = step.shapes;
     node["median_ms"] = step.median;
     node["gflops"] = GigaFlops(step.flops, step.median);
@@ -79,6 +80,7 @@ void PrintProfile(const Profile& profile) {
     int nodes = 0;
     double time = 0;
     double flops = 0;
+    bool reference = false;
   };
   std::vector<Sum> sums;
   double total = 0;
@@ -88,6 +90,7 @@ void PrintProfile(const Profile& profile) {
     ++sum->nodes;
     sum->time += step.median;
     sum->flops += step.flops;
+    sum->reference = sum->reference || step.reference;
     total += step.median;
   }
   std::ranges::sort(sums, std::greater(), &Sum::time);
@@ -96,15 +99,16 @@ void PrintProfile(const Profile& profile) {
   Table nodes(3);
   nodes.Add({"ms", "%", "GFLOP/s", "kernel", "shapes", "node"});
   for (const StepProfile& step : profile.steps) {
-    nodes.Add({Fixed(step.median, 4), share(step.median),
-               Fixed(GigaFlops(step.flops, step.median), 1), step.kernel->FullName(), step.shapes,
-               step.name});
+    nodes.Add(
+        {Fixed(step.median, 4), share(step.median), Fixed(GigaFlops(step.flops, step.median), 1),
+         step.kernel->FullName() + (step.reference ? kReferenceMark : ""), step.shapes, step.name});
   }
   Table kernels(4);
   kernels.Add({"ms", "%", "GFLOP/s", "nodes", "kernel"});
   for (const Sum& sum : sums) {
     kernels.Add({Fixed(sum.time, 4), share(sum.time), Fixed(GigaFlops(sum.flops, sum.time), 1),
-                 StrCat(sum.nodes), sum.kernel->FullName()});
+                 StrCat(sum.nodes),
+                 sum.kernel->FullName() + (sum.reference ? kReferenceMark : "")});
   }
   Print(nodes, "\n", kernels, "\n");
 }

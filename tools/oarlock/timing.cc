@@ -32,6 +32,7 @@ class Profiler : public StepObserver {
     if (added) {
       profile_.steps.push_back(
           {event.name, event.node, &event.kernel, {}, 0, std::vector<double>(runs_)});
+      profile_.steps.back().reference = IsPlainReference(event.kernel);
     }
     open_.push_back({entry->second, stopwatch_.Milliseconds()});
   }
@@ -70,6 +71,11 @@ class Profiler : public StepObserver {
 
 }  // namespace
 
+bool IsPlainReference(const KernelInfo& kernel) {
+  return kernel.builtin && kernel.place.target == TARGET(kHost) &&
+         kernel.aliasing != Aliasing::kView && kernel.op != "io_copy";
+}
+
 double Quantile(std::vector<double> samples, double fraction) {
   std::ranges::sort(samples);
   const double position = fraction * static_cast<double>(samples.size() - 1);
@@ -79,8 +85,15 @@ double Quantile(std::vector<double> samples, double fraction) {
 }
 
 Profile ProfileRuns(Predictor& predictor, int runs) {
-  return ProfileRuns([&](StepObserver* observer) { predictor.set_observer(observer); },
-                     [&] { predictor.Run(); }, runs);
+  Profile profile = ProfileRuns([&](StepObserver* observer) { predictor.set_observer(observer); },
+                                [&] { predictor.Run(); }, runs);
+  for (const StepReport& report : predictor.Explain()) {
+    if (!report.per_shape) continue;
+    for (StepProfile& step : profile.steps) {
+      if (step.node == report.node && step.name == report.name) step.reference = false;
+    }
+  }
+  return profile;
 }
 
 Profile ProfileRuns(FunctionRef<void(StepObserver*)> observe, FunctionRef<void()> run, int runs) {

@@ -24,6 +24,11 @@ class Stopwatch {
 // Interpolates between the two nearest of the samples, of which there must be some.
 double Quantile(std::vector<double> samples, double fraction);
 
+// Whether a kernel is a plain reference that does work: a built-in host kernel, but for views and
+// copies to a device. `explain` and the profile mark the steps that run one in every run.
+bool IsPlainReference(const KernelInfo& kernel);
+inline constexpr const char* kReferenceMark = " (plain reference)";
+
 // One kernel of one node, over all the profiled runs.
 struct StepProfile {
   std::string name;
@@ -33,6 +38,7 @@ struct StepProfile {
   double flops = 0;           // In one run of the model, as are the times.
   std::vector<double> times;  // Milliseconds, without the steps of its subgraphs.
   double median = 0;
+  bool reference = false;
 };
 
 // One call of a kernel.

@@ -8,6 +8,7 @@
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/text.h"
+#include "tools/oarlock/timing.h"
 
 DEFINE_bool(dot, false, "Prints a Graphviz graph: pipe it to `dot -Tsvg`.");
 DEFINE_bool(brief, false, "Prints one line for each node.");
@@ -41,8 +42,10 @@ std::string Title(const StepReport& step) {
                 step.per_shape ? " (runs only when a shape changes)" : "");
 }
 
-std::string KernelText(const KernelInfo& kernel) {
-  return StrCat(kernel.FullName(), kernel.builtin ? "" : StrCat(" (from ", kernel.file, ")"));
+std::string KernelText(const StepReport& step) {
+  const KernelInfo& kernel = *step.kernel;
+  return StrCat(kernel.FullName(), kernel.builtin ? "" : StrCat(" (from ", kernel.file, ")"),
+                IsPlainReference(kernel) && !step.per_shape ? kReferenceMark : "");
 }
 
 void PrintStep(const StepReport& step) {
@@ -53,7 +56,7 @@ void PrintStep(const StepReport& step) {
     if (input.overwritten)
       Print("  in place  ", step.outputs[0].slot, " overwrites ", input.slot, "\n");
   }
-  Print("  picked    ", KernelText(*step.kernel), "\n");
+  Print("  picked    ", KernelText(step), "\n");
   for (const auto& [kernel, reason] : step.rejected) {
     Print("  rejected  ", kernel->FullName(), ": ", reason, "\n");
   }
@@ -71,7 +74,7 @@ void PrintSteps(const std::vector<StepReport>& steps) {
   int on_host = 0;
   for (const StepReport& step : steps) {
     if (FLAGS_brief) {
-      lines.Add({KernelText(*step.kernel), Title(step)});
+      lines.Add({KernelText(step), Title(step)});
     } else {
       PrintStep(step);
     }
@@ -127,7 +130,7 @@ void PrintDot(const Graph& graph, const std::vector<StepReport>& steps) {
     const StepReport& step = steps[i];
     std::vector<std::string> lines = {Title(step)};
     for (const std::string& fused : step.fused) lines.push_back("+ " + fused);
-    lines.push_back(KernelText(*step.kernel));
+    lines.push_back(KernelText(step));
     Print("  step", i, " [fillcolor=", ColorOf(step), ", ", DotLabel(lines), "];\n");
     for (const StepReport::Operand& input : step.inputs) {
       const auto producer = producers.find(input.name);
