@@ -104,6 +104,14 @@ if(NOT OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-tree-ter)
 endif()
 
+# These only hand a Param to a backend routine, once in a run.
+if(NOT CMAKE_UNITY_BUILD)
+  set(glue conv half matmul pool product)
+  list(TRANSFORM glue REPLACE "(.+)" "kernels/simd/\\1.cc")
+  set_source_files_properties(${glue} PROPERTIES
+    COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os> SKIP_PRECOMPILE_HEADERS ON)
+endif()
+
 # Code that runs while a model loads is compiled for size.
 set(framework_level -O2)
 if(OARLOCK_TAILOR_LIST)

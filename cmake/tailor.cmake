@@ -31,11 +31,6 @@ endif()
 list(TRANSFORM unexported REPLACE "(.+)" "lite/\\1.cc")
 set_property(SOURCE ${unexported} APPEND PROPERTY COMPILE_OPTIONS -fvisibility=hidden)
 
-# These only hand a Param to a backend routine, once in a run.
-set(glue conv matmul pool product)
-list(TRANSFORM glue REPLACE "(.+)" "kernels/simd/\\1.cc")
-set_source_files_properties(${glue} PROPERTIES COMPILE_OPTIONS -Os SKIP_PRECOMPILE_HEADERS ON)
-
 # Gold imports the math functions even of code that it drops, so these are built only if needed.
 if(NOT OARLOCK_TAILOR_PLUGIN AND NOT kept MATCHES "/elements_")
   set_source_files_properties(backends/simd/element_math.cc backends/simd/element_rows.cc
