@@ -180,6 +180,25 @@ std::optional<Rotation> RotationOf(const TransposeParam& p) {
   return Rotation{kept, moved};
 }
 
+class VectorTranspose final : public SimdKernel<> {
+ public:
+  void Run() override {
+    const auto& p = Param<TransposeParam>();
+    const auto [kept, moved] = *RotationOf(p);
+    const DDim& dims = p.X->dims();
+    const MatrixStack stack{dims.count(0, kept), dims.count(kept, kept + moved),
+                            dims.count(kept + moved)};
+    TransposeStack(stack, {p.X->data<float>(), stack.columns},
+                   {p.Out->mutable_data<float>(), stack.rows}, workers());
+  }
+};
+
+REGISTER_SIMD_KERNEL(transpose, kFloat, kNCHW, VectorTranspose, matrices)
+    .When("to swap two groups of axes at the end",
+          [](const TransposeParam& p) { return RotationOf(p).has_value(); })
+    .Cost([](const TransposeParam& p) { return 0.6 * static_cast<double>(p.X->numel()); })
+    .Finalize();
+
 // A model that is channels-last itself wraps its convolutions in these two, which cost nothing.
 REGISTER_SIMD_KERNEL(transpose, kAny, kNCHW, SameBytes<TransposeParam>, view_as_nhwc)
     .When("to move the last axis to 1",
