@@ -196,7 +196,7 @@ class VectorTranspose final : public SimdKernel<> {
 REGISTER_SIMD_KERNEL(transpose, kFloat, kNCHW, VectorTranspose, matrices)
     .When("to swap two groups of axes at the end",
           [](const TransposeParam& p) { return RotationOf(p).has_value(); })
-    .Cost([](const TransposeParam& p) { return 0.6 * static_cast<double>(p.X->numel()); })
+    .Cost([](const TransposeParam& p) { return 0.5 * static_cast<double>(p.X->numel()); })
     .Finalize();
 
 // A model that is channels-last itself wraps its convolutions in these two, which cost nothing.
