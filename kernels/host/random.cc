@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <memory>
+#include <mutex>
 #include <numbers>
 #include <random>
 
@@ -19,23 +21,41 @@ class RandomKernel : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   void PrepareForRun() override {
     const int64_t given = Param<P>().seed;
     const uint64_t seed = given >= 0 ? given : context().seed();
-    engine_.seed(static_cast<uint32_t>(seed ^ seed >> 32));
+    stream_ = Share([&] {
+      auto stream = std::make_unique<Stream>();
+      stream->engine.seed(static_cast<uint32_t>(seed ^ seed >> 32));
+      return stream;
+    });
+  }
+
+  void Run() final {
+    const std::scoped_lock lock((*stream_)->mutex);
+    Draw();
   }
 
  protected:
+  virtual void Draw() = 0;
+
   // In [0, 1), with 53 random bits.
   double Uniform() {
-    const auto high = static_cast<double>(engine_() >> 5);
-    return (high * 0x1p26 + static_cast<double>(engine_() >> 6)) * 0x1p-53;
+    std::mt19937& engine = (*stream_)->engine;
+    const auto high = static_cast<double>(engine() >> 5);
+    return (high * 0x1p26 + static_cast<double>(engine() >> 6)) * 0x1p-53;
   }
 
  private:
-  std::mt19937 engine_;
+  // It outlives the kernel and serves all clones, so that no run repeats another's numbers.
+  struct Stream {
+    std::mt19937 engine;
+    std::recursive_mutex mutex;  // A signal's handler may run the model in the middle of a draw.
+  };
+
+  std::shared_ptr<const std::unique_ptr<Stream>> stream_;
 };
 
 class RandomCompute : public RandomKernel<operators::RandomParam> {
  public:
-  void Run() override {
+  void Draw() override {
     const auto& p = Param<operators::RandomParam>();
     const RealsOut out(p.Out);
     // Leaves only the bits that the type holds, so that no draw is rounded up to 1.
@@ -63,7 +83,7 @@ class MultinomialCompute : public RandomKernel<operators::MultinomialParam> {
     RequestScratch(CheckedMul(Param<operators::MultinomialParam>().X->dims()[1], sizeof(double)));
   }
 
-  void Run() override {
+  void Draw() override {
     const auto& p = Param<operators::MultinomialParam>();
     const Reals x(p.X);
     int64_t* out = p.Out->mutable_data<int64_t>();
@@ -84,7 +104,7 @@ class MultinomialCompute : public RandomKernel<operators::MultinomialParam> {
 
 class DropoutCompute : public RandomKernel<operators::DropoutParam> {
  public:
-  void Run() override {
+  void Draw() override {
     const auto& p = Param<operators::DropoutParam>();
     const Reals x(p.X);
     const RealsOut out(p.Out), mask(p.Mask);

@@ -59,6 +59,7 @@ struct Predictor::Impl {
         program(std::move(model), environment, settings.fresh_outputs),
         outputs(signature.outputs.size()) {
     if (kKeepsServing) CountRunsIn(std::make_shared<std::atomic<int>>());
+    environment.adapts = settings.adapts;
     if (settings.external_workspace) program.arena().UseExternal({});
     bool all_known = true;
     for (size_t i = 0; i < signature.inputs.size(); ++i) {
@@ -211,7 +212,7 @@ struct Predictor::Impl {
                   "CopyFrom");
     }
     CheckInputs();
-    if (kKeepsOpenShapes && settings.adapts) ShrinkIfIdle();
+    if (kKeepsOpenShapes && environment.adapts) ShrinkIfIdle();
     const ThreadPool::Awake awake(environment.pool);
     environment.StartRun({"the run", timeout});
     const auto check = [&] { environment.CheckCancelled(); };
@@ -304,7 +305,7 @@ void Predictor::Run(FunctionRef<void()> poll) {
 #endif
 
 void Predictor::ShrinkMemory() {
-  if (kKeepsOpenShapes) impl_->ShrinkMemory();
+  if (kKeepsOpenShapes && impl_->environment.adapts) impl_->ShrinkMemory();
 }
 
 const std::vector<TensorInfo>& Predictor::inputs() const { return impl_->signature.inputs; }
@@ -368,6 +369,7 @@ int64_t Predictor::workspace_bytes() const { return impl_->program.arena().neede
 
 void Predictor::SetWorkspace(std::span<std::byte> memory) {
   impl_->program.arena().UseExternal(memory);
+  impl_->environment.adapts = false;  // Another kernel might need more than there is.
   impl_->InvalidateOutputs();
 }
 

@@ -91,7 +91,13 @@ KernelRegistry::Kernels KernelRegistry::Create(std::string_view op) const {
 KernelRegistry::Kernels KernelRegistry::Create(std::string_view op, TargetType target,
                                                PrecisionType precision,
                                                DataLayoutType layout) const {
-  return KernelsAt(op, {{target, precision, layout}});
+  Kernels kernels = KernelsAt(op, {{target, precision, layout}});
+  // A kernel for any type may have named some.
+  std::erase_if(kernels, [&](const auto& kernel) {
+    return precision != PRECISION(kAny) && kernel->precision() == PRECISION(kAny) &&
+           (kernel->info().precisions & SetOf(precision)) == 0;
+  });
+  return kernels;
 }
 // NOLINTEND(readability-convert-member-functions-to-static)
 

@@ -172,7 +172,7 @@ class Compiler {
     step->Connect(inputs, outputs);
     std::vector<Verdict> verdicts = Rank(*step, node < 0);
     if (node >= 0) {
-      if (kKeepsOpenShapes) model_.Reconsider(node, step->op());
+      if (kKeepsOpenShapes && environment_.adapts) model_.Reconsider(node, step->op());
       if (kConvertsPrecisions && EmitOtherForm(*step, verdicts)) return;
       model_.Promote(node, verdicts);
     }

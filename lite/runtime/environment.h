@@ -25,6 +25,8 @@ struct Environment {
   Budget budget;
   int max_rank;
   uint64_t seed;
+  // Whether kernels and memory follow the sizes of the inputs, for want of a plan made ahead.
+  bool adapts = false;
   StepObserver* observer = nullptr;
 };
 

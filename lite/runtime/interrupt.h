@@ -3,6 +3,7 @@
 #include <atomic>
 #include <chrono>
 
+#include "lite/core/denormals.h"
 #include "lite/core/error.h"
 #include "lite/core/function_ref.h"
 #include "lite/runtime/optional_parts.h"
@@ -54,6 +55,7 @@ class Interrupt {
   }
   void CheckAndPoll() {
     if (kKeepsServing && poll_ != nullptr && std::chrono::steady_clock::now() > next_poll_) {
+      const DenormalScope keep(Denormals::kKeep);
       (*poll_)();
       set_poll(poll_);
     }

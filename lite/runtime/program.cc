@@ -69,8 +69,6 @@ void Program::KeepInPlace(size_t output, size_t input) {
 
 void Program::Discard(Segment& segment) {
   for (const auto& [id, value] : segment.code.outputs) results_[id] = &values_[id];
-  // Or the new kernels would draw the same random numbers again.
-  if (kKeepsOpenShapes && segment.compiled) ++environment_.seed;
   segment.compiled = false;
   segment.plan = {};
   segment.code = {};
@@ -117,7 +115,8 @@ void Program::Update(Segment& segment) {
 
   segment.updated = 0;  // So that an error below leaves it stale.
   const auto refresh = [&](const auto& step) { return step->Refresh(now_); };
-  const bool follows = kKeepsOpenShapes && segment.model_changes != model_->changes();
+  const bool follows =
+      kKeepsOpenShapes && environment_.adapts && segment.model_changes != model_->changes();
   if (!segment.compiled || follows || !std::ranges::all_of(segment.code.steps, refresh)) {
     Compile(segment);
   }
@@ -170,7 +169,7 @@ void Program::ReleaseMemory() {
       values_[id].fresh = false;
     }
   }
-  if (!arena_.external()) arena_ = {};
+  arena_ = {};
   input_copy_ = {};
   model_->ForgetSizes();
 }

@@ -159,7 +159,9 @@ bool Step::Refresh(Revision now) {
   inferred_ = 0;  // So that an error below leaves it stale.
   Infer();
   if (!runner_->Fits()) return false;
-  if (kKeepsOpenShapes && std::isfinite(outgrown_at_) && op_.Flops() >= outgrown_at_) return false;
+  if (kKeepsOpenShapes && environment_.adapts && std::isfinite(outgrown_at_) &&
+      op_.Flops() >= outgrown_at_)
+    return false;
   if (overwritten_ >= 0 && !info().CanOverwrite(op_, overwritten_)) return false;
   PublishChanges(now);
   return true;

@@ -131,10 +131,14 @@ TEST(PortedKernel, AnOutputThatSharesItsInputsDataOutlivesThatInput) {
 TEST(ByHand, AFamilysParamTakesItsKindFromTheOperator) {
   const Tensor x = F32({2}, {5, -3});
   Tensor out;
-  for (const auto& kernel : KernelRegistry::Global().Create("mul")) {
-    kernel->SetParam(operators::BinaryParam{.X = &x, .Y = &x, .Out = &out});
-    kernel->Launch();
-    EXPECT_TRUE(Same(out, F32({2}, {25, 9}))) << kernel->name();
+  for (const TargetType target : AvailableTargets()) {
+    const auto kernels = KernelRegistry::Global().Create("mul", target, PRECISION(kFloat));
+    EXPECT_FALSE(kernels.empty());
+    for (const auto& kernel : kernels) {
+      kernel->SetParam(operators::BinaryParam{.X = &x, .Y = &x, .Out = &out});
+      kernel->Launch();
+      EXPECT_TRUE(Same(out, F32({2}, {25, 9}))) << kernel->name();
+    }
   }
   const auto leaky = HostKernel("leaky_relu");
   auto param = leaky->DefaultParam<operators::ActivationParam>();

@@ -275,6 +275,8 @@ def test_ctrl_c_ends_a_run_and_a_handler_that_does_not_raise_does_not():
 
     def handle(number, frame):
         seen.append(session.run(None, {"steps": 1, "x": len(seen)})[0])
+        with pytest.raises(oarlock.InvalidError, match="handler"):
+            session.explain()
         if len(seen) == 2:
             signal.default_int_handler(number, frame)
         Timer(0.05, os.kill, [os.getpid(), signal.SIGINT]).start()
@@ -297,6 +299,16 @@ def test_a_timeout_ends_one_long_reference_kernel():
     session = InferenceSession(model, valid_targets=["host"])
     with pytest.raises(oarlock.CancelledError):
         session.run(None, {"x": np.zeros(1 << 24, np.float32)}, timeout=2e-3)
+
+
+@pytest.mark.parametrize("seed", [{}, {"seed": 3.0}])
+def test_random_numbers_go_on_after_shrinking_and_in_clones(seed):
+    node = helper.make_node("RandomUniformLike", ["x"], ["y"], **seed)
+    model = make_model([node], {"x": (np.float32, ["rows", 2])}, ["y"])
+    plain, session = (InferenceSession(model, seed=1) for _ in range(2))
+    for runner in (session, session, session.clone(), session):
+        np.testing.assert_array_equal(runner.run(None, {"x": A}), plain.run(None, {"x": A}))
+        session.shrink_memory()
 
 
 def test_a_timeout_ends_loading():

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "lite/api/predictor.h"
@@ -32,10 +33,11 @@ class Runners {
   struct Runner {
     std::shared_ptr<Predictor> predictor;
     bool busy = false;
+    std::thread::id user;
     uint64_t last_run = 0;
   };
 
-  void Use(const std::shared_ptr<Runner>& runner, FunctionRef<void(Predictor&)> work);
+  void Use(Runner& runner, std::unique_lock<std::mutex> lock, FunctionRef<void(Predictor&)> work);
   void DropClonesIdleFor(uint64_t runs);
 
   std::shared_ptr<Runner> first_;
@@ -43,6 +45,7 @@ class Runners {
   std::condition_variable freed_;
   std::vector<std::shared_ptr<Runner>> all_;
   uint64_t runs_ = 0;
+  uint64_t cancels_ = 0;
 };
 
 }  // namespace lite::python

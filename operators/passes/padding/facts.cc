@@ -86,7 +86,7 @@ Facts::Facts(const Graph& graph)
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (node.inputs[i] == kNoValue) continue;
       readers_[node.inputs[i]].push_back(&node);
-      from_inputs |= from_inputs_[node.inputs[i]] && !InputSlot(node, i).data_unused;
+      if (from_inputs_[node.inputs[i]]) from_inputs |= !InputSlot(node, i).data_unused;
     }
     for (const ValueId id : node.outputs) {
       if (id == kNoValue) continue;
