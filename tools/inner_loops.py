@@ -232,10 +232,8 @@ def slow_half_tiles(library: Path, machine: Machine) -> list[str]:
             gain = speeds[0] / speeds[1]
             title = f"{namespace} {name} on {core}"
             share = speeds[0] / peak
-            print(
-                f"  {title:<44}{speeds[0]:5.1f} {speeds[1]:5.1f} {gain:5.2f}x"
-                f"{share:5.0%} of the bare products{spills:>3} spills"
-            )
+            line = f"  {title:<44}{speeds[0]:5.1f} {speeds[1]:5.1f} {gain:5.2f}x{spills:>3} spills"
+            print(line if goal else f"{line}{share:5.0%} of the bare products")
             if spills or gain < goal or (goal == 0 and share < 0.85):
                 missed.append(title)
     return missed

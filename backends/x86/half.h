@@ -18,7 +18,7 @@ namespace lite::simd::inline LITE_ISA {
 
 // Each lane multiplies two numbers of a row by its own two, with Format::Add.
 template <class Format>
-struct TwoPerLane {
+struct TwoPerLane {  // NOLINT(*-crtp-constructor-accessibility): it is never constructed.
   static constexpr int kStep = 2;
   static constexpr int kDepthUnit = 4;
   static constexpr int kRowsTogether = 1;
@@ -61,7 +61,7 @@ struct TwoPerLane {
 constexpr int PackedPair(int i) { return i % (kLanes / 2) / 2 * 4 + i / (kLanes / 2) * 2 + i % 2; }
 
 template <class Format>
-struct WholeNumbers : TwoPerLane<Format> {
+struct WholeNumbers : TwoPerLane<Format> {  // NOLINT(*-crtp-constructor-accessibility)
   static constexpr HalfRange kRange = kInt16Range;
 
   static ShortVec Narrow(Vec a, Vec b) {

@@ -80,7 +80,8 @@ inline NativeInts RoundToInts(Vec a) {
 #ifdef OARLOCK_ISA_AVX512_EMULATED
   IntVec ints;
   for (int i = 0; i < kLanes; ++i) {
-    ints[i] = __builtin_fabsf(a.v[i]) < 0x1p31F ? __builtin_irintf(a.v[i]) : INT32_MIN;
+    ints[i] = __builtin_fabsf(a.v[i]) < 0x1p31F ? static_cast<int32_t>(__builtin_rintf(a.v[i]))
+                                                : INT32_MIN;
   }
   return reinterpret_cast<NativeInts>(ints);
 #else

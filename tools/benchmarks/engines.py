@@ -13,10 +13,10 @@ Array = NDArray[Any]
 Run = Callable[[], Array]
 
 
-def load_oarlock(model: Path, x: Array, threads: int, precision: str = "float32") -> Run:
+def load_oarlock(model: Path, x: Array, threads: int, **options: Any) -> Run:
     import oarlock
 
-    session = oarlock.InferenceSession(model, threads=threads, precision=precision)
+    session = oarlock.InferenceSession(model, threads=threads, **options)
     feeds = {session.get_inputs()[0].name: x}
     return lambda: session.run(None, feeds)[0]
 

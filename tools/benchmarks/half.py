@@ -1,6 +1,6 @@
 """Times precision="half" in turns with float32 and with OpenVINO as it comes.
 
-An error is the largest difference from ONNX Runtime's float32 result, as a share of its largest value.
+An error is the largest difference from ONNX Runtime's float32 result, over its largest value.
 """
 
 import argparse

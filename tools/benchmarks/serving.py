@@ -50,9 +50,7 @@ def after_a_large_input(session: oarlock.InferenceSession) -> None:
     most = resident_mb()
     for _ in range(300):
         small()
-    print(
-        f"  MB before, after a large run, after 300 small: {before:.0f} {most:.0f} {resident_mb():.0f}"
-    )
+    print(f"  {before:.0f} MB, {most:.0f} after a large run, {resident_mb():.0f} after 300 small")
 
 
 def beside_a_long_run(session: oarlock.InferenceSession) -> None:
@@ -68,9 +66,7 @@ def beside_a_long_run(session: oarlock.InferenceSession) -> None:
         time.sleep(0.2)
         beside = statistics.median(warm_ms(small) for _ in range(20))
         done.set()
-    print(
-        f"  a short run takes {alone:.1f} ms alone, and {beside / alone:.2f}x that beside a long one"
-    )
+    print(f"  a short run: {alone:.1f} ms alone, {beside / alone:.2f}x that beside a long one")
 
 
 def stopping(session: oarlock.InferenceSession) -> None:
