@@ -40,6 +40,7 @@ bool LosesAt(int64_t least, int64_t most, const Graph& graph, const Node& node, 
     inputs[0] = &resized;
     std::vector<Tensor> results(op.outputs().size());
     std::vector<Tensor*> outputs;
+    outputs.reserve(results.size());
     for (size_t i = 0; i < results.size(); ++i) {
       outputs.push_back(op.outputs()[i] != nullptr ? &results[i] : nullptr);
     }

@@ -103,7 +103,7 @@ nb::object ToArray(const Tensor& tensor) {
   const nb::capsule owner(kept.release(), [](void* pointer) noexcept {
     std::default_delete<Tensor>()(static_cast<Tensor*>(pointer));
   });
-  const nb::object array =
+  nb::object array =
       nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, type->dtype())
           .cast();
   if (tensor.precision() != PRECISION(kBF16)) return array;
