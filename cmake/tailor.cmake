@@ -19,9 +19,11 @@ set(formats format placeholder oar/checksum oar/migrate oar/narrow_weights oar/r
 list(TRANSFORM formats REPLACE "(.+)" "lite/formats/\\1.cc")
 set_target_properties(oarlock_formats PROPERTIES SOURCES "${formats}")
 
-# An application needs none of these, so the linker may drop what the runtime itself does not call.
-set(unexported core/case_registry core/deferred core/denormals core/device core/kernel_registry core/kernel_runner
-               core/kernel_selection core/logging core/names core/stop core/value_info
+# An application needs none of these, but for the definitions that are marked visible, so the linker
+# may drop what the runtime itself does not call.
+set(unexported core/case_registry core/deferred core/denormals core/device core/kernel_info
+               core/kernel_registry core/kernel_runner core/kernel_selection core/logging core/names
+               core/operator core/stop core/value_info
                graph/editor graph/infer graph/optimize graph/padding graph/pass)
 # With one's own kernels inside, neither does it need the means to register them.
 if(OARLOCK_TAILOR_PLUGIN)

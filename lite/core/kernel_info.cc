@@ -55,7 +55,9 @@ std::string RejectsType(const KernelInfo& kernel, const Slot& slot, const Tensor
 
 }  // namespace
 
-std::string KernelInfo::FullName() const { return StrCat(op, "/", place, "/", alias); }
+[[gnu::visibility("default")]] std::string KernelInfo::FullName() const {
+  return StrCat(op, "/", place, "/", alias);
+}
 
 Place KernelInfo::PlaceOf(const Slot& slot, bool output) const {
   if (slot.data_unused) return {place.target};

@@ -94,7 +94,7 @@ void Operator::InferShape() {
   }
 }
 
-double Operator::Flops() const {
+[[gnu::visibility("default")]] double Operator::Flops() const {
   if (info_->flops != nullptr) return info_->flops(param_.get());
   double elements = 0;
   for (const Tensor* output : outputs_) {
@@ -122,7 +122,7 @@ std::string Operator::DescribeInputs() const {
   return text;
 }
 
-void* Operator::ParamOfType(const std::type_info& type) const {
+[[gnu::visibility("default")]] void* Operator::ParamOfType(const std::type_info& type) const {
   // By name too: each instruction set's copy of a plugin's file has its own copy of a local type.
   const std::type_info& own = *info_->param_type;
   LITE_ENSURE(type == own || std::strcmp(type.name(), own.name()) == 0, "the Param of ",
