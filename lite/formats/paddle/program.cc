@@ -6,6 +6,7 @@ namespace lite::paddle {
 namespace {
 
 constexpr int64_t kDenseTensorKind = 7;
+constexpr int64_t kTensorArrayKind = 13;
 
 PrecisionType FindPrecision(int64_t code) {
   constexpr std::pair<int, PrecisionType> kCodes[] = {
@@ -18,7 +19,7 @@ PrecisionType FindPrecision(int64_t code) {
   return PRECISION(kAny);
 }
 
-void ReadVariable(ProtoReader reader, Program& program) {
+void ReadVariable(ProtoReader reader, Block& block) {
   std::string name;
   Variable variable;
   int64_t kind = -1;
@@ -29,14 +30,15 @@ void ReadVariable(ProtoReader reader, Program& program) {
     if (reader.field() != 2) continue;
     for (ProtoReader type = reader.Message(); type.Next();) {
       if (type.field() == 1) kind = type.Int();
-      if (type.field() != 3) continue;
+      if (type.field() != 3 && type.field() != 4) continue;  // A tensor, or an array of them.
       for (ProtoReader dense = type.Message(); dense.Next();) {
         if (dense.field() == 1) variable = ReadTensorDesc(dense.Message());
       }
     }
   }
   variable.is_weight = persistable && kind == kDenseTensorKind;
-  program.variables[name] = variable;
+  variable.is_array = kind == kTensorArrayKind;
+  block.variables[name] = variable;
 }
 
 Argument ReadSlot(ProtoReader reader) {
@@ -48,7 +50,7 @@ Argument ReadSlot(ProtoReader reader) {
   return slot;
 }
 
-Argument ReadAttribute(ProtoReader reader) {
+Argument ReadAttribute(ProtoReader reader, Ints& blocks) {
   Argument attribute;
   std::vector<int64_t> integers;
   std::vector<float> floats;
@@ -78,6 +80,10 @@ Argument ReadAttribute(ProtoReader reader) {
       case 8:  // strings, which only bookkeeping uses.
         attribute.text = reader.String();
         break;
+      case 12:  // block_idx
+      case 14:  // blocks_idx
+        reader.AppendTo(blocks);
+        break;
       case 17:  // var_name
       case 18:  // vars_name
         attribute.variables.emplace_back(reader.String());
@@ -104,7 +110,8 @@ Operation ReadOperation(ProtoReader reader) {
     if (reader.field() == 1) operation.inputs.push_back(ReadSlot(reader.Message()));
     if (reader.field() == 2) operation.outputs.push_back(ReadSlot(reader.Message()));
     if (reader.field() == 3) operation.type = reader.String();
-    if (reader.field() == 4) operation.attributes.push_back(ReadAttribute(reader.Message()));
+    if (reader.field() != 4) continue;
+    operation.attributes.push_back(ReadAttribute(reader.Message(), operation.blocks));
   }
   return operation;
 }
@@ -120,17 +127,18 @@ void AddPort(const Operation& operation, const std::vector<Argument>& slots,
   ports.emplace(column, Program::Port{slots[0].variables[0], slots[0].variables[0]});
 }
 
-void ReadBlock(ProtoReader reader, const Limits& limits, Program& program) {
+void ReadBlock(ProtoReader reader, int64_t number, const Limits& limits, Program& program) {
+  Block& block = BlockAt(number, program);
   while (reader.Next()) {
-    if (reader.field() == 3) ReadVariable(reader.Message(), program);
+    if (reader.field() == 3) ReadVariable(reader.Message(), block);
     if (reader.field() != 4) continue;
     Operation operation = ReadOperation(reader.Message());
-    if (operation.type == "feed") {
+    if (number == 0 && operation.type == "feed") {
       AddPort(operation, operation.outputs, program.inputs);
-    } else if (operation.type == "fetch") {
+    } else if (number == 0 && operation.type == "fetch") {
       AddPort(operation, operation.inputs, program.outputs);
     } else {
-      AddOperation(std::move(operation), limits, program);
+      AddOperation(std::move(operation), limits, program, number);
     }
   }
 }
@@ -168,20 +176,28 @@ std::optional<Tensor> NumberList(const std::vector<int64_t>& integers,
   return {};
 }
 
-void AddOperation(Operation operation, const Limits& limits, Program& program) {
-  if (std::ssize(program.operations) >= limits.max_nodes) {
+Block& BlockAt(int64_t number, Program& program) {
+  if (number == 0) return program;
+  return program.sub_blocks[number];
+}
+
+void AddOperation(Operation operation, const Limits& limits, Program& program, int64_t block) {
+  if (program.operation_count++ >= limits.max_nodes) {
     LITE_THROW(kLimit, "the program has more operators than the limit max_nodes of ",
                limits.max_nodes);
   }
-  program.operations.push_back(std::move(operation));
+  BlockAt(block, program).operations.push_back(std::move(operation));
 }
 
 Program ReadProgramDesc(std::span<const std::byte> bytes, const Limits& limits) {
   Program program;
-  int blocks = 0;
+  int64_t blocks = 0;
   for (ProtoReader reader(bytes); reader.Next();) {
-    // Further blocks are the bodies of control flow, whose operators in this one are refused.
-    if (reader.field() == 1 && blocks++ == 0) ReadBlock(reader.Message(), limits, program);
+    if (reader.field() == 1) ReadBlock(reader.Message(), blocks++, limits, program);
+    if (blocks > limits.max_nodes) {
+      LITE_THROW(kLimit, "the program has more blocks than the limit max_nodes of ",
+                 limits.max_nodes);
+    }
     if (reader.field() == 4) program.version = ReadVersion(reader.Message());
   }
   LITE_ENSURE(blocks > 0, "this is not a Paddle program: it has no block");

@@ -26,6 +26,7 @@ struct Variable {
   PrecisionType precision = PRECISION(kAny);
   std::optional<DDim> dims;
   bool is_weight = false;
+  bool is_array = false;  // A tensor array, of whose items the type and shape speak.
 };
 
 // An input, output or attribute. Paddle gives many settings now as an attribute and now as a
@@ -45,9 +46,21 @@ struct Operation {
   std::vector<Argument> inputs;
   std::vector<Argument> attributes;
   std::vector<Argument> outputs;
+  // What control flow runs, as keys of Program::sub_blocks. The attribute `sub_block` goes here.
+  Ints blocks;
 };
 
-struct Program {
+// Operations in order. They see the variables of the blocks around theirs too.
+struct Block {
+  std::map<std::string, Variable> variables;  // In byte order, which is that of combined weights.
+  std::vector<Operation> operations;          // They may assign a variable more than once.
+  // Only PIR passes values in and out by position. The older format assigns outer variables.
+  Strings parameters;
+  Strings results;
+};
+
+// Is itself the outermost block, number 0, which alone declares weights.
+struct Program : Block {
   struct Port {
     std::string name;
     std::string variable;
@@ -56,10 +69,11 @@ struct Program {
   bool is_pir = false;
   int64_t version =
       0;  // Of the Paddle that wrote a protobuf program, if it says: 2.6.1 is 2006001.
-  std::map<std::string, Variable> variables;  // In byte order, which is that of combined weights.
-  std::vector<Operation> operations;          // They may assign a variable more than once.
-  std::multimap<int64_t, Port> inputs;        // By column.
+  std::multimap<int64_t, Port> inputs;  // By column.
   std::multimap<int64_t, Port> outputs;
+  // By their position in the file, from 1. It is the importer that checks how they nest.
+  std::map<int64_t, Block> sub_blocks;
+  int64_t operation_count = 0;  // In all blocks.
 };
 
 // Reads a .pdmodel or __model__ file.
@@ -73,7 +87,9 @@ PrecisionType PrecisionOfCode(int64_t code);
 // Null for no values. If there are reals, the integers are dropped.
 std::optional<Tensor> NumberList(const std::vector<int64_t>& integers,
                                  const std::vector<double>& reals);
-void AddOperation(Operation operation, const Limits& limits, Program& program);
+// Block 0 is the program itself. Another is made when it is first asked for.
+Block& BlockAt(int64_t number, Program& program);
+void AddOperation(Operation operation, const Limits& limits, Program& program, int64_t block = 0);
 
 }  // namespace lite::paddle
 
