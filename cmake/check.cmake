@@ -2,7 +2,8 @@
 # its cases. It is shared, so that every generator is there whichever a program names.
 
 oarlock_glob(sources lite/check operators/cases)
-add_library(oarlock_check SHARED ${sources} lite/runtime/thread_pool.cc)
+add_library(oarlock_check SHARED ${sources} lite/runtime/thread_pool.cc
+            lite/platform/${oarlock_system}/isolation.cc)
 target_compile_options(oarlock_check PRIVATE -fvisibility=hidden)
 oarlock_optimize(oarlock_check -O1)
 # Inlined into its neighbours, its operator new would be paired with a sanitizer's operator delete.

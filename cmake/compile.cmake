@@ -16,9 +16,18 @@ set(CMAKE_ARCHIVE_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 # No -march or -m<isa> flag belongs here. An inline function compiled both with and without one has
 # a single symbol, and link order would decide whether an older CPU can run it. Vector code opens a
 # target pragma instead.
-add_compile_options(-Wall -Wextra -ffunction-sections -fdata-sections -fno-semantic-interposition
-                    -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
-add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+add_compile_options(-Wall -Wextra)
+if(WIN32)
+  # A DLL has no visibility for the attributes to set. The stack is as large as on Linux.
+  add_compile_options(-Wno-attributes -Wa,-mbig-obj)
+  add_link_options(LINKER:--stack,8388608)
+elseif(APPLE)
+  add_link_options(LINKER:-dead_strip)
+else()
+  add_compile_options(-ffunction-sections -fdata-sections -fno-semantic-interposition)
+  add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+endif()
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(OARLOCK_TAILOR_LIST)
   # Less prologue, padding and unwinding data. Loops keep their alignment, and exceptions their tables.
   set(for_size -fno-asynchronous-unwind-tables -fomit-frame-pointer -falign-functions=4
@@ -40,10 +49,20 @@ if(OARLOCK_CPU_IS_ARM)
   endif()
 endif()
 
+# The folder of lite/platform that is built, and the one that is not.
+if(WIN32)
+  set(oarlock_system windows)
+  set(oarlock_other_system posix)
+else()
+  set(oarlock_system posix)
+  set(oarlock_other_system windows)
+endif()
+
 # Sets `out` to the .cc files in and under the given folders of the source tree.
 function(oarlock_glob out)
   list(TRANSFORM ARGN REPLACE "(.+)" "${PROJECT_SOURCE_DIR}/\\1/*.cc" OUTPUT_VARIABLE patterns)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  list(FILTER sources EXCLUDE REGEX "/lite/platform/${oarlock_other_system}/")
   set(${out} ${sources} PARENT_SCOPE)
 endfunction()
 

@@ -69,7 +69,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION libdevel)
 if(CMAKE_CROSSCOMPILING)
   # dpkg-shlibdeps knows only the libraries that are installed here.
   set(CPACK_DEBIAN_PACKAGE_ARCHITECTURE ${OARLOCK_DEBIAN_ARCH})
-  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libstdc++6, libexif12, libgoogle-glog-dev")
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libstdc++6, libgoogle-glog-dev")
 else()
   set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libgoogle-glog-dev)

@@ -16,6 +16,11 @@ target_compile_features(oarlock_headers INTERFACE cxx_std_20)
 target_compile_definitions(oarlock_headers INTERFACE
   $<$<BOOL:${OARLOCK_WITH_X86}>:OARLOCK_WITH_X86> $<$<BOOL:${OARLOCK_WITH_ARM}>:OARLOCK_WITH_ARM>)
 
+if(MINGW)
+  # GCC spills AVX registers with aligned moves, but cannot align the stack for them on Windows.
+  target_compile_options(oarlock_headers INTERFACE -Wa,-muse-unaligned-vector-move)
+endif()
+
 if(OARLOCK_CPU_IS_ARM)
   find_path(OARLOCK_SSE2NEON_DIR sse2neon.h PATH_SUFFIXES sse2neon
             HINTS ${PROJECT_SOURCE_DIR}/build/sse2neon/include CMAKE_FIND_ROOT_PATH_BOTH REQUIRED)
@@ -48,6 +53,7 @@ function(oarlock_add_box name level)
   cmake_parse_arguments(PARSE_ARGV 2 box "INTERNAL" "" "FOLDERS;DEFINE;OPTIONS;USES")
   oarlock_glob(sources ${box_FOLDERS})
   list(FILTER sources EXCLUDE REGEX "/(lite/api/python|operators/cases)/")
+  list(FILTER sources EXCLUDE REGEX "/${oarlock_system}/(command_process|isolation)[.]cc$")
   if(name MATCHES "_avx512$")
     list(FILTER sources EXCLUDE REGEX ${oarlock_not_for_avx512})
   endif()
@@ -160,7 +166,7 @@ foreach(isa IN LISTS OARLOCK_ISAS)
   string(TOLOWER ${isa} suffix)
   oarlock_add_box(backends_${suffix} -O2 FOLDERS backends/simd
                   DEFINE OARLOCK_ISA_${isa} OPTIONS ${vector_options})
-  if(CMAKE_CROSSCOMPILING)
+  if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     # The loops that are tested and simulated must be the ones that users get.
     set_target_properties(oarlock_backends_${suffix} PROPERTIES UNITY_BUILD OFF)
   endif()
@@ -174,18 +180,24 @@ list(TRANSFORM oarlock_boxes REPLACE "(.+)" "$<TARGET_OBJECTS:\\1>" OUTPUT_VARIA
 
 add_library(oarlock_shared SHARED ${oarlock_objects})
 set(exports ${CMAKE_CURRENT_LIST_DIR}/exports.map)
-target_link_options(oarlock_shared PRIVATE
-  LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
-# Clang links a sanitizer's run-time library into programs only.
-if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
-  target_link_options(oarlock_shared PRIVATE LINKER:--no-undefined)
+if(WIN32)
+  target_link_options(oarlock_shared PRIVATE
+    LINKER:--version-script=${exports} LINKER:--export-all-symbols)
+elseif(NOT APPLE)
+  target_link_options(oarlock_shared PRIVATE
+    LINKER:--version-script=${exports} LINKER:-Bsymbolic-functions)
+  # Clang links a sanitizer's run-time library into programs only.
+  if(NOT CMAKE_CXX_FLAGS MATCHES "sanitize")
+    target_link_options(oarlock_shared PRIVATE LINKER:--no-undefined)
+  endif()
 endif()
 set_target_properties(oarlock_shared PROPERTIES EXPORT_NAME shared LINK_DEPENDS ${exports})
 set(oarlock_libraries oarlock_shared)
 
 # Much code round the vector loops comes out the same for every instruction set, and gold folds it.
 # Nothing in the library compares the addresses of functions.
-if((OARLOCK_WITH_X86 OR OARLOCK_TAILOR_LIST) AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|fuse-ld")
+if((OARLOCK_WITH_X86 OR OARLOCK_TAILOR_LIST) AND CMAKE_SYSTEM_NAME STREQUAL "Linux"
+   AND NOT CMAKE_CXX_FLAGS MATCHES "sanitize|fuse-ld")
   include(CheckLinkerFlag)
   set(folding -fuse-ld=gold LINKER:--icf=all LINKER:--icf-iterations=5 LINKER:-O2)
   check_linker_flag(CXX "${folding}" OARLOCK_LINKER_FOLDS_CODE)
@@ -201,7 +213,9 @@ if(OARLOCK_TAILOR_LIST)
 else()
   set_target_properties(oarlock_shared PROPERTIES
                         SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
+endif()
 
+if(NOT OARLOCK_TAILOR_LIST AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
   # A linker takes from an archive only the members that something refers to, and nothing refers to
   # a registration. With a single member, every way of linking the archive gets all kernels.
   set(whole ${PROJECT_BINARY_DIR}/oarlock.o)
@@ -217,8 +231,17 @@ foreach(library IN LISTS oarlock_libraries)
   set_target_properties(${library} PROPERTIES OUTPUT_NAME oarlock LINKER_LANGUAGE CXX)
   target_link_libraries(${library} PUBLIC oarlock_headers PRIVATE ${oarlock_dependencies})
 endforeach()
+if(MINGW)
+  # Windows looks for the compiler's run-time libraries beside the program.
+  foreach(name libstdc++-6.dll libgcc_s_seh-1.dll libwinpthread-1.dll)
+    execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-file-name=${name}
+                    OUTPUT_VARIABLE path OUTPUT_STRIP_TRAILING_WHITESPACE)
+    file(COPY ${path} DESTINATION ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+    list(APPEND oarlock_compiler_dlls ${path})
+  endforeach()
+endif()
 add_library(Oarlock::shared ALIAS oarlock_shared)
-if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS OR OARLOCK_TAILOR_LIST)
+if(PROJECT_IS_TOP_LEVEL OR BUILD_SHARED_LIBS OR NOT TARGET oarlock_static)
   add_library(Oarlock::oarlock ALIAS oarlock_shared)
 else()
   add_library(Oarlock::oarlock ALIAS oarlock_static)

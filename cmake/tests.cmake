@@ -39,9 +39,7 @@ foreach(source IN LISTS sources)
 endforeach()
 
 # The command's reading of a photograph, here so that the cross builds run it too.
-find_library(OARLOCK_EXIF_LIBRARY exif REQUIRED)
 target_sources(orientation_test PRIVATE tools/oarlock/orientation.cc)
-target_link_libraries(orientation_test PRIVATE ${OARLOCK_EXIF_LIBRARY})
 if(TARGET oarlock)
   add_test(NAME rotated_photograph_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND oarlock run
            examples/digits/digits.onnx tests/data/seven_rotated_by_exif.jpg --top=1)
@@ -55,6 +53,12 @@ target_sources(outside_operator_test PRIVATE examples/plugin/soft_cap.cc)
 # Internals that the library does not export.
 target_sources(threads_test PRIVATE lite/runtime/thread_pool.cc)
 target_sources(oar_test PRIVATE lite/formats/oar/checksum.cc)
+
+if(WIN32)
+  # A program's operator new does not reach into DLLs.
+  target_sources(heap_test PRIVATE ${oarlock_objects})
+  target_link_options(heap_test PRIVATE -static)
+endif()
 
 # The programs that start threads, which are all that the tsan preset has to build and run.
 add_custom_target(threaded_tests DEPENDS threads_test serving_test random_graph_test kernels_test)
@@ -86,7 +90,7 @@ oarlock_add_plugin(tutorial_plugin ${sources})
 
 # The AVX-512 kernels through SIMDe, for a CPU that lacks the instructions.
 find_path(OARLOCK_SIMDE_DIR simde/x86/avx512.h)
-if(AVX512 IN_LIST OARLOCK_ISAS AND OARLOCK_SIMDE_DIR)
+if(AVX512 IN_LIST OARLOCK_ISAS AND OARLOCK_SIMDE_DIR AND NOT WIN32)
   oarlock_glob(sources backends/simd kernels/simd)
   list(FILTER sources EXCLUDE REGEX ${oarlock_not_for_avx512})
   oarlock_add_kernel_test(avx512_emulated_test)

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks format, lint, types and the direction of includes.
+# Checks format, lint, types, the direction of includes, and who includes system headers.
 #
 # Usage: tools/lint.sh [FILE...]    (default: every file that git does not ignore)
 

@@ -6,9 +6,7 @@ source "$(dirname "$0")/common.sh"
 cd "$root" || exit
 
 tools/setup.sh build
-skipped=AVX512
-! grep -qw avx512f /proc/cpuinfo || skipped=''
-configure release -DOARLOCK_SKIP_ISAS="$skipped"
+configure release
 build build/release oarlock
 
 show() {

@@ -7,7 +7,7 @@
 source "$(dirname "$0")/common.sh"
 
 libraries=(libgoogle-glog-dev libgflags-dev libprotozero-dev nlohmann-json3-dev
-  libflatbuffers-dev libstb-dev libexif-dev libxxhash-dev)
+  libflatbuffers-dev libstb-dev libxxhash-dev)
 test_libraries=(libgtest-dev libgmock-dev libsimde-dev)
 sse2neon_version=1.9.1
 sse2neon_sha256=78632498a57bf7e080e84cb8d74c47ce93b204cece77eab79de2908eb8bc92ed
@@ -61,7 +61,9 @@ install_sse2neon() {
 make_sysroot() {
   local sysroot=$root/build/sysroot/$1 package packages
   local wanted=("${libraries[@]}" "${test_libraries[@]}")
-  [[ $(cat "$sysroot/packages" 2>/dev/null) != "${wanted[*]}" ]] || return 0
+  if [[ -f $sysroot/packages ]]; then
+    printf '%s\n' "${wanted[@]}" | grep -qvxFf <(tr ' ' '\n' <"$sysroot/packages") || return 0
+  fi
   command -v apt-get >/dev/null ||
     die "unpack Debian's $debian_arch packages ${wanted[*]} and their libraries into $sysroot," \
       "and write that list to $sysroot/packages"
@@ -78,7 +80,7 @@ make_sysroot() {
     echo "Some sources have no $debian_arch packages; OARLOCK_APT_SOURCES can name others." >&2
   # The names of the run-time packages carry versions. The cross compiler brings libc and libstdc++.
   mapfile -t packages < <(apt-cache "${options[@]}" depends --recurse --important "${wanted[@]}" |
-    grep -E '^lib(google-glog|gflags|exif|lzma[0-9]|unwind([0-9]|-dev))[^:]*$')
+    grep -E '^lib(google-glog|gflags|lzma[0-9]|unwind([0-9]|-dev))[^:]*$')
   (cd "$apt" && apt-get "${options[@]}" download -qq "${wanted[@]}" "${packages[@]}")
   for package in "$apt"/*.deb; do
     dpkg -x "$package" "$sysroot"
@@ -120,10 +122,11 @@ install_linters() {
 for job; do
   case $job in
     build)
-      install_packages g++ cmake ninja-build flatbuffers-compiler "${libraries[@]}"
+      # ccache is part of every compile command, so if it came later, all would be built again.
+      install_packages g++ ccache cmake ninja-build flatbuffers-compiler "${libraries[@]}"
       [[ $(uname -m) != @(aarch64|arm*) ]] || install_sse2neon
       ;;
-    test) install_packages "${test_libraries[@]}" libbenchmark-dev ccache git pkg-config dpkg-dev file ;;
+    test) install_packages "${test_libraries[@]}" libbenchmark-dev git pkg-config dpkg-dev file ;;
     asan) install_packages clang-19 lld-19 llvm-19 libclang-rt-19-dev ;;
     lint) install_linters ;;
     opencl) install_packages ocl-icd-opencl-dev pocl-opencl-icd ;;

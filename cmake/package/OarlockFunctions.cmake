@@ -7,8 +7,8 @@ include(${CMAKE_CURRENT_LIST_DIR}/OarlockSources.cmake)
 
 # oarlock_add_plugin(NAME SOURCES...)
 #
-# Builds libNAME.so, for --plugin and lite::LoadPlugin, from sources that register kernels,
-# operators, importer mappings, passes or targets.
+# Builds libNAME.so (libNAME.dll on Windows), for --plugin and lite::LoadPlugin, from sources
+# that register kernels, operators, importer mappings, passes or targets.
 function(oarlock_add_plugin name)
   list(REMOVE_ITEM ARGN SOURCES)
   add_library(${name} MODULE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/plugin_stamp.cc)
@@ -18,7 +18,7 @@ function(oarlock_add_plugin name)
   # Without a build type, CMake would not optimise, and the kernels would lose every race.
   target_compile_options(${name} PRIVATE $<$<CONFIG:>:-O2>)
   # Two plugins may both have a class MyKernel, and each must call its own.
-  target_link_options(${name} PRIVATE LINKER:-Bsymbolic)
+  target_link_options(${name} PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-Bsymbolic>)
   target_link_libraries(${name} PRIVATE Oarlock::shared)
 endfunction()
 

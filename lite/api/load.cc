@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <atomic>
-#include <filesystem>
 #include <utility>
 
 #include "lite/api/guard.h"
@@ -14,6 +13,7 @@
 #include "lite/formats/format.h"
 #include "lite/formats/onnx/deferred_weights.h"
 #include "lite/formats/placeholder.h"
+#include "lite/platform/paths.h"
 #include "lite/platform/protected_files.h"
 #include "lite/runtime/interrupt.h"
 #include "lite/runtime/lowering/lower.h"
@@ -133,9 +133,8 @@ void UseLoweredGraph(const Config& config, const KernelSelection& kernels,
                      FunctionRef<void(Graph)> use) {
 #ifndef OARLOCK_TAILOR_HEADER
   // In float32, packed weights take as much memory as the file's, so there is nothing to gain.
-  if (std::error_code ignored; config.precision() == Arithmetic::kHalf &&
-                               config.model_file().ends_with(".onnx") && !config.map_files() &&
-                               !std::filesystem::is_directory(config.model_file(), ignored)) {
+  if (config.precision() == Arithmetic::kHalf && config.model_file().ends_with(".onnx") &&
+      !config.map_files() && !IsFolder(config.model_file())) {
     onnx::DeferredWeights deferred;
     use(Load(config, {.kernels = &kernels, .deferred = &deferred}));
     return deferred.Finish();

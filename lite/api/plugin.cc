@@ -1,7 +1,5 @@
 #include "lite/api/plugin.h"
 
-#include <dlfcn.h>
-
 #include <string_view>
 
 #include "lite/api/guard.h"
@@ -9,12 +7,13 @@
 #include "lite/core/registry.h"
 #include "lite/core/version.h"
 #include "lite/platform/file.h"
+#include "lite/platform/shared_library.h"
 
 namespace lite {
 namespace {
 
 // oarlock_add_plugin puts "oarlock-plugin-version=X.Y.Z" into the library. It is read from the
-// file, because dlopen would already run registrations that were compiled for other structures.
+// file, because loading it would already run registrations that were compiled for other structures.
 void CheckVersionStamp(const std::string& path) {
   const SharedBytes file = ReadFile(path);
   const std::string_view text = file.text();
@@ -33,11 +32,8 @@ void CheckVersionStamp(const std::string& path) {
 void Load(const std::string& path) {
   try {
     CheckVersionStamp(path);
-    // Without a slash, dlopen would search the library path and not load the file just checked.
-    const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-    void* plugin = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-    if (plugin == nullptr) LITE_THROW(kIo, std::string_view(dlerror()));
-    const auto library = reinterpret_cast<const void* (*)()>(dlsym(plugin, "OarlockPluginLibrary"));
+    const auto library =
+        reinterpret_cast<const void* (*)()>(os::LoadSymbol(path, "OarlockPluginLibrary"));
     LITE_SUPPORTS(library != nullptr && library() == Version().data(),
                   "it registered with another copy of Oarlock. Link this program to the shared "
                   "library, or compile the plugin's sources into it");

@@ -13,6 +13,22 @@ namespace {
 thread_local bool counting = false;
 std::atomic<int64_t> count = 0;
 
+}  // namespace
+
+CountAllocations::CountAllocations(bool on) : was_on_(std::exchange(counting, on)) {}
+
+CountAllocations::~CountAllocations() { counting = was_on_; }
+
+int64_t CountedAllocations() { return count; }
+
+}  // namespace lite::check
+
+// A DLL cannot replace the operators for other DLLs, and would free their blocks in the wrong way.
+#ifndef _WIN32
+
+namespace lite::check {
+namespace {
+
 void* Allocate(size_t bytes, size_t alignment) {
   if (counting) ++count;
   void* block = nullptr;
@@ -26,13 +42,6 @@ void* Allocate(size_t bytes, size_t alignment) {
 }
 
 }  // namespace
-
-CountAllocations::CountAllocations(bool on) : was_on_(std::exchange(counting, on)) {}
-
-CountAllocations::~CountAllocations() { counting = was_on_; }
-
-int64_t CountedAllocations() { return count; }
-
 }  // namespace lite::check
 
 // The standard library's array and nothrow forms call these.
@@ -44,3 +53,5 @@ void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, size_t) noexcept { std::free(block); }
 void operator delete(void* block, std::align_val_t) noexcept { std::free(block); }
 void operator delete(void* block, size_t, std::align_val_t) noexcept { std::free(block); }
+
+#endif

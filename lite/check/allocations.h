@@ -7,7 +7,7 @@
 LITE_KIT_EXPORT_BEGIN
 
 // Counts calls of operator new, which the check library replaces for that purpose. If the
-// program or a sanitizer has its own replacement, nothing is counted.
+// program or a sanitizer has its own replacement, and on Windows, nothing is counted.
 namespace lite::check {
 
 // Turns counting on or off for the calling thread, until the end of the scope.

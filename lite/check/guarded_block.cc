@@ -1,14 +1,12 @@
 #include "lite/check/guarded_block.h"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
 #include "lite/core/dims.h"
 #include "lite/core/error.h"
+#include "lite/platform/isolation.h"
 
 namespace lite::check {
 namespace {
@@ -27,15 +25,14 @@ std::vector<const GuardedBlock*>& LiveBlocks() {
 GuardedBlock::GuardedBlock(std::string name, size_t bytes, size_t alignment, bool guard_in_front,
                            Poison poison)
     : name_(std::move(name)) {
-  const auto page_bytes = static_cast<size_t>(RoundUp(bytes, sysconf(_SC_PAGESIZE)));
+  const auto page_bytes = static_cast<size_t>(RoundUp(bytes, os::GuardPageSize()));
   const size_t total = page_bytes + 2 * kGuardBytes;
-  void* mapped = mmap(nullptr, total, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapped == MAP_FAILED) LITE_THROW(kLimit, "cannot map ", bytes, " bytes for ", name_);
-  mapping_ = {static_cast<std::byte*>(mapped), total};
+  std::byte* mapped = os::ReserveGuardPages(total);
+  if (mapped == nullptr) LITE_THROW(kLimit, "cannot map ", bytes, " bytes for ", name_);
+  mapping_ = {mapped, total};
   pages_ = mapping_.subspan(kGuardBytes, page_bytes);
-  // qemu-arm refuses an empty range.
-  if (page_bytes != 0 && mprotect(pages_.data(), page_bytes, PROT_READ | PROT_WRITE) != 0) {
-    munmap(mapped, total);
+  if (!os::SetAccess(pages_, true)) {
+    os::ReleaseGuardPages(mapping_);
     LITE_THROW(kLimit, "there is no memory for the ", bytes, " bytes of ", name_);
   }
   data_ = pages_.subspan(guard_in_front ? 0 : (page_bytes - bytes) / alignment * alignment, bytes);
@@ -45,11 +42,11 @@ GuardedBlock::GuardedBlock(std::string name, size_t bytes, size_t alignment, boo
 
 GuardedBlock::~GuardedBlock() {
   std::erase(LiveBlocks(), this);
-  munmap(mapping_.data(), mapping_.size());
+  os::ReleaseGuardPages(mapping_);
 }
 
 void GuardedBlock::Revoke() {
-  mprotect(pages_.data(), pages_.size(), PROT_NONE);
+  os::SetAccess(pages_, false);
   revoked_ = true;
 }
 

@@ -1,12 +1,11 @@
 #include "lite/formats/format.h"
 
-#include <sys/stat.h>
-
 #include <vector>
 
 #include "lite/core/names.h"
 #include "lite/formats/oar/header.h"
 #include "lite/formats/placeholder.h"
+#include "lite/platform/paths.h"
 #include "lite/platform/protected_files.h"
 
 namespace lite {
@@ -46,8 +45,7 @@ ModelSource OpenModel(const std::string& path, const Limits& limits, bool map_fi
   source.path = path;
   source.limits = limits;
   source.map_files = map_files;
-  struct stat status{};
-  source.is_folder = stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+  source.is_folder = IsFolder(path);
   if (!source.is_folder) source.model = source.Open(path);
   return source;
 }

@@ -28,7 +28,7 @@ bool IsFile(const fs::path& path) {
 // An empty object if there is no such file.
 Json ReadSettings(const fs::path& path, const Limits& limits) {
   if (!IsFile(path)) return Json::object();
-  const SharedBytes file = ReadFile(path, limits);
+  const SharedBytes file = ReadFile(path.string(), limits);
   // Python writes Infinity and NaN, which are not JSON. No setting that is read here holds one.
   std::string text(file.text());
   for (const std::string_view word : {"Infinity", "NaN"}) {
@@ -68,7 +68,7 @@ fs::path FindDecoder(const fs::path& folder, const Json& builder) {
                                     std::string(kWithoutPast)};
   if (const Json* name = Lookup(builder, {"model", "decoder", "filename"});
       name && name->is_string()) {
-    stems.insert(stems.begin(), fs::path(name->get<std::string>()).stem());
+    stems.insert(stems.begin(), fs::path(name->get<std::string>()).stem().string());
   }
   for (const fs::path& place : {folder, folder / "onnx"}) {
     for (const std::string& stem : stems) {
@@ -84,7 +84,7 @@ fs::path FindDecoder(const fs::path& folder, const Json& builder) {
 // The file beside `decoder` whose name has `part` in place of the decoder's kind. So an ending such
 // as _quantized.onnx stays.
 std::string Sibling(const fs::path& decoder, std::string_view part) {
-  std::string name = decoder.filename();
+  std::string name = decoder.filename().string();
   for (const std::string_view kind : {kMerged, kWithPast, kWithoutPast}) {
     if (!name.starts_with(kind)) continue;
     const fs::path sibling = decoder.parent_path() / name.replace(0, kind.size(), part);

@@ -9,6 +9,7 @@ namespace lite {
 // Writes a file whole or not at all. The bytes go to a file without a name, which takes the place
 // of `path` on Commit, with the old file's permissions, and else vanishes even if the process is
 // killed. A symbolic link is written through. A protected file (see protected_files.h) is refused.
+// Only Linux has files without a name. Elsewhere the file is called .oarlock-partial-N till then.
 // Every failure is an error with code kIo.
 class AtomicFile {
  public:

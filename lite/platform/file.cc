@@ -1,10 +1,5 @@
 #include "lite/platform/file.h"
 
-#include <fcntl.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
-
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
@@ -16,6 +11,7 @@
 #include "lite/core/error.h"
 #include "lite/platform/input_file.h"
 #include "lite/platform/memory.h"
+#include "lite/platform/system_calls.h"
 
 namespace lite {
 namespace {
@@ -25,15 +21,14 @@ class FilePages {
  public:
   // Maps the file, or for a descriptor of -1 makes room to read it. Without room, data() is null.
   FilePages(size_t size, int descriptor)
-      : size_(size), writable_(descriptor < 0), holders_((size + page_ - 1) / page_) {
-    void* data = mmap(nullptr, size, writable_ ? PROT_READ | PROT_WRITE : PROT_READ,
-                      writable_ ? MAP_PRIVATE | MAP_ANONYMOUS : MAP_PRIVATE, descriptor, 0);
-    if (data != MAP_FAILED) data_ = static_cast<std::byte*>(data);
-  }
+      : size_(size),
+        writable_(descriptor < 0),
+        holders_((size + page_ - 1) / page_),
+        data_(os::MapPages(size, descriptor)) {}
   FilePages(const FilePages&) = delete;
   FilePages& operator=(const FilePages&) = delete;
   ~FilePages() {
-    if (data_ != nullptr) munmap(data_, size_);
+    if (data_ != nullptr) os::UnmapPages({data_, size_}, !writable_);
   }
 
   std::byte* data() const { return data_; }
@@ -60,16 +55,18 @@ class FilePages {
   void GiveBack(size_t first, size_t end, uint32_t leaving) {
     for (size_t page = first; page <= end; ++page) {
       if (page < end && holders_[page].fetch_sub(leaving) == 1) continue;
-      if (page > first) madvise(data_ + first * page_, (page - first) * page_, MADV_DONTNEED);
+      if (page > first) {
+        os::DiscardPages({data_ + first * page_, (page - first) * page_}, !writable_);
+      }
       first = page + 1;
     }
   }
 
-  size_t page_ = sysconf(_SC_PAGESIZE);
+  size_t page_ = os::PageSize();
   size_t size_;
   bool writable_;
   std::vector<std::atomic<uint32_t>> holders_;
-  std::byte* data_ = nullptr;
+  std::byte* data_;
 };
 
 // The deleter of an owner, by which the owner leads back to its file's pages.
@@ -95,23 +92,21 @@ std::shared_ptr<const void> MakeOwner(std::shared_ptr<FilePages> pages,
 }  // namespace
 
 InputFile::Descriptor::~Descriptor() {
-  if (number >= 0) close(number);
+  if (number >= 0) os::Close(number);
 }
 
-// Without O_NONBLOCK, opening a pipe would wait for a writer.
 InputFile::InputFile(std::string path, const Limits& limits)
-    : path_(std::move(path)), descriptor_(open(path_.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
+    : path_(std::move(path)), descriptor_(os::OpenToRead(path_)) {
   if (descriptor_.number < 0) ThrowFileError("open", path_);
-  struct stat status{};
-  if (fstat(descriptor_.number, &status) != 0 || !S_ISREG(status.st_mode)) {
+  if (!os::StampOpenFile(descriptor_.number, stamp_)) {
     LITE_THROW(kIo, "\"", path_, "\" is not a regular file");
   }
-  if (status.st_size > limits.max_file_bytes || !std::in_range<ptrdiff_t>(status.st_size)) {
-    LITE_THROW(kLimit, "\"", path_, "\" has ", status.st_size,
-               " bytes, above the limit max_file_bytes of ", limits.max_file_bytes);
+  const int64_t size = os::SizeIn(stamp_);
+  if (size > limits.max_file_bytes || !std::in_range<ptrdiff_t>(size)) {
+    LITE_THROW(kLimit, "\"", path_, "\" has ", size, " bytes, above the limit max_file_bytes of ",
+               limits.max_file_bytes);
   }
-  stamp_ = StampOf(status);
-  size_ = static_cast<size_t>(status.st_size);
+  size_ = static_cast<size_t>(size);
 }
 
 // Most of the cost of reading is in making the pages. So they are made a piece at a time, which is
@@ -121,18 +116,15 @@ void InputFile::Read(size_t offset, std::span<std::byte> to) const {
   while (!to.empty()) {
     const size_t bytes =
         std::min(to.size(), kPiece - reinterpret_cast<uintptr_t>(to.data()) % kPiece);
-#ifdef MADV_POPULATE_WRITE
-    if (bytes >= kPiece / 32) madvise(to.data(), bytes, MADV_POPULATE_WRITE);
-#endif
-    const ssize_t got = pread(descriptor_.number, to.data(), bytes, static_cast<off_t>(offset));
+    if (bytes >= kPiece / 32) os::PrepareToWrite(to.first(bytes));
+    const ptrdiff_t got = os::ReadAt(descriptor_.number, offset, to.first(bytes));
     if (got == 0) break;
     if (got < 0 && errno != EINTR) ThrowFileError("read", path_);
     if (got < 0) continue;
     to = to.subspan(got);
     offset += got;
   }
-  if (struct stat now{};
-      !to.empty() || fstat(descriptor_.number, &now) != 0 || StampOf(now) != stamp_) {
+  if (FileStamp now; !to.empty() || !os::StampOpenFile(descriptor_.number, now) || now != stamp_) {
     LITE_THROW(kIo, "\"", path_, "\" changed while it was being read");
   }
 }
@@ -147,7 +139,7 @@ SharedBytes InputFile::ReadAll(std::span<const FileRange> holes) const {
   if (pages->data() == nullptr) ThrowFileError("read", path_);
   const std::span<std::byte> bytes(pages->data(), size_);
   // Huge pages are quicker to make, but would fill the holes.
-  madvise(bytes.data(), size_, holes.empty() ? MADV_HUGEPAGE : MADV_NOHUGEPAGE);
+  os::AllowHugePages(bytes, holes.empty());
   size_t done = 0;
   for (const FileRange& hole : holes) {
     Read(done, bytes.subspan(done, hole.offset - done));
@@ -155,7 +147,7 @@ SharedBytes InputFile::ReadAll(std::span<const FileRange> holes) const {
   }
   Read(done, bytes.subspan(done));
   // Or Linux would later fill the pages that were given back, to make huge ones again.
-  madvise(bytes.data(), size_, MADV_NOHUGEPAGE);
+  os::AllowHugePages(bytes, false);
   return {bytes, MakeOwner(std::move(pages), bytes)};
 }
 

@@ -13,8 +13,8 @@ std::shared_ptr<void> AllocatePages(size_t bytes);
 // The same, but small pages that take no room until they are written.
 std::shared_ptr<void> ReservePages(size_t bytes);
 
-// The bytes that this process can have before Linux ends it: the machine's memory, or the limit of
-// its control group if that is less. It is looked up once.
+// The bytes that this process can have before it is ended: the machine's memory, or the limit of
+// its control group, or on Windows of its job, if that is less. It is looked up once.
 int64_t UsableMemory();
 
 // The least memory limit of the process's control group and of those above it, in version 1 or 2.

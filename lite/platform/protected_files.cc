@@ -5,7 +5,7 @@
 #include <set>
 
 #include "lite/core/error.h"
-#include "lite/platform/file_stamp.h"
+#include "lite/platform/system_calls.h"
 
 namespace lite {
 namespace {
@@ -21,9 +21,8 @@ ProtectedFiles& Protected() {
 }
 
 std::optional<FileStamp> StampAt(const std::string& path) {
-  struct stat status{};
-  if (stat(path.c_str(), &status) != 0) return std::nullopt;
-  return StampOf(status);
+  FileStamp stamp;
+  return os::StampPath(path, stamp) ? std::optional(stamp) : std::nullopt;
 }
 
 }  // namespace

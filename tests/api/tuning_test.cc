@@ -37,7 +37,7 @@ class Tuning : public testing::Test {
   }
 
   std::string KernelWith(const std::string& text, int64_t size = 4) const {
-    std::ofstream(path_) << text;
+    std::ofstream(path_, std::ios::binary) << text;
     Config config = ConfigOf(size);
     config.set_tuning_file(path_);
     return Predictor(config).Explain()[0].kernel->FullName();
@@ -79,7 +79,7 @@ TEST_F(Tuning, KeepsAFloatKernelForAn8BitNode) {
   Graph graph;
   graph.AddOutput("y", graph.Add("quantized_matmul", {graph.AddInput("x")}));
   const KernelChoices choices = {{0, registry::KernelsOf("matmul")[0]->FullName()}};
-  std::ofstream(path_) << SerializeTuning(graph, choices);
+  std::ofstream(path_, std::ios::binary) << SerializeTuning(graph, choices);
   EXPECT_EQ(ReadTuning(path_, graph, Arithmetic::kFloat32), choices);
 }
 

@@ -181,7 +181,7 @@ TEST(Check, WarnsOfAKernelThatAllocatesOnAnyThread) {
   {
     const CountAllocations counting(true);
     test::Iota({1});
-    if (CountedAllocations() == 0) GTEST_SKIP() << "a sanitizer has replaced operator new";
+    if (CountedAllocations() == 0) GTEST_SKIP() << "operator new could not be replaced";
   }
   fault_under_test = Fault::kAllocates;
   for (const int threads : {1, 3}) {

@@ -1,6 +1,8 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <sys/resource.h>
+#endif
 
 #include <algorithm>
 #include <array>
@@ -14,6 +16,7 @@
 #include "lite/formats/oar/checksum.h"
 #include "lite/formats/oar/header.h"
 #include "lite/formats/oar/writer.h"
+#include "tests/support/temporary_folder.h"
 
 namespace lite {
 namespace {
@@ -254,10 +257,9 @@ TEST(Oar, RefusesACycle) {
 
 class OarFile : public ::testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
   void TearDown() override { fs::remove_all(folder_); }
 
-  std::string folder_ = ::testing::TempDir() + "oar_XXXXXX";
+  std::string folder_ = test::MakeTemporaryFolder();
 };
 
 TEST_F(OarFile, HoldsTheSerializedBytes) {
@@ -266,6 +268,7 @@ TEST_F(OarFile, HoldsTheSerializedBytes) {
   EXPECT_EQ(Bytes(file.bytes.begin(), file.bytes.end()), SerializeOar(Sample()));
 }
 
+#ifndef _WIN32  // It cannot limit the size of a file.
 TEST_F(OarFile, IsUntouchedByAWriteThatFailsHalfway) {
   const std::string path = folder_ + "/a.oar";
   SaveOar(Nested(0), path);
@@ -282,6 +285,7 @@ TEST_F(OarFile, IsUntouchedByAWriteThatFailsHalfway) {
   EXPECT_EQ(Bytes(file.bytes.begin(), file.bytes.end()), SerializeOar(Nested(0)));
   EXPECT_EQ(std::distance(fs::directory_iterator(folder_), {}), 1);
 }
+#endif
 
 TEST_F(OarFile, IsNotWrittenOverAFolderOrIntoAMissingOne) {
   EXPECT_THAT([&] { SaveOar(Sample(), folder_); },

@@ -103,10 +103,10 @@ TEST(TuningVersion, TheReleasesFilesStillFitTheirModels) {
   for (const auto& [name, model_line] : models) {
     const Predictor predictor(WithoutPlugin(name));
     const std::string kernel = registry::KernelsOf(predictor.graph().nodes()[0].op)[0]->FullName();
-    std::ofstream(path) << StrCat(
-        "oarlock-tuning 1\ncpu ", ThisCpu().name, " (",
-        FeatureNames(ThisCpu().features & ~(cpu::kAvx512Bf16 | cpu::kFp16 | cpu::kBf16)), ")\n",
-        model_line, "\n0 ", kernel, "\nend\n");
+    std::ofstream(path, std::ios::binary)
+        << StrCat("oarlock-tuning 1\ncpu ", ThisCpu().name, " (",
+                  FeatureNames(ThisCpu().features & ~(cpu::kAvx512Bf16 | cpu::kFp16 | cpu::kBf16)),
+                  ")\n", model_line, "\n0 ", kernel, "\nend\n");
     EXPECT_EQ(ReadTuning(path, predictor.graph()), (KernelChoices{{0, kernel}})) << name;
   }
   std::remove(path.c_str());

@@ -45,7 +45,7 @@ TEST_P(PaddleCase, GivesWhatPaddleGave) {
     for (const bool optimize : {false, true}) {
       SCOPED_TRACE(StrCat(host_only ? "host" : "all targets", optimize ? ", optimised" : ""));
       Config config;
-      config.set_model_file(GetParam());
+      config.set_model_file(GetParam().string());
       config.set_optimize(optimize);
       if (host_only) config.set_valid_places({{TARGET(kHost)}});
       Predictor predictor(config);
@@ -60,7 +60,9 @@ TEST_P(PaddleCase, GivesWhatPaddleGave) {
   }
 }
 
-std::string NameOf(const testing::TestParamInfo<fs::path>& test) { return test.param.filename(); }
+std::string NameOf(const testing::TestParamInfo<fs::path>& test) {
+  return test.param.filename().string();
+}
 
 INSTANTIATE_TEST_SUITE_P(Faults, PaddleCase, testing::ValuesIn(CasesIn("paddle_faults")), NameOf);
 INSTANTIATE_TEST_SUITE_P(Draws, PaddleCase, testing::ValuesIn(CasesIn("paddle_draws")), NameOf);

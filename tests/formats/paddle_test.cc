@@ -10,6 +10,7 @@
 #include "lite/api/predictor.h"
 #include "lite/formats/paddle/mapping.h"
 #include "tests/support/support.h"
+#include "tests/support/temporary_folder.h"
 
 REGISTER_PADDLE_OP(thrice, "test_thrice", "X > Out") {
   op.Emit("scale", {op.Input("X")}, {{"scale", 3}});
@@ -189,11 +190,10 @@ TEST(PaddleProgram, SurvivesEveryCutAndChangedByte) {
 
 class PaddleFiles : public testing::Test {
  protected:
-  void SetUp() override { ASSERT_NE(mkdtemp(folder_.data()), nullptr); }
   void TearDown() override { std::filesystem::remove_all(folder_); }
 
   void Write(const std::string& name, const std::string& bytes) const {
-    std::ofstream(folder_ + "/" + name, std::ios::binary) << bytes;
+    std::ofstream(std::filesystem::path(folder_) / name, std::ios::binary) << bytes;
   }
   Tensor RunPath(const std::string& name) const {
     Config config;
@@ -205,7 +205,7 @@ class PaddleFiles : public testing::Test {
   }
 
  private:
-  std::string folder_ = testing::TempDir() + "paddle_XXXXXX";
+  std::string folder_ = test::MakeTemporaryFolder();
 };
 
 TEST_F(PaddleFiles, FindsWeightsBesideTheProgram) {

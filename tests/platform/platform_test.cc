@@ -1,6 +1,8 @@
 #include <gtest/gtest.h>
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <csignal>
 #include <filesystem>
@@ -12,7 +14,10 @@
 #include "lite/platform/cores.h"
 #include "lite/platform/file.h"
 #include "lite/platform/memory.h"
+#include "lite/platform/paths.h"
+#include "lite/platform/protected_files.h"
 #include "tests/support/predictors.h"
+#include "tests/support/temporary_folder.h"
 
 namespace lite::test {
 namespace {
@@ -26,7 +31,7 @@ class Files : public testing::Test {
   std::string At(const std::string& name) const { return folder_ + "/" + name; }
   std::string Put(const std::string& name, std::string_view text) const {
     fs::create_directories(fs::path(At(name)).parent_path());
-    std::ofstream(At(name), std::ios::binary) << text;
+    std::ofstream(fs::path(At(name)), std::ios::binary) << text;
     return At(name);
   }
   std::string Get(const std::string& name) const { return std::string(ReadFile(At(name)).text()); }
@@ -38,22 +43,8 @@ class Files : public testing::Test {
   int64_t CountFiles() const { return std::distance(fs::directory_iterator(folder_), {}); }
 
  private:
-  std::string pattern_ = testing::TempDir() + "platform_XXXXXX";
-  std::string folder_ = mkdtemp(pattern_.data());
+  std::string folder_ = MakeTemporaryFolder();
 };
-
-// Runs `work` in a forked child, and returns its status. One that hangs is ended.
-int InChild(FunctionRef<void()> work) {
-  const pid_t child = fork();
-  if (child == 0) {
-    alarm(60);
-    work();
-    _exit(0);
-  }
-  int status = -1;
-  waitpid(child, &status, 0);
-  return status;
-}
 
 TEST_F(Files, AModelOutlivesItsFile) {
   const Tensor weights = Random({5000});
@@ -68,7 +59,11 @@ TEST_F(Files, AModelOutlivesItsFile) {
 }
 
 TEST_F(Files, PartsKeepTheirBytesWhileTheRestIsGivenBack) {
+#ifdef _WIN32
+  const size_t page = 4096;
+#else
   const size_t page = sysconf(_SC_PAGESIZE);
+#endif
   SharedBytes file = ReadFile(Put("a", std::string(8 * page, 'x')));
   const std::span<const std::byte> all = file.bytes;
   auto first = HoldPart(file, all.subspan(page + 1, 2 * page));
@@ -85,6 +80,96 @@ TEST_F(Files, PartsKeepTheirBytesWhileTheRestIsGivenBack) {
   EXPECT_EQ(kept(), "-xxxx---");
   first.reset();
   EXPECT_EQ(kept(), "--xxx---");
+}
+
+TEST_F(Files, SaveOarKeepsTheModelThatItCameFrom) {
+  fs::copy_file(OARLOCK_SOURCE_DIR "/examples/digits/digits.onnx", At("m.onnx"));
+#ifdef _WIN32
+  fs::create_hard_link(At("m.onnx"), At("link.oar"));
+#else
+  fs::create_symlink("m.onnx", At("link.oar"));
+#endif
+  const std::string before = Get("m.onnx");
+  Config config;
+  config.set_model_file(At("m.onnx"));
+  const Graph graph = LoadGraph(config);
+  for (const char* name : {"m.onnx", "link.oar"}) {
+    EXPECT_TRUE(Throws([&] { SaveOar(graph, At(name)); }, "overwrite a source"));
+  }
+  EXPECT_EQ(Get("m.onnx"), before);
+
+  // A deployed file may be replaced with a newer one.
+  SaveOar(graph, At("m.oar"));
+  config.set_model_file(At("m.oar"));
+  const Predictor deployed(config);
+  EXPECT_NO_THROW(SaveOar(graph, At("m.oar")));
+}
+
+TEST_F(Files, PathsMayBeLongAndOutsideAscii) {
+  const std::string name = "данные_" + std::string(200, 'x');
+  Put(name, "old");
+  Replace(name, "new");
+  EXPECT_EQ(Get(name), "new");
+  EXPECT_EQ(MapFile(At(name)).text(), "new");
+  EXPECT_EQ(NamesInFolder(At("")), Strings{name});
+  EXPECT_TRUE(IsRegularFile(At(name)) && !IsFolder(At(name)));
+  EXPECT_TRUE(IsFolder(At("")) && !IsRegularFile(At("")));
+  EXPECT_FALSE(IsFolder(At("absent")) || IsRegularFile(At("absent")));
+  EXPECT_TRUE(RealPath(At("./" + name)).ends_with("/" + name));
+  EXPECT_TRUE(IsSameFile(At(name), At("./" + name)));
+}
+
+TEST_F(Files, AFolderDoesNotHoldOneWhoseNameBeginsTheSame) {
+  Put("a/file", "");
+  const std::string outside = RealPath(Put("ab/file", ""));
+  EXPECT_TRUE(IsInside(outside, At("ab")));
+  EXPECT_FALSE(IsInside(outside, At("a")));
+  EXPECT_FALSE(IsInside(outside, At("absent")));
+}
+
+TEST_F(Files, FailuresNameTheirCause) {
+  EXPECT_TRUE(Throws([&] { Get("absent"); }, "No such file"));
+  EXPECT_TRUE(Throws([&] { Get(""); }, "is not a regular file"));
+  EXPECT_TRUE(Throws([&] { Replace("absent/a", ""); }, "No such file"));
+  EXPECT_TRUE(Throws([&] { Replace("", ""); }, "is not a regular file"));
+}
+
+TEST_F(Files, WritersOfOneFolderDoNotMeetAndLeaveOnlyWhatTheyCommit) {
+  {
+    const AtomicFile abandoned(At("a"));
+    Replace("b", "new");
+  }
+  EXPECT_EQ(NamesInFolder(At("")), Strings{"b"});
+}
+
+TEST(Paths, NamesThatLeadOutOfAFolderAreKnown) {
+  for (const char* name : {"a", "a/b", "..a", "a../b", "./a"}) {
+    EXPECT_FALSE(LeadsOutOfFolder(name)) << name;
+  }
+  for (const char* name : {"..", "../a", "a/../../b", "/a", "//server/a"}) {
+    EXPECT_TRUE(LeadsOutOfFolder(name)) << name;
+  }
+  EXPECT_TRUE(LeadsOutOfFolder({"a\0b", 3}));
+  const bool windows = fs::path::preferred_separator == '\\';
+  for (const char* name : {"..\\a", "a\\../b", "\\a", "C:a", "C:/a"}) {
+    EXPECT_EQ(LeadsOutOfFolder(name), windows) << name;
+  }
+}
+
+// The rest is about modes, symbolic links, fork and control groups.
+#ifndef _WIN32
+
+// Runs `work` in a forked child, and returns its status. One that hangs is ended.
+int InChild(FunctionRef<void()> work) {
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(60);
+    work();
+    _exit(0);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  return status;
 }
 
 TEST_F(Files, AReplacedFileKeepsItsMode) {
@@ -120,25 +205,6 @@ TEST_F(Files, AKilledWriterLeavesNothingBehind) {
   EXPECT_TRUE(WIFSIGNALED(status));
   EXPECT_EQ(Get("a"), "old");
   EXPECT_EQ(CountFiles(), 1);
-}
-
-TEST_F(Files, SaveOarKeepsTheModelThatItCameFrom) {
-  fs::copy_file(OARLOCK_SOURCE_DIR "/examples/digits/digits.onnx", At("m.onnx"));
-  fs::create_symlink("m.onnx", At("link.oar"));
-  const std::string before = Get("m.onnx");
-  Config config;
-  config.set_model_file(At("m.onnx"));
-  const Graph graph = LoadGraph(config);
-  for (const char* name : {"m.onnx", "link.oar"}) {
-    EXPECT_TRUE(Throws([&] { SaveOar(graph, At(name)); }, "overwrite a source"));
-  }
-  EXPECT_EQ(Get("m.onnx"), before);
-
-  // A deployed file may be replaced with a newer one.
-  SaveOar(graph, At("m.oar"));
-  config.set_model_file(At("m.oar"));
-  const Predictor deployed(config);
-  EXPECT_NO_THROW(SaveOar(graph, At("m.oar")));
 }
 
 TEST_F(Files, ControlGroupOfVersion2HasTheLeastLimitAboveIt) {
@@ -194,6 +260,8 @@ TEST(Fork, AChildCanDropAPredictorThatHasThreads) {
   EXPECT_EQ(InChild([&] { predictor.reset(); }), 0);
   EXPECT_TRUE(Same(Feed(*predictor, {Iota({4})})[0], Iota({4})));
 }
+
+#endif
 
 }  // namespace
 }  // namespace lite::test

@@ -23,24 +23,40 @@ std::atomic<int64_t> live_blocks = 0;
 std::atomic<int64_t> live_bytes = 0;
 std::atomic<int64_t> failing_allocation = -1;
 
-void* TryAllocate(size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
+#ifdef _WIN32
+// The size is kept in front of the block.
+void* AllocateBlock(size_t bytes, size_t alignment) {
+  void* start = _aligned_offset_malloc(sizeof(size_t) + bytes, alignment, sizeof(size_t));
+  return start != nullptr ? new (start) size_t(bytes) + 1 : nullptr;
+}
+size_t SizeOfBlock(void* block) { return static_cast<size_t*>(block)[-1]; }
+void FreeBlock(void* block) { _aligned_free(static_cast<size_t*>(block) - 1); }
+#else
+void* AllocateBlock(size_t bytes, size_t alignment) {
   void* block = nullptr;
+  return posix_memalign(&block, alignment, bytes) == 0 ? block : nullptr;
+}
+size_t SizeOfBlock(void* block) { return malloc_usable_size(block); }
+void FreeBlock(void* block) { std::free(block); }
+#endif
+
+void* TryAllocate(size_t bytes, std::align_val_t alignment = std::align_val_t{16}) {
   // A sanitizer would end the program rather than refuse an absurd size.
-  if (allocations++ == failing_allocation || bytes > INT32_MAX ||
-      posix_memalign(&block, static_cast<size_t>(alignment), std::max<size_t>(bytes, 1)) != 0) {
-    return nullptr;
-  }
+  if (allocations++ == failing_allocation || bytes > INT32_MAX) return nullptr;
+  void* block = AllocateBlock(std::max<size_t>(bytes, 1), static_cast<size_t>(alignment));
+  if (block == nullptr) return nullptr;
   ++live_blocks;
-  live_bytes += static_cast<int64_t>(malloc_usable_size(block));
+  live_bytes += static_cast<int64_t>(SizeOfBlock(block));
   return block;
 }
 
 void* OrThrow(void* block) { return block != nullptr ? block : throw std::bad_alloc(); }
 
 [[gnu::noinline]] void Free(void* block) {
-  if (block != nullptr) --live_blocks;
-  live_bytes -= static_cast<int64_t>(malloc_usable_size(block));
-  std::free(block);
+  if (block == nullptr) return;
+  --live_blocks;
+  live_bytes -= static_cast<int64_t>(SizeOfBlock(block));
+  FreeBlock(block);
 }
 
 }  // namespace

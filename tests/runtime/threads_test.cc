@@ -257,6 +257,7 @@ TEST(ThreadPool, IdleWorkersUseNoProcessorTime) {
   EXPECT_TRUE(still);
 }
 
+#ifdef __GLIBC__
 TEST(ThreadPool, ThatCannotStartItsThreadsIsAnError) {
   pthread_attr_t usual;
   pthread_attr_t absurd;
@@ -271,6 +272,7 @@ TEST(ThreadPool, ThatCannotStartItsThreadsIsAnError) {
   pthread_attr_destroy(&absurd);
   EXPECT_TRUE(Same(Feed(*CreatePredictor(config), {Iota({2})})[0], Iota({2})));
 }
+#endif
 
 }  // namespace
 }  // namespace lite::test

@@ -54,6 +54,15 @@ TEST(Orientation, IsFoundBehindOtherSegments) {
   }
 }
 
+TEST(Orientation, IsFoundAmongOtherTagsInADirectoryThatStartsLater) {
+  const auto entry = [](int tag, int value) {
+    return Number(tag, 2) + Number(3, 2) + Number(1, 4) + Number(value, 2) + Number(0, 2);
+  };
+  const std::string exif = "MM" + Number(42, 2) + Number(12, 4) + "gap!" + Number(3, 2) +
+                           entry(0x100, 3) + entry(0x112, 8) + entry(0x128, 2) + Number(0, 4);
+  EXPECT_EQ(ReadOrientation(Jpeg(exif)), 8);
+}
+
 TEST(Orientation, IsUprightWithoutAValidTag) {
   EXPECT_EQ(ReadOrientation(Jpeg(Exif(0, true))), 1);
   EXPECT_EQ(ReadOrientation(Jpeg(Exif(9, true))), 1);

@@ -1,5 +1,8 @@
 """Fail if a C++ file includes a part of the tree that its own part must not know.
 
+Also fail if one outside lite/platform includes a header of the operating system. Tests may, to
+provoke and observe what the system does.
+
 Usage: layers.py FILE...    (paths from the repository's root)
 """
 
@@ -10,7 +13,12 @@ from pathlib import Path
 TREE = ("lite/", "operators/", "backends/", "kernels/", "tools/", "tests/")
 # What each part may include beside itself. The first that fits a file holds.
 MAY_INCLUDE = {
-    "lite/platform/": ("lite/core/error.h", "lite/core/limits.h"),
+    "lite/platform/": (
+        "lite/core/cpu.h",
+        "lite/core/error.h",
+        "lite/core/function_ref.h",
+        "lite/core/limits.h",
+    ),
     "lite/core/": ("lite/platform/",),
     "lite/graph/": ("lite/core/",),
     "lite/runtime/": ("lite/platform/", "lite/core/", "lite/graph/"),
@@ -43,6 +51,27 @@ MAY_INCLUDE = {
     "tools/": ("lite/", "operators/", "backends/"),
 }
 
+MAY_CALL_THE_SYSTEM = ("lite/platform/", "tests/")
+# Any other header in angle brackets counts as the system's. A new library is added here.
+PORTABLE_HEADER = re.compile(
+    r"(?!csignal$)[a-z_]+"  # The C++ library.
+    r"|(assert|ctype|errno|float|inttypes|limits|math|std[a-z]+|string|time)\.h"
+    r"|([a-z]mmintrin|arm_neon|sse2neon|cxxabi|xxhash|oarlock|paddle_\w+)\.h"
+    r"|(benchmark|CL|flatbuffers|gflags|glog|gmock|gtest|nanobind|nlohmann|protozero)/.+"
+    r"|(sanitizer|simde|stb|lite|operators|backends|kernels)/.+"
+)
+
+
+def system_includes(file: str) -> list[str]:
+    if file.startswith(MAY_CALL_THE_SYSTEM):
+        return []
+    headers = re.findall(r"^\s*#\s*include\s*<(.+?)>", Path(file).read_text(), re.MULTILINE)
+    return [
+        f"{file}: includes <{header}>, but only lite/platform/ may call the operating system"
+        for header in headers
+        if not PORTABLE_HEADER.fullmatch(header)
+    ]
+
 
 def wrong_includes(file: str) -> list[str]:
     part = next((part for part in MAY_INCLUDE if file.startswith(part)), None)
@@ -58,4 +87,7 @@ def wrong_includes(file: str) -> list[str]:
 
 
 if __name__ == "__main__":
-    sys.exit("\n".join(fault for file in sys.argv[1:] for fault in wrong_includes(file)) or None)
+    faults = [
+        fault for file in sys.argv[1:] for fault in wrong_includes(file) + system_includes(file)
+    ]
+    sys.exit("\n".join(faults) or None)

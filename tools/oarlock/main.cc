@@ -1,16 +1,14 @@
 #include <gflags/gflags.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <csignal>
 #include <cstdio>
 #include <exception>
 #include <map>
-#include <span>
+#include <vector>
 
 #include "lite/core/error.h"
 #include "lite/core/version.h"
+#include "lite/platform/command_process.h"
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/text.h"
 
@@ -82,35 +80,6 @@ void Dispatch(Arguments arguments) {
   command.run(arguments);
 }
 
-void ReportFault(int /*signal*/) {
-  constexpr std::string_view kMessage =
-      "oarlock: crashed. If a plugin is loaded, try `oarlock check` on it; else this is a bug.\n";
-  [[maybe_unused]] const auto written = write(STDERR_FILENO, kMessage.data(), kMessage.size());
-  _exit(1);
-}
-
-// The command never ends by a signal of its own making. A sanitizer's handlers say more than this
-// one, so they stay.
-void HandleSignals() {
-  std::signal(SIGPIPE, SIG_IGN);
-  std::signal(SIGXFSZ, SIG_IGN);
-  static std::array<char, 1 << 16> stack;
-  stack_t alternate = {};
-  sigaltstack(nullptr, &alternate);
-  if ((alternate.ss_flags & SS_DISABLE) != 0) {
-    alternate = {.ss_sp = stack.data(), .ss_flags = 0, .ss_size = stack.size()};
-    sigaltstack(&alternate, nullptr);
-  }
-  for (const int signal : {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT, SIGTRAP}) {
-    struct sigaction action = {};
-    sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_DFL) continue;
-    action.sa_handler = ReportFault;
-    action.sa_flags = SA_ONSTACK;
-    sigaction(signal, &action, nullptr);
-  }
-}
-
 }  // namespace
 
 bool RegisterCommand(const Command& command) {
@@ -120,11 +89,17 @@ bool RegisterCommand(const Command& command) {
 }  // namespace lite::cli
 
 int main(int argc, char** argv) {
-  lite::cli::HandleSignals();
-  static std::string help = "--help";
-  for (char*& argument : std::span(argv, argc)) {
-    if (std::string_view(argument) == "-h") argument = help.data();
+  lite::os::ExitOnCrash(
+      "oarlock: crashed. If a plugin is loaded, try `oarlock check` on it; else this is a bug.\n");
+  std::vector<std::string> arguments = lite::os::CommandArguments(argc, argv);
+  std::vector<char*> pointers;
+  for (std::string& argument : arguments) {
+    if (argument == "-h") argument = "--help";
+    pointers.push_back(argument.data());
   }
+  argc = static_cast<int>(pointers.size());
+  pointers.push_back(nullptr);
+  argv = pointers.data();
   gflags::ParseCommandLineNonHelpFlags(&argc, &argv, true);
   try {
     lite::cli::Dispatch({argv + 1, argv + argc});

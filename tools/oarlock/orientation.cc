@@ -1,42 +1,39 @@
 #include "tools/oarlock/orientation.h"
 
-#include <libexif/exif-data.h>
-
 #include <algorithm>
-#include <memory>
-#include <string>
 
 namespace lite::cli {
 namespace {
 
-const unsigned char* BytesOf(std::string_view text) {
-  return reinterpret_cast<const unsigned char*>(text.data());
+// The unsigned number in `size` bytes from `at`, or 0 if they are not all there.
+size_t NumberAt(std::string_view bytes, size_t at, size_t size, bool big_endian = true) {
+  if (at > bytes.size() || size > bytes.size() - at) return 0;
+  size_t number = 0;
+  for (size_t i = 0; i < size; ++i) {
+    number = number << 8 | static_cast<uint8_t>(bytes[at + (big_endian ? i : size - 1 - i)]);
+  }
+  return number;
 }
 
-// What libexif wants before the data, as a JPEG file has it.
-constexpr std::string_view kExifPrefix("Exif\0\0", 6);
-
-// libexif could search the file itself, but gives up at a comment or a table.
-std::string ExifOfJpeg(std::string_view file) {
+std::string_view ExifOfJpeg(std::string_view file) {
+  constexpr std::string_view kPrefix("Exif\0\0", 6);
   // Each segment up to the start of the scan is FF, a marker, and a length that counts itself.
   for (size_t at = 2; at + 4 <= file.size() && file[at] == '\xff' && file[at + 1] != '\xda';) {
-    const size_t length = exif_get_short(BytesOf(file) + at + 2, EXIF_BYTE_ORDER_MOTOROLA);
+    const size_t length = NumberAt(file, at + 2, 2);
     const std::string_view data = file.substr(at + 4, length - 2);
-    if (file[at + 1] == '\xe1' && data.starts_with(kExifPrefix)) return std::string(data);
+    if (file[at + 1] == '\xe1' && data.starts_with(kPrefix)) return data.substr(kPrefix.size());
     at += file[at + 1] == '\xff' ? 1 : 2 + length;  // Any number of FFs may come first.
   }
   return {};
 }
 
-std::string ExifOfPng(std::string_view file) {
+std::string_view ExifOfPng(std::string_view file) {
   constexpr size_t kSignature = 8;
   constexpr size_t kFrame = 12;  // A chunk's length and type before its data, and a CRC after.
   for (size_t at = kSignature; at + kFrame <= file.size();) {
-    const size_t length = exif_get_long(BytesOf(file) + at, EXIF_BYTE_ORDER_MOTOROLA);
+    const size_t length = NumberAt(file, at, 4);
     if (length > file.size() - at - kFrame) break;
-    if (file.substr(at + 4, 4) == "eXIf") {
-      return std::string(kExifPrefix).append(file.substr(at + 8, length));
-    }
+    if (file.substr(at + 4, 4) == "eXIf") return file.substr(at + 8, length);
     at += kFrame + length;
   }
   return {};
@@ -44,17 +41,26 @@ std::string ExifOfPng(std::string_view file) {
 
 }  // namespace
 
+// EXIF data is a TIFF file: the byte order, the number 42, and where the first directory is. That
+// has a count, and entries of a tag, a type, a number of values, and the value itself if it is
+// short. The other directories describe the thumbnail and the exposure.
 int ReadOrientation(std::string_view file) {
-  const std::string bytes = file.starts_with("\x89PNG") ? ExifOfPng(file) : ExifOfJpeg(file);
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(
-      exif_data_new_from_data(BytesOf(bytes), bytes.size()), exif_data_unref);
-  // The other directories describe the thumbnail and the exposure.
-  const ExifEntry* entry = exif != nullptr
-                               ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION)
-                               : nullptr;
-  if (entry == nullptr || entry->format != EXIF_FORMAT_SHORT || entry->size < 2) return 1;
-  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  return orientation >= 1 && orientation <= 8 ? orientation : 1;
+  constexpr size_t kEntryBytes = 12;
+  constexpr size_t kOrientationTag = 0x112;
+  constexpr size_t kShortType = 3;
+  const std::string_view exif = file.starts_with("\x89PNG") ? ExifOfPng(file) : ExifOfJpeg(file);
+  const bool big_endian = exif.starts_with("MM");
+  const auto number = [&](size_t at, size_t size) { return NumberAt(exif, at, size, big_endian); };
+  if (!(big_endian || exif.starts_with("II")) || number(2, 2) != 42) return 1;
+  const size_t directory = number(4, 4);
+  for (size_t i = 0; i < number(directory, 2); ++i) {
+    const size_t entry = directory + 2 + i * kEntryBytes;
+    if (number(entry, 2) != kOrientationTag) continue;
+    const size_t value = number(entry + 8, 2);
+    const bool is_one_short = number(entry + 2, 2) == kShortType && number(entry + 4, 4) == 1;
+    return is_one_short && value >= 1 && value <= 8 ? static_cast<int>(value) : 1;
+  }
+  return 1;
 }
 
 Picture TurnUpright(Picture stored, int orientation) {

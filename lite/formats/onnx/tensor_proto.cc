@@ -263,9 +263,7 @@ TensorReader::ExternalFile& TensorReader::OpenExternal(std::string_view location
   const auto ensure_inside = [&](bool inside) {
     LITE_ENSURE(inside, "external data \"", location, "\" must be a file in the model's folder");
   };
-  ensure_inside(!location.empty() && !location.starts_with('/') &&
-                location.find('\0') == std::string_view::npos &&
-                StrCat("/", location, "/").find("/../") == std::string::npos);
+  ensure_inside(!location.empty() && !LeadsOutOfFolder(location));
   const std::string path = RealPath(StrCat(FolderOf(source_.path), location));
   ensure_inside(BelongsToModel(path, source_.path));
   return external_files_[location] = {path, source_.Open(path)};

@@ -1,29 +1,24 @@
 // Finds a Paddle model's files, and says what is wrong with those that are easily taken for one.
 
-#include <dirent.h>
-#include <sys/stat.h>
-
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
-#include <memory>
 
 #include "lite/formats/format.h"
 #include "lite/formats/paddle/importer.h"
+#include "lite/platform/paths.h"
 
 namespace lite::paddle {
 namespace {
 
-// Empty, or with a slash at the end.
-std::string FolderOf(const std::string& path) { return path.substr(0, path.rfind('/') + 1); }
+// Empty, or with a separator at the end.
+std::string FolderPrefix(const std::string& path) {
+  return path.substr(0, path.find_last_of(kPathSeparators) + 1);
+}
 
 std::string WithoutExtension(const std::string& path) {
   const size_t dot = path.rfind('.');
-  return dot < FolderOf(path).size() ? path : path.substr(0, dot);
-}
-
-bool IsFile(const std::string& path) {
-  struct stat status{};
-  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+  return dot < FolderPrefix(path).size() ? path : path.substr(0, dot);
 }
 
 // Field 1 of some length, which begins with the block's index 0 and its parent.
@@ -52,7 +47,7 @@ bool IsWeightsName(std::string_view path) {
 bool BeginsLikePir(const std::string& path) {
   constexpr std::string_view kBeginning = R"({"base_code")";
   std::string text(kBeginning.size(), ' ');
-  std::ifstream(path).read(text.data(), std::ssize(text));
+  std::ifstream(std::filesystem::path(path)).read(text.data(), std::ssize(text));
   return text == kBeginning;
 }
 
@@ -62,16 +57,14 @@ Strings ProgramsIn(const std::string& folder) {
   Strings programs;
   Strings weightless;
   Strings mistakes;
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), &closedir);
-  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
-    const std::string name = entry->d_name;
+  for (const std::string& name : NamesInFolder(folder)) {
     const std::string stem = folder + "/" + WithoutExtension(name);
     // Hidden files include the "._inference.pdmodel" that archives made on a Mac carry.
-    if (name.starts_with('.') || !IsFile(folder + "/" + name)) continue;
+    if (name.starts_with('.') || !IsRegularFile(folder + "/" + name)) continue;
     if (name.ends_with(".json")) {
       // Settings are JSON too, and Paddle 3 may write both forms of one program.
       const bool usual = name == "inference.json" || name == "model.json";
-      if (!IsFile(stem + ".pdmodel") && (usual || IsFile(stem + ".pdiparams"))) {
+      if (!IsRegularFile(stem + ".pdmodel") && (usual || IsRegularFile(stem + ".pdiparams"))) {
         programs.push_back(name);
       } else if (BeginsLikePir(stem + ".json")) {
         weightless.push_back(name);
@@ -111,12 +104,13 @@ Weights FindWeights(const Program& program, const ModelSource& source, const std
   LITE_ENSURE(!path.empty(), "the program's ", names.size(),
               " weights are missing; pass the .pdiparams bytes with it");
 
-  const std::string folder = FolderOf(path);
+  const std::string folder = FolderPrefix(path);
   const std::string usual = WithoutExtension(path) + ".pdiparams";
   for (const std::string& file : {usual, folder + "__params__", folder + "params"}) {
-    if (IsFile(file)) return ReadCombinedWeights(program, source.Open(file));
+    if (IsRegularFile(file)) return ReadCombinedWeights(program, source.Open(file));
   }
-  if (std::ranges::none_of(names, [&](const std::string& name) { return IsFile(folder + name); })) {
+  if (std::ranges::none_of(names,
+                           [&](const std::string& name) { return IsRegularFile(folder + name); })) {
     LITE_THROW(kIo, "the program's ", names.size(), " weights are missing; put them in \"", usual,
                "\", or each in a file of its own name, such as \"", folder, names[0], "\"");
   }

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "lite/platform/paths.h"
+
 namespace lite::paddle {
 namespace {
 
@@ -111,9 +113,8 @@ Weights ReadSeparateWeights(const Program& program, const std::string& folder,
   Weights weights;
   for (const auto& [name, variable] : program.variables) {
     if (!variable.is_weight) continue;
-    const bool escapes = name.starts_with('/') || name.find('\0') != std::string::npos ||
-                         ("/" + name + "/").find("/../") != std::string::npos;
-    LITE_ENSURE(!escapes, "weight \"", name, "\" names a file outside the model's folder");
+    LITE_ENSURE(!LeadsOutOfFolder(name), "weight \"", name,
+                "\" names a file outside the model's folder");
     SharedBytes file;
     try {
       file = source.Open(folder + name);

@@ -8,6 +8,7 @@
 #include "lite/api/load.h"
 #include "lite/core/registry.h"
 #include "lite/formats/oar/writer.h"
+#include "lite/platform/paths.h"
 #include "lite/platform/protected_files.h"
 #include "lite/quantize/quantize.h"
 #include "tools/oarlock/command.h"
@@ -73,7 +74,7 @@ void Opt(const Arguments& arguments) {
               "a .oar file serves both precisions: give --precision when it is run");
   std::string path = FLAGS_optimize_out;
   if (!path.empty()) {
-    if (path.find('.', path.rfind('/') + 1) == std::string::npos) path += ".oar";
+    if (path.find('.', path.find_last_of(kPathSeparators) + 1) == std::string::npos) path += ".oar";
     CheckWritable(path);
   }
   Graph graph = FLAGS_quantize ? QuantizeAndReport(config) : LoadPortableGraph(config);

@@ -13,7 +13,7 @@ Strings ListFolder(const std::string& folder) {
   std::error_code error;
   Strings paths;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (!entry.path().filename().string().starts_with('.')) paths.push_back(entry.path());
+    if (!entry.path().filename().string().starts_with('.')) paths.push_back(entry.path().string());
   }
   if (error) LITE_THROW(kIo, "cannot list ", folder, ": ", error.message());
   std::ranges::sort(paths);
@@ -23,7 +23,7 @@ Strings ListFolder(const std::string& folder) {
 void FeedSampleFiles(Predictor& predictor, Strings files) {
   const Strings names = predictor.GetInputNames();
   for (std::string& file : files) {
-    const std::string stem = std::filesystem::path(file).stem();
+    const std::string stem = std::filesystem::path(file).stem().string();
     if (std::ranges::count(names, stem) != 0) file = StrCat(stem, "=", file);
   }
   FeedFiles(predictor, files);

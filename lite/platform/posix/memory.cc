@@ -7,9 +7,11 @@
 #include <cstdlib>
 #include <memory>
 
-#include "lite/platform/control_groups.h"
+#include "lite/platform/posix/control_groups.h"
+#include "lite/platform/system_calls.h"
 
 namespace lite {
+
 std::shared_ptr<void> AllocatePages(size_t bytes) {
   // Recent Linux puts a mapping on a huge page's boundary if its size is a multiple of one.
   constexpr size_t kHugePage = size_t{2} << 20;
@@ -19,20 +21,19 @@ std::shared_ptr<void> AllocatePages(size_t bytes) {
   void* data = mmap(nullptr, mapped, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) return nullptr;
   if (mapped > bytes) munmap(static_cast<std::byte*>(data) + bytes, mapped - bytes);
-  madvise(data, bytes, MADV_HUGEPAGE);
-#ifdef MADV_POPULATE_WRITE
+  const std::span pages(static_cast<std::byte*>(data), bytes);
+  os::AllowHugePages(pages, true);
   // One call costs far less than a fault for each small page. A larger block is mostly huge pages,
   // and may not be used in full.
   constexpr size_t kLargestPopulated = size_t{16} << 20;
-  if (bytes <= kLargestPopulated) madvise(data, bytes, MADV_POPULATE_WRITE);
-#endif
+  if (bytes <= kLargestPopulated) os::PrepareToWrite(pages);
   return {data, [bytes](void* block) { munmap(block, bytes); }};
 }
 
 std::shared_ptr<void> ReservePages(size_t bytes) {
   void* data = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (data == MAP_FAILED) return nullptr;
-  madvise(data, bytes, MADV_NOHUGEPAGE);
+  os::AllowHugePages({static_cast<std::byte*>(data), bytes}, false);
   return {data, [bytes](void* block) { munmap(block, bytes); }};
 }
 

@@ -1,5 +1,7 @@
 #include "lite/platform/paths.h"
 
+#include <dirent.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -7,15 +9,31 @@
 #include <climits>
 #include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <string_view>
 
 #include "lite/core/error.h"
 
 namespace lite {
 
-std::string FolderOf(const std::string& path) {
-  const size_t slash = path.rfind('/');
-  return slash == std::string::npos ? "./" : path.substr(0, slash + 1);
+bool IsFolder(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISDIR(status.st_mode);
+}
+
+bool IsRegularFile(const std::string& path) {
+  struct stat status{};
+  return stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
+}
+
+std::vector<std::string> NamesInFolder(const std::string& folder) {
+  std::vector<std::string> names;
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), &closedir);
+  while (const dirent* entry = listing ? readdir(listing.get()) : nullptr) {
+    const std::string_view name = entry->d_name;
+    if (name != "." && name != "..") names.emplace_back(name);
+  }
+  return names;
 }
 
 std::vector<std::string> LinkChain(const std::string& path) {
@@ -37,12 +55,6 @@ std::string RealPath(const std::string& path) {
     LITE_THROW(kIo, "cannot open \"", path, "\": ", std::string_view(std::strerror(errno)));
   }
   return resolved.data();
-}
-
-bool IsInside(const std::string& real_path, const std::string& folder) {
-  if (access(folder.c_str(), F_OK) != 0) return false;
-  const std::string real_folder = RealPath(folder);
-  return real_path.starts_with(real_folder == "/" ? real_folder : real_folder + "/");
 }
 
 }  // namespace lite

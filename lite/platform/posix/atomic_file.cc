@@ -2,8 +2,12 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-#include <sys/xattr.h>
 #include <unistd.h>
+#ifdef __APPLE__
+#include <copyfile.h>
+#else
+#include <sys/xattr.h>
+#endif
 
 #include <array>
 #include <cerrno>
@@ -63,10 +67,12 @@ AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
   target_ = LinkChain(path_).back();
 
   const mode_t mode = exists ? 0600 : 0666;
+#ifdef O_TMPFILE
   descriptor_ = open(FolderOf(target_).c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, mode);
   if (descriptor_ >= 0 && access(DescriptorPath().c_str(), F_OK) == 0) return;
   // NFS and FAT have no files without a name, and without /proc such a file cannot be given one.
   if (descriptor_ >= 0) close(descriptor_);
+#endif
   MakePartial([&](const char* name) {
     descriptor_ = open(name, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
     return descriptor_ >= 0;
@@ -109,6 +115,9 @@ void AtomicFile::CopyPermissions() const {
   if (stat(target_.c_str(), &old) != 0) return;
   const bool same_group = fchown(descriptor_, old.st_uid, old.st_gid) == 0 ||
                           fchown(descriptor_, static_cast<uid_t>(-1), old.st_gid) == 0;
+#ifdef __APPLE__
+  copyfile(target_.c_str(), partial_path_.c_str(), nullptr, COPYFILE_ACL);
+#else
   constexpr const char* kAccessList = "system.posix_acl_access";
   std::array<char, 4096> list{};
   if (const ssize_t size = getxattr(target_.c_str(), kAccessList, list.data(), list.size());
@@ -117,6 +126,7 @@ void AtomicFile::CopyPermissions() const {
   } else {
     fremovexattr(descriptor_, kAccessList);  // The folder may have given it one.
   }
+#endif
   fchmod(descriptor_, old.st_mode & (same_group ? 0777 : 0707));
 }
 

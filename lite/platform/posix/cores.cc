@@ -7,15 +7,19 @@
 #include <cstdlib>
 #include <thread>
 
-#include "lite/platform/control_groups.h"
+#include "lite/platform/posix/control_groups.h"
 
 namespace lite {
 
 int UsableCores(const std::string& root) {
+#ifdef __linux__
   cpu_set_t allowed;
   int64_t cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0
                       ? CPU_COUNT(&allowed)
                       : static_cast<int>(std::thread::hardware_concurrency());
+#else
+  int64_t cores = std::thread::hardware_concurrency();
+#endif
   // Threads that outrun the quota are all stopped until the period ends, so a fraction is no core.
   const auto heed = [&](const std::string& folder, bool version_1) {
     const std::string text = version_1 ? ReadSystemFile(folder + "/cpu.cfs_quota_us") +
