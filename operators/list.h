@@ -20,6 +20,9 @@ struct ListParam {
     kAt,      // list_at(List, Position)
     kLength,  // list_length(List)
     kConcat,  // list_concat(List)
+    kSet,     // list_set(List, X, Position): a list that is too short grows, by empty tensors.
+    kGather,  // list_gather(List, Position): here Position is a vector.
+    kSizes,   // list_sizes(List): each item's size along `axis`, or 1 if it has no such axis.
   };
 
   void Describe(Fields& f);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "kernels/host/elements.h"
@@ -13,7 +14,16 @@ namespace {
 using operators::ListParam;
 using TensorList = std::vector<Tensor>;
 
-// A packed list holds, for each tensor: its element type, its rank, its sizes and its bytes.
+// Each item takes some hundred bytes while a kernel works on it, however small it is.
+void EnsureListFits(int64_t count) {
+  constexpr int64_t kMaxItems = 1 << 18;
+  if (count > kMaxItems) {
+    LITE_THROW(kLimit, "a list of ", count, " parts is above the limit of ", kMaxItems);
+  }
+}
+
+// A packed list holds, for each tensor: its element type, its rank, its sizes and its bytes. Each
+// level of a LoD comes before those, as its negated length and its offsets.
 int64_t WordsOfData(const Tensor& item) { return CeilDiv(item.bytes(), sizeof(int64_t)); }
 
 void PackList(const TensorList& items, Tensor& list, KernelContext& context) {
@@ -22,11 +32,16 @@ void PackList(const TensorList& items, Tensor& list, KernelContext& context) {
     LITE_ENSURE(item.precision() == items[0].precision(), "a list of ", items[0].precision(),
                 " cannot hold ", item);
     words = CheckedAdd(words, 2 + item.rank() + WordsOfData(item));
+    for (const LoD::Level& level : item.lod()) words = CheckedAdd(words, 1 + std::ssize(level));
   }
   list.Resize({words});
   context.CheckCancelled();  // Which refuses an output that is past the memory limit.
   int64_t* word = list.mutable_data<int64_t>();
   for (const Tensor& item : items) {
+    for (const LoD::Level& level : item.lod()) {
+      *word++ = -std::ssize(level);
+      word = std::ranges::copy(level, word).out;
+    }
     *word++ = static_cast<int64_t>(item.precision());
     *word++ = item.rank();
     word = std::ranges::copy(item.dims(), word).out;
@@ -49,11 +64,17 @@ TensorList UnpackList(const Tensor& list) {
   };
   TensorList items;
   while (!rest.empty()) {
-    const int64_t type = take(1)[0];
-    ensure(type > 0 && type <= static_cast<int64_t>(PRECISION(kBool)));
     Tensor& item = items.emplace_back();
+    int64_t type = take(1)[0];
+    for (; type < 0; type = take(1)[0]) {
+      ensure(type >= -std::ssize(rest));
+      const std::span<const int64_t> offsets = take(-type);
+      item.mutable_lod()->emplace_back(offsets.begin(), offsets.end());
+    }
+    ensure(type > 0 && type <= static_cast<int64_t>(PRECISION(kBool)));
     item.set_precision(static_cast<PrecisionType>(type));
     item.Resize(take(take(1)[0]));
+    if (!item.lod().empty()) item.lod().Validate(item.rank() > 0 ? item.dims()[0] : 0);
     const std::span<const std::byte> bytes = std::as_bytes(take(WordsOfData(item)));
     ensure(item.precision() != PRECISION(kBool) ||
            std::ranges::all_of(bytes, [](std::byte flag) { return flag <= std::byte{1}; }));
@@ -68,8 +89,8 @@ class HostList : public AnyTypeKernel {
     const auto& p = Param<ListParam>();
     TensorList items = p.List != nullptr ? UnpackList(*p.List) : TensorList();
     const int64_t length = std::ssize(items);
-    const auto find = [&](int64_t last) {
-      const int64_t position = p.Position != nullptr ? p.Position->IntAt(0) : last;
+    const auto find = [&](int64_t last, int64_t index = 0) {
+      const int64_t position = p.Position != nullptr ? p.Position->IntAt(index) : last;
       LITE_ENSURE(position >= -length && position <= last, "position ", position,
                   " is out of range for a list of ", length);
       return items.begin() + (position < 0 ? position + length : position);
@@ -88,6 +109,27 @@ class HostList : public AnyTypeKernel {
       case kErase:
         items.erase(find(length - 1));
         break;
+      case kSet:
+        if (const int64_t position = p.Position->IntAt(0); position >= length) {
+          EnsureListFits(position);
+          items.insert(items.end(), position - length + 1, Tensor(p.X->precision(), {0}));
+        }
+        *find(std::ssize(items) - 1) = *p.X;
+        break;
+      case kGather: {
+        EnsureListFits(p.Position->numel());
+        TensorList chosen;
+        for (int64_t i = 0; i < p.Position->numel(); ++i) chosen.push_back(*find(length - 1, i));
+        items = std::move(chosen);
+        break;
+      }
+      case kSizes:
+        p.Out->Resize({length});
+        std::ranges::transform(items, p.Out->mutable_data<int64_t>(), [&](const Tensor& item) {
+          const int64_t axis = p.axis < 0 ? p.axis + item.rank() : p.axis;
+          return axis >= 0 && axis < item.rank() ? item.dims()[axis] : 1;
+        });
+        return;
       case kAt:
         return p.Out->CopyFrom(*find(length - 1));
       case kLength:
@@ -107,11 +149,7 @@ class HostList : public AnyTypeKernel {
     LITE_ENSURE(each > 0, "parts cannot have size ", each);
     int64_t rest = dims[axis];
     LITE_SUPPORTS(listed || rest == 0 || p.X->numel() != 0, "the parts would be empty");
-    // Each part takes some hundred bytes, however small it is.
-    constexpr int64_t kMaxParts = 1 << 18;
-    const int64_t count = listed ? p.Sizes->numel() : rest / each;
-    if (count > kMaxParts)
-      LITE_THROW(kLimit, "a list of ", count, " parts is above the limit of ", kMaxParts);
+    EnsureListFits(listed ? p.Sizes->numel() : rest / each);
     Source from = ElementsOf(*p.X);
     TensorList parts;
     while (listed ? std::ssize(parts) < p.Sizes->numel() : rest > 0) {
@@ -157,6 +195,9 @@ REGISTER_LITE_KERNEL(list_split, kHost, kAny, kNCHW, HostList, def).Finalize();
 REGISTER_LITE_KERNEL(list_insert, kHost, kAny, kNCHW, HostList, def).Finalize();
 REGISTER_LITE_KERNEL(list_erase, kHost, kAny, kNCHW, HostList, def).Finalize();
 REGISTER_LITE_KERNEL(list_at, kHost, kAny, kNCHW, HostList, def).Finalize();
+REGISTER_LITE_KERNEL(list_set, kHost, kAny, kNCHW, HostList, def).Finalize();
+REGISTER_LITE_KERNEL(list_gather, kHost, kAny, kNCHW, HostList, def).Finalize();
+REGISTER_LITE_KERNEL(list_sizes, kHost, kAny, kNCHW, HostList, def).Finalize();
 REGISTER_LITE_KERNEL(list_length, kHost, kAny, kNCHW, HostList, def).Finalize();
 REGISTER_LITE_KERNEL(list_concat, kHost, kAny, kNCHW, HostList, def).Finalize();
 

@@ -193,7 +193,9 @@ REGISTER_LITE_CASES(new_list, "list_of list_split") {
   }
 }
 
-REGISTER_LITE_CASES(list, "list_at list_concat list_erase list_insert list_length") {
+REGISTER_LITE_CASES(
+    list,
+    "list_at list_concat list_erase list_gather list_insert list_length list_set list_sizes") {
   const int64_t count = c.Size(1, 4);
   const int64_t length = c.Size(0, 9);
   Ints packed;  // For each item: its type, its rank, its size and its values.
@@ -202,10 +204,11 @@ REGISTER_LITE_CASES(list, "list_at list_concat list_erase list_insert list_lengt
     for (int64_t i = 0; i < length; ++i) packed.push_back(10 * item + i);
   }
   c.GivenInts(packed);
-  if (c.op() == "list_insert") c.Input({c.Size(0, 9)}).Type(PRECISION(kInt64));
+  if (c.op() == "list_insert" || c.op() == "list_set")
+    c.Input({c.Size(0, 9)}).Type(PRECISION(kInt64));
   if (c.op() == "list_concat") {
     c.Attr("stacked", c.Chance(0.5));
-  } else if (c.op() != "list_length") {
+  } else if (c.op() != "list_length" && c.op() != "list_sizes") {
     c.Given(Tensor::Scalar(c.Size(-count, count - 1)));
   }
 }

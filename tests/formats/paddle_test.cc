@@ -117,6 +117,14 @@ TEST(PaddleProgram, SaysThatWeightsAreMissingOrMismatched) {
   EXPECT_TRUE(Refuses(Affine(), AffineWeights() + Record({1}), "left over"));
 }
 
+TEST(PaddleProgram, TakesWeightsWithMoreAxesOfOneThanDeclared) {
+  const std::string program =
+      Program(Var("w", 2, true) + Op("elementwise_mul", "y", In("X", "x") + In("Y", "w")));
+  const std::string row = FloatVector(1) + Field(2, 2);
+  const std::string record = std::string(16, '\0') + Raw<int32_t>(row.size()) + row;
+  EXPECT_TRUE(Same(RunBytes(program, record + Raw(2.0F) + Raw(3.0F)), F32({1, 2}, {10, 21})));
+}
+
 TEST(PaddleProgram, RefusesTrainingGraphs) {
   EXPECT_TRUE(Refuses(Program(Op("relu_grad", "y", "")), "", "training graph"));
   EXPECT_TRUE(Refuses(Program(Op("sgd", "y", Attr("op_role", 2))), "", "training graph"));
@@ -149,6 +157,56 @@ TEST(PaddleProgram, RefusesACycleInBothFormats) {
   const std::string cycle = Op("relu", "z", In("X", "y")) + Op("relu", "y", In("X", "z"));
   EXPECT_TRUE(Refuses(Program(cycle), "", "no earlier operator gives"));
   EXPECT_TRUE(Refuses(AffinePir(R"({"%":1}])", R"({"%":5}])"), "", "%5 is read before"));
+}
+
+std::string Block(const std::string& body) { return Field(1, Field(1, 1) + Field(2, 0) + body); }
+std::string Runs(int64_t block) { return Field(4, Field(1, "sub_block") + Field(12, block)); }
+std::string Array(const std::string& name) {
+  return Field(3, Field(1, name) + Field(2, Field(1, 13)));
+}
+std::string Index(const std::string& name, int64_t value) {
+  return Op("fill_constant", name, Attr("dtype", 3) + Attr("shape", 1) + Attr("value", value));
+}
+
+TEST(PaddleBlocks, ALoopAssignsOuterVariablesAndKeepsItsOwn) {
+  const std::string test = Op("less_than", "more", In("X", "i") + In("Y", "end"));
+  const std::string start = Index("i", 0) + Index("end", 3) + test + Op("relu", "y", In("X", "x"));
+  const std::string body = Var("x", 2) + Op("test_thrice", "x", In("X", "y")) +
+                           Op("assign", "y", In("X", "x")) + Op("increment", "i", In("X", "i"));
+  const std::string program = Program(start + Op("while", "y", In("Condition", "more") + Runs(1)) +
+                                      Op("elementwise_add", "y", In("X", "y") + In("Y", "x")));
+  EXPECT_TRUE(Same(RunBytes(program + Block(body + test)), F32({2}, {5 * 28, 7 * 28})));
+}
+
+TEST(PaddleBlocks, MustFormATree) {
+  const auto runs = [](int64_t block) { return Op("conditional_block", "y", Runs(block)); };
+  const std::string relu = Op("relu", "y", In("X", "x"));
+  EXPECT_TRUE(Same(RunBytes(Program(runs(1)) + Block(relu)), F32({2}, {5, 7})));
+  EXPECT_TRUE(Refuses(Program(runs(0)), "", "block 0, which contains it"));
+  EXPECT_TRUE(Refuses(Program(runs(1)) + Block(runs(1)), "", "block 1, which contains it"));
+  EXPECT_TRUE(Refuses(Program(runs(1) + runs(1)) + Block(relu), "", "belongs to another"));
+  EXPECT_TRUE(Refuses(Program(runs(2)) + Block(relu), "", "the program does not have"));
+  EXPECT_TRUE(Refuses(Program(Op("while", "y", "")), "", "has 0 blocks, but needs 1"));
+  EXPECT_TRUE(Refuses(Program(Op("relu", "y", In("X", "x") + Runs(1))) + Block(relu), "",
+                      "a sub-block is not supported"));
+  EXPECT_TRUE(Refuses(Program(runs(1)) + Block(Op("odd", "y", "")), "", "not supported: odd"));
+  std::string deep = Program(runs(1));
+  for (int block = 1; block < 1000; ++block) deep += Block(runs(block + 1));
+  EXPECT_TRUE(Refuses(deep, "", "max_nesting"));
+}
+
+TEST(PaddleArrays, AreNotMistakenForTensorsOrReadPastTheirEnd) {
+  const auto with = [](int64_t position, const std::string& more) {
+    return Program(Array("a") + Index("i", position) + Index("j", 2) +
+                   Op("write_to_array", "a", In("X", "x") + In("I", "i")) + more);
+  };
+  const std::string read = Op("read_from_array", "y", In("X", "a") + In("I", "j"));
+  EXPECT_TRUE(Same(RunBytes(with(2, read)), F32({2}, {5, 7})));
+  EXPECT_TRUE(Refuses(with(0, read), "", "position 2 is out of range for a list of 1"));
+  EXPECT_TRUE(Refuses(with(1 << 30, read), "", "above the limit"));
+  EXPECT_TRUE(Refuses(with(0, Op("relu", "y", In("X", "a"))), "", "X is a tensor array"));
+  EXPECT_TRUE(Refuses(with(0, Op("lod_array_length", "y", In("X", "x"))), "", "one tensor array"));
+  EXPECT_TRUE(Refuses(with(0, Array("y")), "", "gives only tensors"));
 }
 
 TEST(PaddleProgram, NamesTheLimitThatIsPassedInBothFormats) {

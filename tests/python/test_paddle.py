@@ -52,15 +52,20 @@ def paddle_python(version):
     return python
 
 
+def run_script(version, script, root, *arguments):
+    """Returns the folders of the cases that it made."""
+    command = [paddle_python(version), HERE / "paddle_oracle" / script, root, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    cases = sorted(root.iterdir())
+    assert cases
+    return cases
+
+
 @pytest.fixture
 def check_script(tmp_path, subtests):
     def check(version, script, *arguments):
-        command = [paddle_python(version), HERE / "paddle_oracle" / script, tmp_path, *arguments]
-        done = subprocess.run(command, capture_output=True, text=True)
-        assert done.returncode == 0, done.stderr
-        cases = sorted(tmp_path.iterdir())
-        assert cases
-        for folder in cases:
+        for folder in run_script(version, script, tmp_path, *arguments):
             with subtests.test(folder.name):
                 check_case(folder)
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import oarlock
 import pytest
-from test_paddle import HERE, SETTINGS, paddle_python, unpack
+from test_paddle import HERE, SETTINGS, check_case, paddle_python, run_script, unpack
 
 SEED = os.environ.get("OARLOCK_PADDLE_SEED", "0")
 DRAWS = os.environ.get("OARLOCK_PADDLE_DRAWS", "4")
@@ -22,6 +22,8 @@ OPERATORS = os.environ.get("OARLOCK_PADDLE_OPERATORS", "").split()
 # Older models have these, but neither Paddle can run them on a CPU. pad2d is still compared, as
 # the pad3d that Paddle 3 makes of it, and sync_batch_norm shares the mapping of batch_norm.
 WITHOUT_ORACLE = {"cos_sim", "pad2d", "sync_batch_norm"}
+# The operators in these mean nothing alone, and are drawn in whole programs.
+CONTROL_FLOW = {"map_arrays.cc", "map_control_flow.cc"}
 # The settings that are drawn although Oarlock says that it does not support them.
 REFUSALS = (
     "a threshold below 10|porder must be|decimals must be|value must be 0|"
@@ -29,8 +31,9 @@ REFUSALS = (
 )
 
 
-def mapped_operators():
-    sources = "".join(map(Path.read_text, (HERE.parents[1] / "lite/formats/paddle").glob("*.cc")))
+def mapped_operators(control_flow=False):
+    files = (HERE.parents[1] / "lite/formats/paddle").glob("*.cc")
+    sources = "".join(f.read_text() for f in files if (f.name in CONTROL_FLOW) == control_flow)
     lists = re.findall(r'^REGISTER_PADDLE_OP\(\w+,((?:\s*"[^"]*")+)', sources, re.MULTILINE)
     assert len(lists) == sources.count("\nREGISTER_PADDLE_OP(")
     return set(" ".join(lists).replace('"', " ").split())
@@ -103,3 +106,14 @@ def test_every_mapped_operator_agrees_over_random_attributes(tmp_path):
     wanted = set(OPERATORS) or mapped_operators()
     left_out = wanted - older[0] - newer[0] - WITHOUT_ORACLE
     assert not left_out, "these need a function in paddle_oracle/draws, or more draws"
+
+
+def test_control_flow_agrees_over_random_programs(tmp_path, subtests):
+    for version in (2, 3):
+        for folder in run_script(version, "control_flow.py", tmp_path / f"v{version}", SEED, DRAWS):
+            with subtests.test(f"{folder.name}, Paddle {version}"):
+                check_case(folder)
+    compared = {
+        name for path in tmp_path.glob("*/*/operators") for name in path.read_text().split()
+    }
+    assert not mapped_operators(control_flow=True) - compared

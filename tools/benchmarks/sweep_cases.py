@@ -29,6 +29,7 @@ NOT_RACED = set(
         "constant_of_shape cosine_window mel_weights "
         # Control flow and lists, whose time is that of what they hold.
         "if loop scan list_at list_concat list_erase list_insert list_length list_of list_split "
+        "list_gather list_set list_sizes "
         # Made by rewrites or by the runtime, and timed in whole models.
         "cache_append cache_span channel_affine channel_shuffle expand_depthwise find_tokens "
         "io_copy layout normalize_image pack_tokens padding_bias qkv_bias quantized_add "

@@ -144,7 +144,7 @@ Graph LoadPaddle(const ModelSource& source) {
       LooksLikeJson(bytes) || (path.ends_with(".json") && !LooksLikeProgramDesc(bytes));
   const Program program =
       json ? ReadPir(file.bytes, source.limits) : ReadProgramDesc(file.bytes, source.limits);
-  CheckImportable(program);
+  CheckImportable(program, source.limits);
   return Import(program, FindWeights(program, source, path));
 }
 

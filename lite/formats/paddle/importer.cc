@@ -4,9 +4,12 @@
 #include <mutex>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "lite/core/names.h"
+#include "lite/formats/paddle/map_quantized.h"
 #include "lite/formats/paddle/mapping.h"
+#include "lite/formats/paddle/scope.h"
 #include "lite/formats/paddle/words.h"
 
 namespace lite::paddle {
@@ -35,6 +38,14 @@ std::optional<Mapping> FindMapping(std::string_view type, bool is_pir) {
   if (found == table.by_type.end()) found = table.by_type.find(type);
   if (found == table.by_type.end()) return {};
   return found->second;
+}
+
+std::optional<Mapping> MappingFor(const Operation& operation, const Scope& scope) {
+  for (const Argument& input : operation.inputs) {
+    if (input.variables.empty() || !scope.Declared(input.variables[0]).is_array) continue;
+    if (const auto mapping = FindMapping("array." + operation.type, false)) return mapping;
+  }
+  return FindMapping(operation.type, scope.program().is_pir);
 }
 
 bool IsForTraining(const Operation& operation) {
@@ -71,6 +82,37 @@ std::string Describe(const Operation& operation) {
   return StrCat("Paddle's ", operation.type);
 }
 
+constexpr std::string_view kExportAdvice =
+    "; export the model with paddle.jit.save or paddle.static.save_inference_model";
+
+// A walk through the blocks that can run. Each may be reached once, which rules out cycles, and
+// small files that spell out a block many times over.
+struct Survey {
+  void Visit(const Block& block, int depth) {
+    if (depth > limits.max_nesting) {
+      LITE_THROW(kLimit, "blocks nest deeper than the limit max_nesting of ", limits.max_nesting);
+    }
+    for (const Operation& operation : block.operations) {
+      LITE_ENSURE(!IsForTraining(operation), "this is a training graph, with the operator ",
+                  operation.type, kExportAdvice);
+      if (!FindMapping(operation.type, program.is_pir)) unknown.insert(operation.type);
+      for (const int64_t number : operation.blocks) {
+        LITE_ENSURE(number != 0 && reached.insert(number).second, Describe(operation),
+                    " runs block ", number, ", which contains it or belongs to another operator");
+        const auto found = program.sub_blocks.find(number);
+        LITE_ENSURE(found != program.sub_blocks.end(), Describe(operation), " runs block ", number,
+                    ", which the program does not have");
+        Visit(found->second, depth + 1);
+      }
+    }
+  }
+
+  const Program& program;
+  const Limits& limits;
+  std::set<int64_t> reached{};
+  std::set<std::string_view> unknown{};
+};
+
 }  // namespace
 
 bool RegisterMapping(std::string_view types, std::string_view signature, void (*map)(Op&)) {
@@ -80,49 +122,51 @@ bool RegisterMapping(std::string_view types, std::string_view signature, void (*
   return true;
 }
 
-void CheckImportable(const Program& program) {
-  constexpr std::string_view kAdvice =
-      "; export the model with paddle.jit.save or paddle.static.save_inference_model";
-  std::set<std::string_view> unknown;
-  for (const Operation& operation : program.operations) {
-    LITE_ENSURE(!IsForTraining(operation), "this is a training graph, with the operator ",
-                operation.type, kAdvice);
-    if (!FindMapping(operation.type, program.is_pir)) unknown.insert(operation.type);
-  }
+void CheckImportable(const Program& program, const Limits& limits) {
+  Survey survey{program, limits};
+  survey.Visit(program, 0);
   LITE_ENSURE(!program.outputs.empty(), "the program fetches no output, as in a training graph",
-              kAdvice);
-  const std::vector<std::string_view> names(unknown.begin(), unknown.end());
+              kExportAdvice);
+  const std::vector<std::string_view> names(survey.unknown.begin(), survey.unknown.end());
   LITE_SUPPORTS(names.empty(), "these Paddle operators are not supported: ", ListNames(names),
                 "; a plugin can add them with REGISTER_PADDLE_OP");
 }
 
-Graph Import(const Program& program, const Weights& weights) {
-  Graph graph;
-  Op::Scope scope;
-  for (const auto& [name, tensor] : weights) scope[name] = graph.AddConstant(tensor, name);
-  for (const auto& [column, port] : program.inputs) {
-    const auto declared = program.variables.find(port.variable);
-    LITE_ENSURE(declared != program.variables.end(), "input \"", port.name, "\" is not declared");
-    scope[port.variable] = DeclareInput(port.name, declared->second, graph);
-  }
-  for (const Operation& operation : program.operations) {
+void ImportBlock(Scope& scope) {
+  for (const Operation& operation : scope.block().operations) {
     try {
-      const std::optional<Mapping> mapping = FindMapping(operation.type, program.is_pir);
+      const std::optional<Mapping> mapping = MappingFor(operation, scope);
       LITE_SUPPORTS(mapping, "the operator is not supported");
-      Op op(operation, mapping->signature, program, scope, graph);
+      Op op(operation, mapping->signature, scope);
+      RestoreQuantizedWeights(op);
       mapping->map(op);
       op.Finish();
     } catch (const Error& error) {
       throw error.In(Describe(operation));
     }
   }
-  for (const auto& [column, port] : program.outputs) {
-    const auto found = scope.find(port.variable);
-    LITE_ENSURE(found != scope.end(), "no operator gives the output \"", port.name,
-                "\" at inference");
-    graph.AddOutput(port.name, found->second);
+}
+
+Graph Import(const Program& program, const Weights& weights) {
+  constexpr std::string_view kOnlyTensors =
+      "\" is a tensor array, but a model takes and gives only tensors; stack or concat it";
+  Scope scope(program);
+  Graph& graph = scope.graph();
+  for (const auto& [name, tensor] : weights) scope.Assign(name, graph.AddConstant(tensor, name));
+  for (const auto& [column, port] : program.inputs) {
+    const auto declared = program.variables.find(port.variable);
+    LITE_ENSURE(declared != program.variables.end(), "input \"", port.name, "\" is not declared");
+    LITE_SUPPORTS(!declared->second.is_array, "input \"", port.name, kOnlyTensors);
+    scope.Assign(port.variable, DeclareInput(port.name, declared->second, graph));
   }
-  return graph;
+  ImportBlock(scope);
+  for (const auto& [column, port] : program.outputs) {
+    LITE_SUPPORTS(!scope.Declared(port.variable).is_array, "output \"", port.name, kOnlyTensors);
+    const ValueId value = scope.Find(port.variable);
+    LITE_ENSURE(value != kNoValue, "no operator gives the output \"", port.name, "\" at inference");
+    graph.AddOutput(port.name, value);
+  }
+  return std::move(graph);
 }
 
 }  // namespace lite::paddle

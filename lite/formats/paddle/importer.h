@@ -6,9 +6,11 @@
 
 namespace lite::paddle {
 
-// Refuses a training graph, and lists at once the operators that have no mapping.
-void CheckImportable(const Program& program);
+// Refuses a training graph and blocks that do not form a tree, and lists at once the operators that
+// have no mapping.
+void CheckImportable(const Program& program, const Limits& limits = {});
 
+// The program must have passed CheckImportable.
 Graph Import(const Program& program, const Weights& weights);
 
 }  // namespace lite::paddle

@@ -2,7 +2,9 @@
 // through quantize and dequantize, so that the passes can make 8-bit operators. A value exactly
 // between two steps always goes to the even one.
 
-#include "lite/formats/paddle/mapping.h"
+#include "lite/formats/paddle/map_quantized.h"
+
+#include "lite/formats/paddle/scope.h"
 #include "lite/graph/eight_bit.h"
 
 namespace lite::paddle {
@@ -62,13 +64,30 @@ ValueId DequantizedX(Op& op, const Steps& steps) {
       (weights->precision() == PRECISION(kInt8) || HoldsWholeSteps(*weights))) {
     return op.Add("dequantize", {op.Cast(x, PRECISION(kInt8)), steps.Size(op)}, Along(steps.axis));
   }
-  const bool is_float = op.DeclaredPrecision("X") == PRECISION(kFloat);
+  const bool is_float = weights == nullptr && op.DeclaredPrecision("X") == PRECISION(kFloat);
   return Dequantized(op, is_float ? x : op.Cast(x, PRECISION(kFloat)), steps);
 }
 
 void IgnoreTrainingState(Op& op) { op.Ignore("InAccum InState Iter moving_rate window_size"); }
 
 }  // namespace
+
+void RestoreQuantizedWeights(Op& op) {
+  constexpr std::string_view kEnding = "_quant_scale";
+  for (const Argument& scales : op.operation().attributes) {
+    if (!scales.name.ends_with(kEnding) || !scales.numbers) continue;
+    const std::string variable = scales.name.substr(0, scales.name.size() - kEnding.size());
+    const ValueId steps = op.scope().Read(variable);
+    const Tensor* stored = op.graph().constant(steps);
+    // Weights that two layers share are restored by the first. The tool's test model has floats.
+    if (stored == nullptr || (SetOf(stored->precision()) & kIntegerTypes) == 0) continue;
+    const bool by_filter = op.type().ends_with("conv2d");
+    const ValueId sizes = op.graph().AddConstant(
+        Converted(*scales.numbers, PRECISION(kFloat), scales.numbers->dims()));
+    op.scope().Assign(variable, op.Add("mul", {op.Cast(steps, PRECISION(kFloat)), sizes},
+                                       Along(by_filter ? 0 : -1)));
+  }
+}
 
 REGISTER_PADDLE_OP(observer, "moving_average_abs_max_scale", "X InAccum InState > Out") {
   IgnoreTrainingState(op);

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "lite/core/visit_type.h"
+#include "lite/formats/paddle/scope.h"
 #include "lite/formats/paddle/words.h"
 
 namespace lite::paddle {
@@ -18,7 +19,7 @@ constexpr std::string_view kBookkeeping =
     "workspace_size_MB exhaustive_search force_fp32_output fuse_alpha fuse_beta "
     "Scale_* scale_x scale_y scale_out x_data_format y_data_format "
     "*_threshold quantization_type bit_length weight_bits activation_bits skip_quant support_int8 "
-    "@* __*";
+    "*_quant_scale quantize_weight_bits @* __*";
 
 // Those that ask one of Paddle's own back ends to fuse something, and so must be off.
 constexpr std::string_view kSwitches = "fuse_* padding_weights";
@@ -66,15 +67,15 @@ Tensor Converted(const Tensor& numbers, PrecisionType precision, const DDim& dim
   return result;
 }
 
-Op::Op(Operation operation, std::string_view signature, const Program& program, Scope& scope,
-       Graph& graph)
-    : program_(program),
+Op::Op(const Operation& operation, std::string_view signature, Scope& scope)
+    : operation_(operation),
+      program_(scope.program()),
       scope_(scope),
-      graph_(graph),
-      type_(std::move(operation.type)),
-      name_(std::move(operation.name)),
-      arguments_(std::move(operation.inputs)),
-      outputs_(std::move(operation.outputs)) {
+      graph_(scope.graph()),
+      type_(operation.type),
+      name_(operation.name),
+      arguments_(operation.inputs),
+      outputs_(operation.outputs) {
   const std::vector<std::string_view> words = Words(signature);
   const auto arrow = std::ranges::find(words, ">");
   LITE_ENSURE(words.end() - arrow >= 2, "the signature \"", signature, "\" names no output");
@@ -82,16 +83,10 @@ Op::Op(Operation operation, std::string_view signature, const Program& program, 
   if (is_pir()) {
     NameByPosition({words.begin(), arrow}, arguments_);
     NameByPosition({arrow + 1, words.end()}, outputs_);
-    if (type_.ends_with('_')) {
-      type_.pop_back();
-      // batch_norm_ works in place on its statistics, not on its first operand.
-      if (!type_.ends_with("batch_norm") && !arguments_.empty() && !arguments_[0].empty()) {
-        overwritten_ = arguments_[0].variables[0];
-      }
-    }
+    if (type_.ends_with('_')) type_.pop_back();
   }
   if (const Argument* main = FindSlot(outputs_, main_output_)) name_ += main->variables[0];
-  for (Argument& attribute : operation.attributes) arguments_.push_back(std::move(attribute));
+  for (const Argument& attribute : operation.attributes) arguments_.push_back(attribute);
   read_.resize(arguments_.size());
 }
 
@@ -109,22 +104,43 @@ const Argument* Op::Find(std::string_view names) {
   return first;
 }
 
-ValueId Op::ValueOf(const std::string& variable) const {
-  const auto found = scope_.find(variable);
-  LITE_ENSURE(found != scope_.end(), "reads \"", variable,
-              "\", which is no input or weight, and which no earlier operator gives at inference");
-  return found->second;
-}
-
 bool Op::Has(std::string_view names) { return Find(names) != nullptr; }
 
-std::vector<ValueId> Op::Inputs(std::string_view names) {
+const Ints& Op::Blocks() {
+  blocks_read_ = true;
+  return operation_.blocks;
+}
+
+const Strings& Op::Variables(std::string_view slot) {
+  const Argument* argument = Find(slot);
+  if (argument == nullptr) argument = FindSlot(outputs_, slot);
+  LITE_ENSURE(argument != nullptr && !argument->variables.empty(), slot, " names no variable");
+  return argument->variables;
+}
+
+std::vector<ValueId> Op::TensorsOrArrays(std::string_view names) {
   const Argument* argument = Find(names);
   LITE_ENSURE(argument != nullptr && !argument->variables.empty(), "input ", names, " is missing");
   std::vector<ValueId> values;
   values.reserve(argument->variables.size());
-  for (const std::string& variable : argument->variables) values.push_back(ValueOf(variable));
+  for (const std::string& variable : argument->variables) values.push_back(scope_.Read(variable));
   return values;
+}
+
+std::vector<ValueId> Op::Inputs(std::string_view names) {
+  std::vector<ValueId> values = TensorsOrArrays(names);
+  for (const std::string& variable : Variables(names)) {
+    LITE_SUPPORTS(!scope_.Declared(variable).is_array, "input ", names,
+                  " is a tensor array, but is supported only as a tensor");
+  }
+  return values;
+}
+
+ValueId Op::Array(std::string_view names) {
+  const Strings& variables = Variables(names);
+  LITE_ENSURE(variables.size() == 1 && scope_.Declared(variables[0]).is_array, "input ", names,
+              " must be one tensor array");
+  return scope_.Read(variables[0]);
 }
 
 ValueId Op::Input(std::string_view names) {
@@ -152,7 +168,7 @@ ValueId Op::ScalarTensor(std::string_view names, double otherwise, PrecisionType
 bool Op::IsKnown(std::string_view names) {
   const Argument* argument = Find(names);
   return argument == nullptr || std::ranges::all_of(argument->variables, [&](const auto& variable) {
-           return graph_.constant(ValueOf(variable)) != nullptr;
+           return graph_.constant(scope_.Read(variable)) != nullptr;
          });
 }
 
@@ -211,9 +227,7 @@ PrecisionType Op::Precision(std::string_view names, PrecisionType otherwise) {
 Variable Op::Declared(std::string_view slot) const {
   const Argument* argument = FindSlot(arguments_, slot);
   if (argument == nullptr) argument = FindSlot(outputs_, slot);
-  if (argument == nullptr) return {};
-  const auto found = program_.variables.find(argument->variables[0]);
-  return found == program_.variables.end() ? Variable() : found->second;
+  return argument == nullptr ? Variable() : scope_.Declared(argument->variables[0]);
 }
 
 PrecisionType Op::DeclaredPrecision(std::string_view slot) const {
@@ -261,10 +275,7 @@ ValueId Op::Slice(ValueId value, int64_t axis, int64_t start, int64_t end) {
   return Add("slice", {value, Constant({start}), Constant({end}), Constant({axis})});
 }
 
-void Op::Return(ValueId value) {
-  Output(main_output_, {value});
-  if (!overwritten_.empty()) scope_[overwritten_] = value;
-}
+void Op::Return(ValueId value) { Output(main_output_, {value}); }
 
 void Op::Emit(std::string_view op, const std::vector<ValueId>& inputs,
               const Attributes& attributes) {
@@ -280,7 +291,7 @@ void Op::Output(std::string_view slot, const std::vector<ValueId>& values) {
   if (output == nullptr) return;
   LITE_ENSURE(output->variables.size() == values.size(), "output ", slot, " names ",
               output->variables.size(), " tensors, but gets ", values.size());
-  for (size_t i = 0; i < values.size(); ++i) scope_[output->variables[i]] = values[i];
+  for (size_t i = 0; i < values.size(); ++i) scope_.Assign(output->variables[i], values[i]);
 }
 
 size_t Op::OutputCount(std::string_view slot) const {
@@ -289,6 +300,7 @@ size_t Op::OutputCount(std::string_view slot) const {
 }
 
 void Op::Finish() {
+  LITE_SUPPORTS(blocks_read_ || operation_.blocks.empty(), "a sub-block is not supported");
   for (size_t i = 0; i < arguments_.size(); ++i) {
     LITE_SUPPORTS(read_[i] || IsHarmless(arguments_[i]),
                   arguments_[i].variables.empty() ? "attribute " : "input ", arguments_[i].name,

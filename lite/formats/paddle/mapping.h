@@ -9,7 +9,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <map>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,6 +17,10 @@
 #include "lite/formats/paddle/program.h"
 #include "lite/graph/graph.h"
 #include "lite/platform/export.h"
+
+namespace lite::paddle {
+class Scope;  // The importer's own.
+}  // namespace lite::paddle
 
 LITE_KIT_EXPORT_BEGIN
 
@@ -28,10 +31,7 @@ namespace lite::paddle {
 // mapping never names is an error, unless it is known to be bookkeeping.
 class Op {
  public:
-  using Scope = std::map<std::string, ValueId>;
-
-  Op(Operation operation, std::string_view signature, const Program& program, Scope& scope,
-     Graph& graph);
+  Op(const Operation& operation, std::string_view signature, Scope& scope);
   Op(const Op&) = delete;
   Op& operator=(const Op&) = delete;
   ~Op();
@@ -50,6 +50,8 @@ class Op {
   ValueId Input(std::string_view names);
   ValueId OptionalInput(std::string_view names);
   std::vector<ValueId> Inputs(std::string_view names);
+  // Those three refuse a tensor array. This gives one, as a list for the `list_*` operators.
+  ValueId Array(std::string_view names);
   // An int64 vector, which is empty if the argument is absent. A list of tensors is joined.
   ValueId IntTensor(std::string_view names);
   // One number as a tensor of rank 0.
@@ -91,23 +93,30 @@ class Op {
   void Output(std::string_view slot, const std::vector<ValueId>& values);
   size_t OutputCount(std::string_view slot) const;
 
+  // For the mappings of control flow, which work on variables rather than values.
+  Scope& scope() { return scope_; }
+  const Operation& operation() const { return operation_; }
+  const Ints& Blocks();
+  const Strings& Variables(std::string_view slot);  // Of an input or output; at least one.
+  std::vector<ValueId> TensorsOrArrays(std::string_view names);
+
   // For the importer, after the mapping.
   void Finish();
 
  private:
   const Argument* Find(std::string_view names);
   const Tensor* Numbers(std::string_view names);
-  ValueId ValueOf(const std::string& variable) const;
 
+  const Operation& operation_;
   const Program& program_;
   Scope& scope_;
   Graph& graph_;
   std::string type_;
   std::string name_;
   std::string main_output_;
-  std::string overwritten_;          // The operand of an in-place operator.
   std::vector<Argument> arguments_;  // The inputs, then the attributes.
   std::vector<bool> read_;
+  bool blocks_read_ = false;
   std::vector<Argument> outputs_;
 };
 
@@ -115,8 +124,9 @@ class Op {
 Tensor Converted(const Tensor& numbers, PrecisionType precision, const DDim& dims);
 
 // `types` has spaces between its names. "pd_op.NAME" is for PIR alone, where an operator of the
-// same name means something else in the older format. `signature` gives names to PIR's operands
-// and, after ">", to its results. A later mapping for a type replaces the earlier one.
+// same name means something else in the older format. "array.NAME" is for when an input is a tensor
+// array. `signature` gives names to PIR's operands and, after ">", to its results. A later mapping
+// for a type replaces the earlier one.
 bool RegisterMapping(std::string_view types, std::string_view signature, void (*map)(Op&));
 
 }  // namespace lite::paddle

@@ -1,5 +1,6 @@
 // Paddle 3's JSON. Its values are numbered; here each becomes a variable, and its list operators
-// (combine, split, slice) become lists of variables.
+// (combine, split, slice) become lists of variables. The blocks of its regions are numbered as they
+// are met.
 
 #include <algorithm>
 #include <limits>
@@ -37,6 +38,7 @@ Variable DeclarationOf(const Json& type) {
       {"t_i8", PRECISION(kInt8)},   {"t_i16", PRECISION(kInt16)}, {"t_i32", PRECISION(kInt32)},
       {"t_i64", PRECISION(kInt64)}, {"t_ui8", PRECISION(kUInt8)}, {"t_bool", PRECISION(kBool)}};
   Variable variable;
+  variable.is_array = TagOf(type) == "t_dense_tensor_array";
   if (TagOf(type) != "t_dtensor") return variable;
   const Json& parts = type.at("D");
   for (const auto& [tag, precision] : kTypes) {
@@ -100,8 +102,9 @@ int64_t RequiredInt(const Operation& operation, std::string_view name) {
 
 // The parser would spend some fifty bytes on each bracket of a file that has nothing else.
 void CheckNesting(std::string_view text, const Limits& limits) {
-  constexpr int kLevelsOfSyntax = 16;  // Down to the sizes of a tensor in a list.
-  int depth = -kLevelsOfSyntax;
+  constexpr int kLevelsOfSyntax = 16;    // Down to the sizes of a tensor in a list.
+  constexpr int64_t kLevelsOfBlock = 6;  // An operator, its region and its block, each in a list.
+  int64_t depth = -kLevelsOfSyntax;
   bool quoted = false;
   for (size_t i = 0; i < text.size(); ++i) {
     const char c = text[i];
@@ -109,11 +112,33 @@ void CheckNesting(std::string_view text, const Limits& limits) {
     if (c == '"') quoted = !quoted;
     if (quoted) continue;
     if ((c == ']' || c == '}') && --depth <= -kLevelsOfSyntax) return;
-    if ((c == '[' || c == '{') && depth++ == limits.max_nesting) {
+    if ((c == '[' || c == '{') && depth++ == limits.max_nesting * kLevelsOfBlock) {
       LITE_THROW(kLimit, "the JSON nests deeper than the limit max_nesting of ",
                  limits.max_nesting);
     }
   }
+}
+
+// The operand that an operator's first result overwrites, if any.
+std::optional<size_t> OverwrittenOperand(std::string_view type) {
+  if (type == "assign_out_" || type == "where_") return 1;
+  if (type == "array_pop") return 0;
+  // These work in place on their state, not on their data.
+  for (const char* stateful : {"batch_norm", "rnn", "quantize", "moving_average"}) {
+    if (type.find(stateful) != std::string_view::npos) return {};
+  }
+  if (type.ends_with('_')) return 0;
+  return {};
+}
+
+// Makes one list of the arguments from `first` on.
+void JoinFrom(size_t first, std::vector<Argument>& arguments) {
+  for (size_t i = first + 1; i < arguments.size(); ++i) {
+    for (const std::string& variable : arguments[i].variables) {
+      arguments[first].variables.push_back(variable);
+    }
+  }
+  arguments.resize(first + 1);
 }
 
 class PirReader {
@@ -123,7 +148,19 @@ class PirReader {
   Program Read(const Json& file) && {
     LITE_ENSURE(file.contains("base_code") && file.contains("program"),
                 "this JSON is not a Paddle PIR program: it lacks \"base_code\" or \"program\"");
-    const Json& block = file.at("program").at("regions").at(0).at("blocks").at(0);
+    ReadBlock(file.at("program").at("regions").at(0).at("blocks").at(0), 0);
+    return std::move(program_);
+  }
+
+ private:
+  void ReadBlock(const Json& block, int64_t number) {
+    const int64_t outer = std::exchange(block_, number);
+    Strings& parameters = BlockAt(number, program_).parameters;
+    if (block.contains("args")) {
+      for (const Json& parameter : ItemsOf(block.at("args"))) {
+        for (const std::string& name : Declare(parameter, "#")) parameters.push_back(name);
+      }
+    }
     for (const Json& op : ItemsOf(block.at("ops"))) {
       if (TagOf(op) == "p") {
         LITE_ENSURE(!ItemsOf(op.at("A")).empty(), "a weight of the PIR program has no name");
@@ -132,12 +169,22 @@ class PirReader {
         ReadOperation(op);
       }
     }
-    return std::move(program_);
+    block_ = outer;
   }
 
- private:
-  void Bind(const Json& result, const Strings& variables) {
-    const int64_t id = IntegerOf(result.at("%"));
+  void ReadRegions(const Json& regions, Operation& operation) {
+    for (const Json& region : ItemsOf(regions)) {
+      const Json::array_t& blocks = ItemsOf(region.at("blocks"));
+      LITE_SUPPORTS(blocks.size() <= 1, "a region of several blocks is not supported");
+      operation.blocks.push_back(std::ssize(program_.sub_blocks) + 1);
+      BlockAt(operation.blocks.back(), program_);
+      if (!blocks.empty()) ReadBlock(blocks[0], operation.blocks.back());
+    }
+  }
+
+  // A block's parameters have their number under "#".
+  void Bind(const Json& result, const Strings& variables, const char* key = "%") {
+    const int64_t id = IntegerOf(result.at(key));
     LITE_ENSURE(id == 0 || values_.emplace(id, variables).second, "value %", id,
                 " is defined twice");
   }
@@ -161,20 +208,21 @@ class PirReader {
     return found->second;
   }
 
-  Strings Declare(const Json& result) {
-    const std::string name = StrCat("%", IntegerOf(result.at("%")));
+  Strings Declare(const Json& result, const char* key = "%") {
+    const std::string name = StrCat("%", IntegerOf(result.at(key)));
+    Block& block = BlockAt(block_, program_);
     const Json& type = result.at("TT");
     Strings variables;
     if (TagOf(type) == "t_vec") {
       for (const Json& item : ItemsOf(type.at("D"))) {
         variables.push_back(StrCat(name, ".", variables.size()));
-        program_.variables[variables.back()] = DeclarationOf(item);
+        block.variables[variables.back()] = DeclarationOf(item);
       }
     } else {
       variables.push_back(name);
-      program_.variables[name] = DeclarationOf(type);
+      block.variables[name] = DeclarationOf(type);
     }
-    Bind(result, variables);
+    Bind(result, variables, key);
     return variables;
   }
 
@@ -195,17 +243,36 @@ class PirReader {
     const Json& results = op.at("O");
     if (TextOf(op.at("#")).starts_with("0.") && ReadBuiltin(operation, all, results)) return;
 
+    if (op.contains("regions")) ReadRegions(op.at("regions"), operation);
     for (const Json& result : ItemsOf(results)) {
       operation.outputs.emplace_back().variables = Declare(result);
     }
-    if (operation.type == "data" || operation.type == "feed") {
+    NoteAlias(operation);
+    if (!operation.blocks.empty() || operation.type.starts_with("select_")) {
+      // Control flow takes a condition and any number of values, and gives any number.
+      JoinFrom(1, operation.inputs);
+      JoinFrom(0, operation.outputs);
+    }
+    if (operation.type == "yield") {
+      BlockAt(block_, program_).results = all;
+    } else if (block_ == 0 && (operation.type == "data" || operation.type == "feed")) {
       LITE_ENSURE(operation.outputs.size() == 1, "an input must have one result");
       AddPort(operation, operation.outputs[0].variables, program_.inputs);
-    } else if (operation.type == "fetch") {
+    } else if (block_ == 0 && operation.type == "fetch") {
       AddPort(operation, all, program_.outputs);
     } else {
-      AddOperation(std::move(operation), limits_, program_);
+      AddOperation(std::move(operation), limits_, program_, block_);
     }
+  }
+
+  void NoteAlias(const Operation& operation) {
+    const std::optional<size_t> position = OverwrittenOperand(operation.type);
+    if (!position || *position >= operation.inputs.size() || operation.outputs.empty()) return;
+    const Strings& operand = operation.inputs[*position].variables;
+    const Strings& result = operation.outputs[0].variables;
+    if (operand.size() != 1 || result.size() != 1) return;
+    const auto earlier = program_.aliases.find(operand[0]);
+    program_.aliases[result[0]] = earlier == program_.aliases.end() ? operand[0] : earlier->second;
   }
 
   bool ReadBuiltin(const Operation& operation, const Strings& operands, const Json& results) {
@@ -239,6 +306,7 @@ class PirReader {
   Program program_;
   std::map<int64_t, Strings> values_;
   int64_t operands_ = 0;
+  int64_t block_ = 0;  // The one that is being read.
 };
 
 }  // namespace

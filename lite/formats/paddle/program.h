@@ -73,6 +73,8 @@ struct Program : Block {
   std::multimap<int64_t, Port> outputs;
   // By their position in the file, from 1. It is the importer that checks how they nest.
   std::map<int64_t, Block> sub_blocks;
+  // For each result of one of PIR's in-place operators, the variable that it is another name for.
+  std::map<std::string, std::string> aliases;
   int64_t operation_count = 0;  // In all blocks.
 };
 

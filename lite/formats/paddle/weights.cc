@@ -8,6 +8,14 @@
 namespace lite::paddle {
 namespace {
 
+DDim WithoutOnes(const DDim& dims) {
+  DDim rest;
+  for (const int64_t size : dims) {
+    if (size != 1) rest.push_back(size);
+  }
+  return rest;
+}
+
 // Takes tensor records off the front of a file.
 class RecordReader {
  public:
@@ -58,11 +66,15 @@ class RecordReader {
     const DDim& dims = *stored.dims;
     const DDim wanted = declared.dims.value_or(dims);
     const auto fits = [](int64_t size, int64_t other) { return size == other || other < 0; };
-    // Paddle 2.5 turned scalars of shape [1] into rank 0.
-    const bool scalars =
-        dims.size() + wanted.size() == 1 && dims.production() == wanted.production();
-    LITE_ENSURE(stored.precision == declared.precision &&
-                    (scalars || std::ranges::equal(dims, wanted, fits)),
+    // Paddle 2.5 turned scalars of shape [1] into rank 0, and PaddleSlim stores [n] scales as
+    // [1,n].
+    const bool same_but_for_ones = WithoutOnes(dims) == WithoutOnes(wanted);
+    // PaddleSlim stores integers for a weight, and leaves its declaration as it was.
+    const bool quantized =
+        declared.precision == PRECISION(kFloat) &&
+        (stored.precision == PRECISION(kInt8) || stored.precision == PRECISION(kInt16));
+    LITE_ENSURE((stored.precision == declared.precision || quantized) &&
+                    (same_but_for_ones || std::ranges::equal(dims, wanted, fits)),
                 "the file holds ", stored.precision, dims, ", but the program declares ",
                 declared.precision, wanted);
 

@@ -82,8 +82,8 @@ def record(name, build, *feeds):
     save(name, prefix.parent, feeds, results)
 
 
-def record_model(name, program, *feeds):
-    """Runs a saved model through Paddle Inference, with its passes off."""
+def record_model(name, program, *feeds, barred_passes=()):
+    """Runs a saved model through Paddle Inference, with its passes off. PIR's go only if barred."""
     weights = program.with_suffix(".pdiparams")
     if program.suffix:
         config = paddle.inference.Config(str(program), str(weights) if weights.exists() else "")
@@ -91,6 +91,9 @@ def record_model(name, program, *feeds):
         config = paddle.inference.Config(str(program.parent))
     config.disable_glog_info()
     config.disable_mkldnn() if IS_PIR else config.switch_ir_optim(False)
+    for barred in barred_passes:
+        config.switch_ir_optim(False)
+        config.delete_pass(f"{barred}_pass")
     predictor = paddle.inference.create_predictor(config)
     results = []
     for feed in feeds:
