@@ -125,6 +125,11 @@ double DetParam::Flops() const {
   return static_cast<double>(X->numel()) * static_cast<double>(X->dims().back());
 }
 
+void InverseParam::InferShape() {
+  DetParam::InferShape();
+  Out->Resize(X->dims());
+}
+
 void NllLossParam::Describe(Fields& f) {
   f.Input("X", X);
   f.Input("Labels", Labels).OwnType();
@@ -146,6 +151,7 @@ void NllLossParam::InferShape() {
 
 REGISTER_LITE_OP(einsum, EinsumParam).Doc("Sums of products in Einstein's notation.").Finalize();
 REGISTER_LITE_OP(det, DetParam).Doc("The determinants of square matrices.").Finalize();
+REGISTER_LITE_OP(inverse, InverseParam).Doc("The inverses of square matrices.").Finalize();
 REGISTER_LITE_OP(nll_loss, NllLossParam).Doc("The negative log-likelihood of labels.").Finalize();
 
 }  // namespace lite::operators

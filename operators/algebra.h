@@ -41,6 +41,11 @@ struct DetParam {
   Tensor* Out = nullptr;
 };
 
+// inverse: that of each matrix in the last two axes. A singular one is an error.
+struct InverseParam : DetParam {
+  void InferShape();
+};
+
 // nll_loss: minus the entry of X [N, C, ...] that each label picks, times that class's weight.
 struct NllLossParam {
   enum class Reduction : uint8_t { kNone, kSum, kMean };  // The mean is a weighted one.

@@ -58,21 +58,23 @@ class EinsumCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
   }
 };
 
-// Gaussian elimination with partial pivoting, which overwrites `a`.
-double Determinant(double* a, int64_t n, KernelContext& context) {
+// Gaussian elimination with partial pivoting, on n rows of `width` numbers. It makes a triangle of
+// the first n columns, and returns their determinant. It stops at a pivot of 0.
+double Eliminate(double* a, int64_t n, int64_t width, KernelContext& context) {
   double determinant = 1;
-  for (int64_t k = 0; k < n && determinant != 0; ++k) {
+  for (int64_t k = 0; k < n; ++k) {
     context.CheckCancelled();
-    double* row = a + k * n;
+    double* row = a + k * width;
     double* pivot = row;
-    for (double* other = row + n; other < a + n * n; other += n) {
+    for (double* other = row + width; other < a + n * width; other += width) {
       if (std::abs(other[k]) > std::abs(pivot[k])) pivot = other;
     }
-    if (pivot != row) std::swap_ranges(row, row + n, pivot);
+    if (pivot != row) std::swap_ranges(row, row + width, pivot);
     determinant *= pivot != row ? -row[k] : row[k];
-    for (double* other = row + n; other < a + n * n; other += n) {
+    if (row[k] == 0) break;
+    for (double* other = row + width; other < a + n * width; other += width) {
       const double factor = other[k] / row[k];
-      for (int64_t j = k; j < n; ++j) other[j] -= factor * row[j];
+      for (int64_t j = k; j < width; ++j) other[j] -= factor * row[j];
     }
   }
   return determinant;
@@ -92,7 +94,41 @@ class DetCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
     const int64_t n = p.X->dims().back();
     for (int64_t m = 0; m < p.Out->numel(); ++m) {
       for (int64_t i = 0; i < n * n; ++i) scratch<double>()[i] = x[m * n * n + i];
-      out.Set(m, Determinant(scratch<double>(), n, context()));
+      out.Set(m, Eliminate(scratch<double>(), n, n, context()));
+    }
+  }
+};
+
+// The steps that turn a matrix into the identity turn the identity beside it into the inverse.
+class InverseCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
+ public:
+  void ReInitWhenNeeded() override {
+    const int64_t n = Param<operators::InverseParam>().X->dims().back();
+    RequestScratch(CheckedMul(n * n, 2 * sizeof(double)));
+  }
+
+  void Run() override {
+    const auto& p = Param<operators::InverseParam>();
+    const Reals x(p.X);
+    const RealsOut out(p.Out);
+    const int64_t n = p.X->dims().back();
+    const auto left = [&](int64_t row) { return scratch<double>() + row * 2 * n; };
+    const auto right = [&](int64_t row) { return left(row) + n; };
+    for (int64_t start = 0; start < p.X->numel(); start += n * n) {
+      for (int64_t i = 0; i < n * n; ++i) {
+        left(i / n)[i % n] = x[start + i];
+        right(i / n)[i % n] = i / n == i % n ? 1 : 0;
+      }
+      Eliminate(left(0), n, 2 * n, context());
+      for (int64_t row = n - 1; row >= 0; --row) {
+        context().CheckCancelled();
+        LITE_ENSURE(left(row)[row] != 0, "matrix ", start / n / n, " is singular");
+        for (int64_t j = 0; j < n; ++j) {
+          for (int64_t k = row + 1; k < n; ++k) right(row)[j] -= left(row)[k] * right(k)[j];
+          right(row)[j] /= left(row)[row];
+          out.Set(start + row * n + j, right(row)[j]);
+        }
+      }
     }
   }
 };
@@ -131,6 +167,9 @@ REGISTER_LITE_KERNEL(einsum, kHost, kAny, kNCHW, EinsumCompute, def)
     .Precisions(kNumberTypes)
     .Finalize();
 REGISTER_LITE_KERNEL(det, kHost, kAny, kNCHW, DetCompute, def).Precisions(kFloatTypes).Finalize();
+REGISTER_LITE_KERNEL(inverse, kHost, kAny, kNCHW, InverseCompute, def)
+    .Precisions(kFloatTypes)
+    .Finalize();
 REGISTER_LITE_KERNEL(nll_loss, kHost, kAny, kNCHW, NllLossCompute, def)
     .Precisions(kFloatTypes)
     .Finalize();

@@ -43,7 +43,7 @@ REGISTER_LITE_CASES(any_einsum, "einsum") {
   c.Tolerance(1e-4);
 }
 
-REGISTER_LITE_CASES(det, "det") {
+REGISTER_LITE_CASES(det, "det inverse") {
   const int64_t size = c.Size(0, 6);
   c.Input({c.Size(1, 4), size, size});
 }

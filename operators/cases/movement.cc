@@ -78,5 +78,24 @@ REGISTER_LITE_CASES(layout, "layout") {
   c.Exact();
 }
 
+REGISTER_LITE_CASES(slice_update, "slice_update") {
+  const DDim dims = c.Shape(c.Int(1, 4), 9);
+  const int64_t axis = c.Index(dims.rank());
+  const bool dropped = c.Chance(0.3);
+  // The slice's own size is left to broadcasting.
+  DDim value = dims.Slice(0, axis);
+  if (!dropped) value.push_back(1);
+  value.Append(dims.Slice(axis + 1));
+  c.Input(dims);
+  c.Input(DrawBroadcast(c, value));
+  const int64_t start = c.Size(0, 20) - 10;
+  c.GivenInts({start});
+  c.GivenInts({dropped ? start + 1 : c.Size(0, 20) - 10});
+  c.GivenInts({axis});
+  c.GivenInts({dropped ? 1 : c.Pick({1, 2, -1, -3})});
+  if (dropped) c.Attr("dropped_axes", Ints{axis});
+  c.Exact();
+}
+
 }  // namespace
 }  // namespace lite::check

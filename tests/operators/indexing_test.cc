@@ -55,6 +55,32 @@ TEST(Slice, ClampsExtremeBoundsAndSteps) {
   EXPECT_TRUE(Throws([&] { slice(0, 1, 0); }, "a step is 0"));
 }
 
+TEST(SliceUpdate, ClampsExtremeBoundsAndSteps) {
+  const auto update = [](int64_t start, int64_t end, int64_t step) {
+    return RunOp("slice_update", {Iota({3}), F32({}, {9}), ListOf({start}), ListOf({end}), Absent(),
+                                  ListOf({step})});
+  };
+  EXPECT_TRUE(Same(update(kHighest, kLowest, -2), F32({3}, {9, 1, 9})));
+  EXPECT_TRUE(Same(update(kHighest, kLowest, kLowest), F32({3}, {0, 1, 9})));
+  EXPECT_TRUE(Same(update(kLowest, kHighest, kHighest), F32({3}, {9, 1, 2})));
+  EXPECT_TRUE(Same(update(2, 1, 1), Iota({3})));
+  EXPECT_TRUE(Throws([&] { update(0, 1, 0); }, "a step is 0"));
+}
+
+TEST(SliceUpdate, FitsTheValueToTheSliceWithoutItsDroppedAxes) {
+  const std::vector<Tensor> column = {Iota({2, 2}), F32({2}, {7, 8}), ListOf({1}), ListOf({2}),
+                                      ListOf({1})};
+  EXPECT_TRUE(
+      Same(RunOp("slice_update", column, {{"dropped_axes", Ints{1}}}), F32({2, 2}, {0, 7, 2, 8})));
+  EXPECT_TRUE(Refuses("slice_update", column, "does not broadcast to the slice of shape [2,1]"));
+}
+
+TEST(Inverse, SwapsRowsAndRefusesASingularMatrix) {
+  EXPECT_TRUE(Near(RunOp("inverse", {Iota({2, 2})}), F32({2, 2}, {-1.5F, 0.5F, 1, 0})));
+  EXPECT_TRUE(
+      Refuses("inverse", {F32({2, 2, 2}, {1, 0, 0, 1, 1, 2, 2, 4})}, "matrix 1 is singular"));
+}
+
 TEST(Tile, RepeatsEveryAxisOfTheHighestRank) {
   const Tensor tiled = RunOp("tile", {Iota(DDim::Filled(8, 2)), ListOf(Ints(8, 2))});
   ASSERT_EQ(tiled.dims(), DDim::Filled(8, 4));

@@ -36,7 +36,8 @@ def compare(actual, expected, where):
 
 def check_case(folder):
     model, runs = pickle.loads((folder / "runs.pickle").read_bytes())
-    for settings in SETTINGS:
+    large = (folder / "too_large_for_host_kernels").exists()
+    for settings in SETTINGS[1:] if large else SETTINGS:
         session = oarlock.InferenceSession(model, **settings)
         names = [info.name for info in session.get_inputs()]
         for run, (feed, expected) in enumerate(runs):
@@ -93,6 +94,11 @@ def test_layers_agree(check_script, version):
 @pytest.mark.parametrize("version", [2, 3])
 def test_exported_mobile_networks_agree(check_script, version):
     check_script(version, "networks.py")
+
+
+@pytest.mark.parametrize("version", [2, 3])
+def test_detectors_agree_also_when_they_find_nothing(check_script, version):
+    check_script(version, "detectors.py")
 
 
 @pytest.fixture

@@ -41,7 +41,8 @@ NOT_RACED = set(
         "bit_cast crf_decoding ctc_align cum_log_sum_exp cum_prod expm1 gru im2sequence lod_reset "
         "log1p lookup_table lstm pack_digits sequence_concat sequence_conv sequence_count "
         "sequence_expand sequence_expand_as sequence_mask sequence_pad sequence_pool "
-        "sequence_reshape sequence_reverse sequence_softmax sequence_unpad unpack_digits"
+        "sequence_reshape sequence_reverse sequence_softmax sequence_unpad unpack_digits "
+        "generate_proposals inverse matrix_nms multiclass_nms sequence_ids slice_update yolo_box"
     )
 )
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "lite/formats/paddle/mapping.h"
+#include "lite/formats/paddle/term.h"
 
 namespace lite::paddle {
 namespace {
@@ -193,6 +194,42 @@ REGISTER_PADDLE_OP(pool, "pool2d pool3d max_pool2d_with_index max_pool3d_with_in
                  {out, op.Scalar(std::numeric_limits<float>::lowest(), op.DeclaredPrecision("X"))});
   }
   order.Return(out);
+  if (op.OutputCount("Mask") == 0) return;
+  // Few models read the positions, so they get a node of their own, which can be dropped.
+  const Term x = Term::Input(op, "X");
+  const Term pixels = x.Shape().Slice(0, 2, kToTheEnd).Apply("reduce_prod");
+  const Term positions = pixels.Like(op.AddMulti("pool", {x}, 2, attributes)[1]);
+  op.Output("Mask", {positions.Apply("mod", pixels).Cast(PRECISION(kInt32))});
+}
+
+// An index counts the pixels of one channel of the output.
+REGISTER_PADDLE_OP(unpool, "unpool", "X Indices output_size > Out") {
+  op.Ignore("unpooling_type ksize strides paddings padding");
+  LITE_SUPPORTS(op.Text("data_format", "NCHW") == "NCHW", "data_format must be NCHW");
+  const Term x = Term::Input(op, "X");
+  const Term planes = x.Shape().Slice(0, 0, 2);
+  const Term shape = planes.Concat(planes.Like(op.IntTensor("output_size")));
+  const auto flat = [](Term images) { return images.Reshape({0, 0, -1}); };
+  const Term zeros = x.Vector({0}).Apply("expand", shape);
+  const ValueId out = op.Add(
+      "scatter_elements", {flat(zeros), flat(Term::Input(op, "Indices")), flat(x)}, {{"axis", 2}});
+  op.Return(x.Like(out).Apply("reshape", shape));
+}
+
+REGISTER_PADDLE_OP(unfold, "unfold", "X > Y") {
+  const Term x = Term::Input(op, "X");
+  const Term rows = x.Like(op.Add("im2sequence", {x},
+                                  {{"kernel_shape", op.IntList("kernel_sizes")},
+                                   {"strides", op.IntList("strides")},
+                                   {"pads", op.IntList("paddings")},
+                                   {"dilations", op.IntList("dilations")}}));
+  const Term shape = x.Size(0).Concat(Term::Integers(op, {-1})).Concat(rows.Size(1));
+  op.Return(rows.Apply("reshape", shape).Transpose({0, 2, 1}));
+}
+
+REGISTER_PADDLE_OP(affine_grid, "affine_grid", "Theta OutputShape > Output") {
+  op.Emit("affine_grid", {op.Input("Theta"), op.IntTensor("OutputShape output_shape")},
+          {{"align_corners", op.Flag("align_corners", true)}});
 }
 
 REGISTER_PADDLE_OP(batch_norm, "batch_norm sync_batch_norm", "X Mean Variance Scale Bias > Y") {
@@ -391,6 +428,10 @@ REGISTER_PADDLE_OP(addmm, "addmm", "Input X Y > Out") {
 
 REGISTER_PADDLE_OP(einsum, "einsum", "Operands > Out") {
   op.Emit("einsum", op.Inputs("Operands"), {{"equation", op.Text("equation")}});
+}
+
+REGISTER_PADDLE_OP(inverse, "inverse", "Input > Output") {
+  op.Emit("inverse", {op.Input("Input")});
 }
 
 }  // namespace lite::paddle

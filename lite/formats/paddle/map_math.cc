@@ -1,11 +1,13 @@
 // Elementwise functions and reductions.
 
 #include <limits>
+#include <numbers>
 #include <optional>
 #include <string>
 #include <utility>
 
 #include "lite/formats/paddle/mapping.h"
+#include "lite/formats/paddle/term.h"
 
 namespace lite::paddle {
 namespace {
@@ -72,7 +74,7 @@ ValueId Reduce(Op& op, std::string_view reduction, ValueId x) {
 
 REGISTER_PADDLE_OP(unary,
                    "relu sigmoid tanh abs sign ceil floor reciprocal sqrt exp log erf sin cos tan "
-                   "asin acos atan sinh cosh asinh acosh atanh softsign silu "
+                   "asin acos atan sinh cosh asinh acosh atanh softsign silu log1p expm1 "
                    "bitwise_not isnan_v2 isinf_v2 pd_op.isnan pd_op.isinf",
                    "X > Out") {
   op.Emit(Renamed(op.type(), {{"silu", "swish"},
@@ -85,6 +87,18 @@ REGISTER_PADDLE_OP(unary,
 }
 
 REGISTER_PADDLE_OP(logical_not, "logical_not", "X > Out") { op.Emit("bit_not", {Truth(op, "X")}); }
+
+REGISTER_PADDLE_OP(is_finite, "isfinite_v2 pd_op.isfinite", "X > Out") {
+  const Term x = Term::Input(op, "X");
+  op.Return(x.Apply("is_nan").Apply("bit_or", x.Apply("is_inf")).Apply("bit_not"));
+}
+
+REGISTER_PADDLE_OP(log_to_base, "log2 log10", "X > Out") {
+  const double unit = op.type() == "log2" ? std::numbers::ln2 : std::numbers::ln10;
+  const Term x = Term::Input(op, "X");
+  // In float64, so that the logarithm of a power of the base is a whole number.
+  op.Return((x.Cast(PRECISION(kFP64)).Apply("log") / unit).Cast(op.DeclaredPrecision("Out")));
+}
 
 REGISTER_PADDLE_OP(square, "square", "X > Out") { op.Emit("mul", {op.Input("X"), op.Input("X")}); }
 

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <charconv>
-#include <limits>
 #include <string>
 
 #include "lite/formats/paddle/mapping.h"
+#include "lite/formats/paddle/term.h"
 
 namespace lite::paddle {
 namespace {
-
-constexpr int64_t kToTheEnd = std::numeric_limits<int64_t>::max();
 
 // str_value exists because the float attribute `value` cannot hold every integer.
 ValueId FillValue(Op& op, PrecisionType precision) {
@@ -86,6 +84,9 @@ REGISTER_PADDLE_OP(fill, "fill_constant full full_with_tensor", "ValueTensor Sha
                op.Precision("dtype", PRECISION(kFloat)));
 }
 
+// Paddle leaves the values open. Here they are zeros.
+REGISTER_PADDLE_OP(empty, "empty", "ShapeTensor > Out") { MapPaddle_fill(op); }
+
 REGISTER_PADDLE_OP(fill_like, "fill_any_like fill_zeros_like full_like", "X ValueTensor > Out") {
   ReturnFilled(op, op.Add("shape", {op.Input("X")}),
                op.Precision("dtype", op.DeclaredPrecision("X")));
@@ -106,23 +107,42 @@ REGISTER_PADDLE_OP(fill_batch, "fill_constant_batch_size_like full_batch_size_li
 }
 
 REGISTER_PADDLE_OP(assign_value, "assign_value full_int_array", "Target > Out") {
-  constexpr std::string_view kValues =
-      "values value fp32_values fp64_values int32_values int64_values bool_values";
   op.Ignore("Target");
-  const PrecisionType precision = op.Precision("dtype", PRECISION(kFloat));
-  const Ints integers = op.IntList(kValues);
-  const DDim flat = {std::ssize(integers)};
-  const Tensor values = (SetOf(precision) & kIntegerTypes) != 0
-                            ? Tensor::From(flat, integers)
-                            : Tensor::From(flat, op.RealList(kValues));
-  const DDim dims = op.type() == "full_int_array" ? flat : DDim(op.IntList("shape"));
-  op.Return(op.graph().AddConstant(Converted(values, precision, dims)));
+  const bool flat = op.type() == "full_int_array";
+  const DDim dims = flat ? DDim{std::ssize(op.IntList("value"))} : DDim(op.IntList("shape"));
+  op.Return(ListedValues(op, op.Precision("dtype", PRECISION(kFloat)), dims));
 }
 
 REGISTER_PADDLE_OP(range, "range arange", "Start End Step > Out") {
   const PrecisionType precision = op.Precision("dtype", op.DeclaredPrecision("Start"));
   op.Emit("range", {op.ScalarTensor("Start", 0, precision), op.ScalarTensor("End", 0, precision),
                     op.ScalarTensor("Step", 1, precision)});
+}
+
+// Each half is counted from its own end, so that both ends are met exactly.
+REGISTER_PADDLE_OP(linspace, "linspace", "Start Stop Num > Out") {
+  const PrecisionType precision = op.Precision("dtype", PRECISION(kFloat));
+  const auto number = [&](std::string_view slot, PrecisionType type) {
+    return Term(op, op.ScalarTensor(slot, 0, type), type).Cast(PRECISION(kFP64));
+  };
+  const Term start = number("Start", precision);
+  const Term stop = number("Stop", precision);
+  const Term count = number("Num", PRECISION(kInt64));
+  const Term last = count - 1.0;
+  const Term step = (stop - start) / last.Apply("max", 1.0);
+  const Term i = count.Range();
+  const Term early = i.Apply("less", (count / 2.0).Apply("floor").Apply("max", 1.0));
+  op.Return(early.Select(start + step * i, stop - step * (last - i)).Cast(precision));
+}
+
+REGISTER_PADDLE_OP(eye, "eye", "num_rows num_columns > Out") {
+  const auto size = [&](std::string_view name) {
+    return Term(op, op.ScalarTensor(name, -1, PRECISION(kInt64)), PRECISION(kInt64));
+  };
+  const Term rows = size("num_rows");
+  const Term columns = size("num_columns").Apply("less", 0.0).Select(rows, size("num_columns"));
+  const Term diagonal = rows.Range().Unsqueeze(1).Apply("equal", columns.Range());
+  op.Return(diagonal.Cast(op.Precision("dtype", PRECISION(kFloat))));
 }
 
 REGISTER_PADDLE_OP(one_hot, "one_hot_v2 pd_op.one_hot", "X depth_tensor > Out") {
@@ -230,6 +250,16 @@ REGISTER_PADDLE_OP(slice, "slice strided_slice", "Input starts ends strides > Ou
     return op.Return(op.Reshape(part, {1}));  // This one never gives rank 0.
   }
   op.ReturnReduced(op.Add("squeeze", {part, op.IntTensor("decrease_axis")}));
+}
+
+// A size of -1 reaches to the end.
+REGISTER_PADDLE_OP(crop, "crop_tensor pd_op.crop", "X Shape Offsets > Out") {
+  constexpr std::string_view kOffsets = "OffsetsTensor Offsets offsets";
+  const Term sizes(op, op.IntTensor("ShapeTensor Shape shape"), PRECISION(kInt64));
+  const Term starts = op.Has(kOffsets) ? sizes.Like(op.IntTensor(kOffsets)) : sizes * 0.0;
+  const Term ends =
+      sizes.Apply("less", 0.0).Select(Term::Integers(op, {kToTheEnd}), starts + sizes);
+  op.Emit("slice", {op.Input("X"), starts, ends});
 }
 
 REGISTER_PADDLE_OP(flip, "flip reverse", "X axis > Out") {

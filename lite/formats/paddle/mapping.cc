@@ -224,10 +224,10 @@ PrecisionType Op::Precision(std::string_view names, PrecisionType otherwise) {
   return code < 0 ? otherwise : PrecisionOfCode(code);
 }
 
-Variable Op::Declared(std::string_view slot) const {
+Variable Op::Declared(std::string_view slot, size_t index) const {
   const Argument* argument = FindSlot(arguments_, slot);
   if (argument == nullptr) argument = FindSlot(outputs_, slot);
-  return argument == nullptr ? Variable() : scope_.Declared(argument->variables[0]);
+  return argument == nullptr ? Variable() : scope_.Declared(argument->variables.at(index));
 }
 
 PrecisionType Op::DeclaredPrecision(std::string_view slot) const {

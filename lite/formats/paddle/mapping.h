@@ -67,8 +67,8 @@ class Op {
   std::string Text(std::string_view names, std::string_view otherwise = {});
   PrecisionType Precision(std::string_view names, PrecisionType otherwise);
 
-  // What the program declares for the first tensor in an input or output slot.
-  Variable Declared(std::string_view slot) const;
+  // What the program declares for a tensor in an input or output slot, by default the first.
+  Variable Declared(std::string_view slot, size_t index = 0) const;
   PrecisionType DeclaredPrecision(std::string_view slot) const;  // float32 if there is none.
   int DeclaredRank(std::string_view slot) const;                 // An error if there is none.
 

@@ -12,6 +12,7 @@ from itertools import accumulate
 from pathlib import Path
 
 import numpy as np
+from paddle.base.proto import framework_pb2
 from recorder import IS_PIR, folder_of, real, record_model, rng
 
 MODELS = Path(sys.argv[2])
@@ -22,6 +23,13 @@ def images(*shapes):
     for batch, height, width in shapes:
         blocks = np.kron(real(batch, 1, height, width) > 0, np.ones((3, 3)))[..., :height, :width]
         yield [(blocks * 2 - 1 + real(batch, 3, height, width) * 0.1).astype(np.float32)]
+
+
+def waves(height, width):
+    """A picture to sample from. Sharp edges would magnify the rounding of the positions."""
+    y, x = np.mgrid[:height, :width]
+    channels = np.stack([np.sin(x / 6), np.cos(y / 7), np.sin((x + y) / 9)])
+    return (channels * np.outer(np.hanning(height), np.hanning(width)))[None].astype(np.float32)
 
 
 def sentences(count):
@@ -38,12 +46,23 @@ def made_up_weight(name, shape):
     return rng.uniform(0.8, 1.4, shape).astype(np.float32) if positive else real(*shape) * 0.1
 
 
+def shapes_of_weights(program):
+    if IS_PIR:
+        ops = json.loads(program.read_bytes())["program"]["regions"][0]["blocks"][0]["ops"]
+        return {op["A"][-1]: op["O"]["TT"]["D"][1] for op in ops if op["#"] == "p"}
+    variables = framework_pb2.ProgramDesc.FromString(program.read_bytes()).blocks[0].vars
+    return {
+        variable.name: list(variable.type.lod_tensor.tensor.dims)
+        for variable in variables
+        if variable.persistable and variable.type.HasField("lod_tensor")
+    }
+
+
 def with_made_up_weights(name):
-    program = Path(shutil.copyfile(MODELS / name / "inference.json", folder_of(name) / "made.json"))
-    ops = json.loads(program.read_bytes())["program"]["regions"][0]["blocks"][0]["ops"]
-    shapes = {op["A"][-1]: op["O"]["TT"]["D"][1] for op in ops if op["#"] == "p"}
+    [source] = (MODELS / name).glob("*.json" if IS_PIR else "*.pdmodel")
+    program = Path(shutil.copyfile(source, folder_of(name) / f"made{source.suffix}"))
     with program.with_suffix(".pdiparams").open("wb") as file:
-        for key, shape in sorted(shapes.items()):
+        for key, shape in sorted(shapes_of_weights(program).items()):
             description = b"\x08\x05" + b"".join(b"\x10" + varint(size) for size in shape)
             file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
             file.write(made_up_weight(key, shape).tobytes())
@@ -67,6 +86,8 @@ def older_format():
         ("onet", MODELS / "mtcnn/ONet", [(1, 48, 48), (3, 48, 48)]),
     ]:
         record_model(name, program.with_suffix(".pdmodel"), *images(*shapes))
+    name = "picodet_layout_graph_only"
+    record_model(name, with_made_up_weights(name), *images((1, 160, 128), (2, 64, 96)))
 
 
 def pir():
@@ -75,6 +96,10 @@ def pir():
         ("pir_ppocr_v5_rec_graph_only", [(1, 48, 160), (2, 48, 96)]),
     ]:
         record_model(name, with_made_up_weights(name), *images(*shapes))
+    name = "pir_uvdoc_graph_only"
+    record_model(name, with_made_up_weights(name), [waves(72, 56)])
+    # It works at 712 by 488 pixels whatever it is given.
+    (folder_of(name) / "too_large_for_host_kernels").touch()
 
 
 if __name__ == "__main__":

@@ -8,6 +8,7 @@ depends on that name alone. Paddle's reasons for refusing a draw go to standard 
 
 import os
 import shutil
+import signal
 import struct
 import sys
 
@@ -20,6 +21,7 @@ from paddle.base.proto import framework_pb2
 from recorder import IS_PIR, folder_of, record, record_model, weight
 
 ATTEMPTS_PER_DRAW = 3
+SECONDS_PER_DRAW = 60  # Paddle can hang while it reports a crash.
 
 
 class Model:
@@ -119,6 +121,7 @@ def matmul_with_flatten(x):
 # PIR's operators that have no protobuf operator of their own, as functions of one tensor.
 PIR_ONLY = {
     "linear_v2": linear_v2,
+    "masked_fill": lambda x: paddle._C_ops.masked_fill(x, x[0] > 0, paddle.full([], 2.5)),
     "matmul_with_flatten": matmul_with_flatten,
     "shape64": paddle.shape,
     "tril": lambda x: paddle.tril(x, between(-3, 3)),
@@ -143,6 +146,7 @@ def sweep(kind, seed, count, first):
         name = f"{kind}-{seed}-{attempt}"
         (root / "current").write_text(name)
         reseed(name)
+        signal.alarm(SECONDS_PER_DRAW)
         try:
             (record_pir_only if kind in PIR_ONLY else record_draw)(kind, name)
         except Exception as error:  # Paddle raises errors of many classes.

@@ -4,7 +4,7 @@ They use the names of the protobuf format, from which Paddle 3 makes the PIR ope
 A draw that Paddle refuses is skipped, so a function need not know all of Paddle's rules.
 """
 
-from . import elementwise, layers, quantized, sequences, tensors
+from . import boxes, elementwise, indexing, layers, quantized, sequences, tensors
 from .common import DRAWS, Call, Ragged, Weight, reseed
 
 __all__ = [
@@ -12,7 +12,9 @@ __all__ = [
     "Call",
     "Ragged",
     "Weight",
+    "boxes",
     "elementwise",
+    "indexing",
     "layers",
     "quantized",
     "reseed",

@@ -47,6 +47,7 @@ SETTINGS = {
 
 @draws(
     "relu sigmoid tanh ceil floor reciprocal sqrt rsqrt exp log erf sin cos tan asin acos atan "
+    "log1p expm1 log2 log10 "
     f"sinh cosh asinh acosh atanh softsign silu logsigmoid {' '.join(SETTINGS)}"
 )
 def function(kind):
@@ -59,7 +60,7 @@ def function_of_any_number(_):
     return Call({"X": anything(dims(0))})
 
 
-@draws("isnan_v2 isinf_v2")
+@draws("isnan_v2 isinf_v2 isfinite_v2")
 def classification(_):
     values = rng.choice([0, 1, -3e38, np.inf, -np.inf, np.nan], dims())
     return Call({"X": values.astype(pick(*FLOATS))}, result="bool")

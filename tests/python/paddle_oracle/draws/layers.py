@@ -3,6 +3,7 @@
 import numpy as np
 
 from .common import (
+    FLOATS,
     Call,
     Weight,
     between,
@@ -84,7 +85,51 @@ def pool(kind):
         reduction = "avg" if attributes["adaptive"] else pick("max", "avg", "avg")
         attributes |= {"pooling_type": reduction, "exclusive": chance()}
         return Call({"X": x}, attributes | {"data_format": layout})
-    return Call({"X": x}, attributes | {"paddings": [between(0, size - 1) for size in kernel]})
+    attributes["paddings"] = [between(0, size - 1) for size in kernel]
+    return Call({"X": x}, attributes, {"Out": 1, "Mask": pick(1, -1)})
+
+
+@draws("unpool")
+def unpool(_):
+    shape = several(4, 1, 4)
+    size = [2 * side + between(0, 1) for side in shape[2:]]
+    places = [rng.permutation(np.prod(size))[: np.prod(shape[2:])] for _ in np.ndindex(*shape[:2])]
+    inputs = {"X": real(*shape), "Indices": np.reshape(places, shape).astype(np.int32)}
+    attributes = {"ksize": [2, 2], "strides": [2, 2], "paddings": [0, 0], "output_size": size}
+    return Call(inputs, attributes | {"unpooling_type": "max"})
+
+
+@draws("unfold")
+def unfold(_):
+    attributes = {"kernel_sizes": several(2, 1, 3), "strides": several(2, 1, 3)}
+    attributes |= {"paddings": several(4, 0, 2), "dilations": several(2, 1, 2)}
+    return Call({"X": real(*several(2, 1, 3), *several(2, 5, 9))}, attributes)
+
+
+@draws("affine_grid")
+def affine_grid(_):
+    rank = pick(2, 2, 3)
+    aligned = chance()
+    shape = several(2, 1, 3) + several(rank, 1 + aligned, 5)  # One aligned pixel gives NaN.
+    call = Call({"Theta": real(shape[0], rank, rank + 1)}, {"align_corners": aligned})
+    if chance():
+        call.inputs["OutputShape"] = int_tensor(shape)
+    else:
+        call.attributes["output_shape"] = shape
+    return call
+
+
+@draws("inverse")
+def inverse(_):
+    size = between(1, 6)
+    shuffled = rng.permutation(np.eye(size)) * 3 * size  # Far from singular, but needs pivoting.
+    return Call(
+        {
+            "Input": (real(*several(between(0, 2), 1, 3), size, size) + shuffled).astype(
+                pick(*FLOATS)
+            )
+        }
+    )
 
 
 @draws("batch_norm sync_batch_norm")

@@ -74,6 +74,29 @@ def arange(_):
     return Call({slot: fed_or_stored(np.array([value], dtype)) for slot, value in bounds.items()})
 
 
+@draws("linspace")
+def linspace(_):
+    given = pick(*NUMBERS)
+    result = pick(given, pick(*NUMBERS))
+    inputs = {slot: fed_or_stored(hard([1], given)) for slot in ("Start", "Stop")}
+    inputs["Num"] = int_tensor([pick(1, 2, between(3, 12))])
+    return Call(inputs, {"dtype": DTYPE_CODES[result]}, result=result)
+
+
+@draws("eye")
+def eye(_):
+    result = pick(*NUMBERS)
+    attributes = {"num_rows": between(1, 5), "num_columns": pick(-1, between(1, 5))}
+    return Call({}, attributes | {"dtype": DTYPE_CODES[result]}, result=result)
+
+
+@draws("empty")
+def empty(_):
+    result = pick(*NUMBERS)
+    call = Call({}, {"dtype": DTYPE_CODES[result]}, result=result, then="fill_any_like")
+    return with_ints(call, dims(), "shape", "ShapeTensor", "ShapeTensorList")
+
+
 @draws("one_hot_v2")
 def one_hot(_):
     depth = between(1, 6)
@@ -182,6 +205,15 @@ def cut(kind):
     if len(call.inputs) > 1 or -1 in lists["starts"]:
         call.attributes["infer_flags"] = [-1] * len(axes)
     return call
+
+
+@draws("crop_tensor")
+def crop(_):
+    shape = dims()
+    offsets = [between(0, size - 1) for size in shape]
+    sizes = [pick(-1, between(1, size - at)) for size, at in zip(shape, offsets, strict=True)]
+    call = with_ints(Call({"X": anything(shape)}), sizes, "shape", "Shape", "ShapeTensor")
+    return with_ints(call, offsets, "offsets", "Offsets", "OffsetsTensor")
 
 
 @draws("flip reverse")
