@@ -13,14 +13,16 @@ find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
 # With a domain of its own, the module shares no state with other packages that use nanobind.
 nanobind_add_module(oarlock_python NB_DOMAIN oarlock NB_SUPPRESS_WARNINGS
-                    lite/api/python/module.cc lite/api/python/runners.cc)
+                    lite/api/python/module.cc lite/api/python/onnx_parts.cc
+                    lite/api/python/runners.cc)
 target_link_libraries(oarlock_python PRIVATE oarlock_shared)
 set(package ${PROJECT_BINARY_DIR}/python/oarlock)
 set_target_properties(oarlock_python PROPERTIES
   OUTPUT_NAME _native LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN/lib)
 
 if(NOT SKBUILD)
-  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lite/api/python/oarlock/*.*)
+  file(GLOB sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/lite/api/python/oarlock/[!_]*
+       ${PROJECT_SOURCE_DIR}/lite/api/python/oarlock/_*.*)
   file(MAKE_DIRECTORY ${package})
   foreach(source IN LISTS sources CMAKE_RUNTIME_OUTPUT_DIRECTORY)
     cmake_path(GET source FILENAME name)

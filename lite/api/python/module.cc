@@ -4,12 +4,14 @@
 #include <nanobind/nanobind.h>
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/optional.h>
+#include <nanobind/stl/pair.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <memory>
 #include <utility>
@@ -18,6 +20,7 @@
 #include "lite/api/load.h"
 #include "lite/api/plugin.h"
 #include "lite/api/predictor.h"
+#include "lite/api/python/onnx_parts.h"
 #include "lite/api/python/runners.h"
 #include "lite/core/cpu.h"
 #include "lite/core/version.h"
@@ -132,6 +135,11 @@ void CheckSignals(std::optional<nb::python_error>& raised) {
   LITE_THROW(kCancelled, "a signal ended the run");
 }
 
+// Ends the runs that were given it, and no others.
+struct StopFlag {
+  std::atomic<bool> is_set{false};
+};
+
 // A model that Python's threads may run at once, without the GIL.
 class Session {
  public:
@@ -161,7 +169,8 @@ class Session {
   }
 
   nb::list Run(const std::vector<InputArray>& arrays, const std::vector<Offsets>& lods,
-               const std::vector<size_t>& wanted, double timeout_seconds, bool handles_signals) {
+               const std::vector<size_t>& wanted, double timeout_seconds, bool handles_signals,
+               const StopFlag* stop) {
     const std::vector<TensorInfo>& infos = predictor().inputs();
     LITE_ENSURE(arrays.size() == infos.size() && lods.size() == infos.size(), "the model has ",
                 infos.size(), " inputs");
@@ -177,8 +186,11 @@ class Session {
         }
       }
       predictor.set_timeout(Duration(timeout_seconds));
-      if (handles_signals) {
-        predictor.Run([&] { CheckSignals(raised); });
+      if (handles_signals || stop != nullptr) {
+        predictor.Run([&] {
+          if (stop != nullptr && stop->is_set) LITE_THROW(kCancelled, "the run was cancelled");
+          if (handles_signals) CheckSignals(raised);
+        });
       } else {
         predictor.Run();
       }
@@ -291,6 +303,12 @@ void BindConfig(const nb::module_& module) {
            [](Config& c, const InputArray& model, const InputArray& params) {
              c.set_model_buffer(Bytes(model), Bytes(params));
            })
+      .def("set_edited_onnx",
+           [](Config& c, const InputArray& model, const nb::bytes& path) {
+             const std::string file = Path(path);
+             const nb::gil_scoped_release release;
+             c.set_graph(ImportEditedOnnx(Bytes(model), file, c.limits()));
+           })
       .def("set_valid_targets",
            [](Config& c, const std::vector<std::string>& names) {
              std::vector<Place> places;
@@ -325,6 +343,11 @@ void BindConfig(const nb::module_& module) {
 }
 
 void BindSession(const nb::module_& module) {
+  nb::class_<StopFlag>(module, "StopFlag")
+      .def(nb::init<>())
+      .def_prop_rw(
+          "is_set", [](const StopFlag& flag) { return flag.is_set.load(); },
+          [](StopFlag& flag, bool value) { flag.is_set = value; });
   nb::class_<Session>(module, "Session")
       .def(nb::new_([](Config config) {
         config.set_fresh_outputs(true);
@@ -338,7 +361,12 @@ void BindSession(const nb::module_& module) {
            })
       .def("inputs", [](const Session& s) { return Describe(s.predictor().inputs()); })
       .def("outputs", [](const Session& s) { return Describe(s.predictor().outputs()); })
-      .def("run", &Session::Run)
+      .def("inferred_outputs",
+           [](Session& s) {
+             return Describe(s.Exclusively([](const Predictor& p) { return InferOutputs(p); }));
+           })
+      .def("run", &Session::Run, nb::arg(), nb::arg(), nb::arg(), nb::arg(), nb::arg(),
+           nb::arg().none())
       .def("cancel", [](Session& s) { s.WithoutGil([](Runners& runners) { runners.Cancel(); }); })
       .def("shrink_memory",
            [](Session& s) { s.WithoutGil([](Runners& runners) { runners.ShrinkMemory(); }); })
@@ -404,6 +432,12 @@ void Bind(nb::module_& module) {
   BindSession(module);
   BindGenerator(module);
   module.def("quantize", &QuantizeToFile);
+  module.def("proto_numbers", [](const InputArray& message, uint32_t field) {
+    return NumbersOfField(Bytes(message), field);
+  });
+  module.def("proto_spans", [](const InputArray& message, uint32_t field) {
+    return SpansOfField(Bytes(message), field);
+  });
   module.def("usable_cores", [] { return UsableCores(); });
   module.def("version", &Version);
   module.def("load_plugin", [](const nb::bytes& path) { LoadPlugin(Path(path)); });

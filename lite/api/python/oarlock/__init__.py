@@ -21,6 +21,7 @@ from .session import (
     get_available_providers,
     load_plugin,
 )
+from .stand_in import install_as_onnxruntime
 
 __version__ = _version()
 __all__ = [
@@ -40,6 +41,7 @@ __all__ = [
     "UnsupportedError",
     "available_targets",
     "get_available_providers",
+    "install_as_onnxruntime",
     "load_plugin",
     "quantize",
 ]

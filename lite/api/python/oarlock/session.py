@@ -63,6 +63,14 @@ class Limits:
     max_rank: int | None = None
 
 
+@dataclass(frozen=True)
+class EditedOnnx:
+    """An ONNX model's bytes, whose external data lies beside `path`. The path may be empty."""
+
+    model: bytes
+    path: FilePath
+
+
 @dataclass
 class SessionOptions:
     """For code written against ONNX Runtime. Only the thread count has an effect."""
@@ -114,8 +122,11 @@ def _node_arg(name: str, dtype: str | None, sizes: list[int] | None, names: list
 
 
 def _set_model(
-    config: _native.Config, model: FilePath | Buffer, params: FilePath | Buffer | None
+    config: _native.Config, model: FilePath | Buffer | EditedOnnx, params: FilePath | Buffer | None
 ) -> None:
+    if isinstance(model, EditedOnnx):
+        config.set_edited_onnx(np.frombuffer(model.model, np.uint8), _encode(model.path))
+        return
     if not isinstance(model, str | os.PathLike | Buffer):
         raise TypeError(
             f"the model is a {type(model).__name__}, but must be a path or bytes, "
@@ -195,7 +206,7 @@ class InferenceSession:
 
     def __init__(
         self,
-        path_or_bytes: FilePath | Buffer,
+        path_or_bytes: FilePath | Buffer | EditedOnnx,
         sess_options: SessionOptions | None = None,
         providers: Sequence[Any] | None = None,
         provider_options: Sequence[Any] | None = None,
@@ -293,6 +304,15 @@ class InferenceSession:
         The caller owns the results. One that has a LoD is a LoDTensor. After `timeout` seconds
         the run ends with CancelledError.
         """
+        return self._run(output_names, input_feed, timeout, None)
+
+    def _run(
+        self,
+        output_names: Sequence[str] | None,
+        input_feed: Mapping[str, ArrayLike],
+        timeout: float | None,
+        stop: _native.StopFlag | None,
+    ) -> list[NDArray[Any]]:
         if not hasattr(input_feed, "keys"):
             example = ", ".join(f"{arg.name!r}: array" for arg in self._inputs)
             raise TypeError(f"the inputs go in a dict: run(None, {{{example}}})")
@@ -302,6 +322,7 @@ class InferenceSession:
             list(map(self._output_index, names) if names else range(len(self._outputs))),
             _seconds("timeout", timeout),
             threading.current_thread() is threading.main_thread(),
+            stop,
         )
         return [LoDTensor(array, lod) if lod else array for array, lod in results]
 
@@ -335,6 +356,10 @@ class InferenceSession:
     def workspace_bytes(self) -> int:
         """The memory for activations and scratch, over all shapes so far or in range."""
         return self._session.workspace_bytes()
+
+    def _inferred_outputs(self) -> list[NodeArg]:
+        """What the operators' shape rules say of the outputs, whatever the model declares."""
+        return [_node_arg(*info) for info in self._session.inferred_outputs()]
 
     def _with_mask(self, feed: Mapping[str, ArrayLike]) -> Mapping[str, ArrayLike]:
         """Sequences need no mask: the predictor makes it, in place of the empty one given here."""
