@@ -1,8 +1,9 @@
-// Finds layer_norm, rms_norm and global pooling where they are spelt with reductions.
+// Finds normalisations and global pooling where they are spelt with other operators.
 
 #include <algorithm>
 
 #include "operators/normalize.h"
+#include "operators/passes/affine.h"
 #include "operators/passes/match.h"
 #include "operators/reduce.h"
 
@@ -104,6 +105,55 @@ bool NormWeights(Editor& editor, const Node& node) {
   return false;
 }
 
+// PyTorch writes a group norm as an instance norm of [N, groups, -1], between two reshapes.
+bool SpeltGroupNorm(Editor& editor, const Node& node) {
+  const Node* norm = editor.SoleProducer(node.inputs[0], "group_norm");
+  const Node* grouping = norm != nullptr ? editor.Producer(norm->inputs[0], "reshape") : nullptr;
+  if (grouping == nullptr || Editor::Param<GroupNormParam>(*norm).groups != 0) return false;
+  const ValueInfo& x = editor.facts(grouping->inputs[0]);
+  const ValueInfo& grouped = editor.facts(grouping->outputs[0]);
+  const int64_t groups = grouped.size(1).number_or(0);
+  const int64_t channels = x.size(1).number_or(0);
+  const bool goes_back = HaveSameShape(x, editor.facts(node.outputs[0])) ||
+                         editor.facts(node.inputs[1]).elements == x.dims;
+  if (x.rank() < 2 || !goes_back || grouped.size(0) != x.size(0) || groups < 1 || channels < 1 ||
+      channels % groups != 0 || editor.facts(norm->inputs[1]).size(0) != groups) {
+    return false;
+  }
+  Attributes attributes = norm->attributes;
+  attributes.Set("groups", groups);
+  editor.Merge(node, *norm, {grouping->inputs[0], norm->inputs[1], norm->inputs[2]}, attributes);
+  return true;
+}
+
+// A scale and a shift for each channel join those of the group norm before them.
+bool AffineAfterGroupNorm(Editor& editor, const Node& node) {
+  const ValueId normalized = VariableOf(editor, node);
+  const Node* norm = editor.SoleProducer(normalized, "group_norm");
+  if (norm == nullptr || LastBitsMatter(editor, normalized)) return false;
+  const int64_t channels = editor.facts(normalized).size(1).number_or(0);
+  const std::optional<Affine> affine = AffineOf(editor, &node, 1, channels);
+  const Tensor* scale = FloatConstant(editor, norm->inputs[1]);
+  const Tensor* bias = FloatConstant(editor, norm->inputs[2]);
+  const int64_t groups = Editor::Param<GroupNormParam>(*norm).groups;
+  if (!affine || !affine->act.IsIdentity() || scale == nullptr || bias == nullptr ||
+      (scale->numel() != channels && (scale->numel() != groups || channels % groups != 0)) ||
+      bias->numel() != scale->numel() || !AffordFloats(editor, 2 * channels)) {
+    return false;
+  }
+  std::vector<double> scales(channels);
+  std::vector<double> biases(channels);
+  for (int64_t c = 0; c < channels; ++c) {
+    const int64_t own = c / (channels / scale->numel());
+    scales[c] = scale->RealAt(own) * affine->scale[c];
+    biases[c] = affine->At(c, bias->RealAt(own));
+    if (scales[c] != 0 && !IsModerate(scales[c], biases[c])) return false;
+  }
+  editor.Merge(node, *norm, {norm->inputs[0], AddFloats(editor, scales), AddFloats(editor, biases)},
+               norm->attributes);
+  return true;
+}
+
 // Pooling works with channels last, so the mean over an image need not change its layout.
 bool SpatialMean(Editor& editor, const Node& node) {
   const ValueId x = node.inputs[0];
@@ -127,6 +177,10 @@ bool SpatialMean(Editor& editor, const Node& node) {
 
 REGISTER_LITE_PASS(spelt_norm, kRecognize, SpeltNorm).On({"div", "mul"}).Finalize();
 REGISTER_LITE_PASS(norm_weights, kRecognize, NormWeights).On({"mul", "add"}).Finalize();
+REGISTER_LITE_PASS(spelt_group_norm, kRecognize, SpeltGroupNorm).On({"reshape"}).Finalize();
+REGISTER_LITE_PASS(affine_after_group_norm, kRecognize, AffineAfterGroupNorm)
+    .On({"mul", "add"})
+    .Finalize();
 REGISTER_LITE_PASS(spatial_mean, kFuse, SpatialMean).On({"reduce_mean"}).Finalize();
 
 }  // namespace lite::passes

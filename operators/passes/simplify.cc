@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "operators/gather.h"
 #include "operators/passes/match.h"
 #include "operators/reshape.h"
 
@@ -124,6 +125,25 @@ bool MergeViews(Editor& editor, const Node& node) {
   return true;
 }
 
+// A gather that takes every slice once, in order, only changes the shape. PyTorch writes these for
+// `unfold`, and for an index into an axis of size 1.
+bool GatherAsReshape(Editor& editor, const Node& node) {
+  const ValueInfo& x = editor.facts(node.inputs[0]);
+  const ValueInfo& out = editor.facts(node.outputs[0]);
+  const Tensor* indices = editor.constant(node.inputs[1]);
+  const int64_t axis = Editor::Param<GatherParam>(node).axis;
+  if (indices == nullptr || out.elements || x.rank() < 2 || x.size(axis) != indices->numel()) {
+    return false;
+  }
+  for (int64_t i = 0; i < indices->numel(); ++i) {
+    if (indices->IntAt(i) != i) return false;
+  }
+  const std::optional<Ints> target = ConstantTarget(x, out);
+  if (!target) return false;
+  editor.Rewrite(node, "reshape", {node.inputs[0], AddInts(editor, *target)});
+  return true;
+}
+
 // Exporters compute a reshape's Shape from its input's. With a constant in its place, those nodes
 // go, and no longer stand in the way of fusions as second readers.
 bool FixReshapeTarget(Editor& editor, const Node& node) {
@@ -168,6 +188,7 @@ REGISTER_LITE_PASS(merge_transposes, kSimplify, MergeTransposes)
     .Order(3)
     .Finalize();
 REGISTER_LITE_PASS(merge_views, kSimplify, MergeViews).OnTrait(&OpInfo::view).Order(3).Finalize();
+REGISTER_LITE_PASS(gather_as_reshape, kSimplify, GatherAsReshape).On({"gather"}).Finalize();
 REGISTER_LITE_PASS(fix_reshape_target, kSimplify, FixReshapeTarget)
     .On({"reshape"})
     .Order(3)

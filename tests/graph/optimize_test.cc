@@ -399,6 +399,30 @@ TEST_F(Passes, FindsChannelShuffleAndSplit) {
   EXPECT_EQ(Left({Slice(x, 0, 3), Slice(x, 2, 4)}), "conv slice slice");
 }
 
+TEST_F(Passes, FindsAGroupNormThatIsSpeltWithAnInstanceNorm) {
+  const ValueId x = In({2, 6, 3, 4}, DDim{-1, 6, -1, -1});
+  const auto norm = [&](const Ints& grouped, int64_t groups) {
+    const ValueId rows = Op("reshape", {x, List(grouped)});
+    return Op("reshape", {Op("group_norm", {rows, W({groups}), W({groups})}), Op("shape", {x})});
+  };
+  EXPECT_EQ(Left(Add(Mul(norm({0, 3, -1}, 3), W({6, 1, 1})), W({6, 1, 1}))), "group_norm");
+  EXPECT_EQ(Left(norm({0, 1, -1}, 1)), "group_norm");
+  // Four groups cut through the channels, and three of the whole batch through its entries.
+  EXPECT_THAT(Left(norm({0, 4, -1}, 4)), testing::HasSubstr("reshape"));
+  EXPECT_THAT(Left(norm({1, 3, -1}, 3)), testing::HasSubstr("reshape"));
+}
+
+TEST_F(Passes, TurnsAGatherOfEverySliceInOrderIntoAReshape) {
+  const ValueId x = In({2, 3, 1});
+  const auto gather = [&](int64_t axis, const DDim& dims, const Ints& indices) {
+    return Left(Op("gather", {x, g_.AddConstant(I64(dims, indices))}, {{"axis", axis}}));
+  };
+  EXPECT_EQ(gather(-1, {1, 1}, {0}), "reshape");
+  EXPECT_EQ(gather(1, {1, 3}, {0, 1, 2}), "reshape");
+  EXPECT_EQ(gather(1, {1, 3}, {0, 2, 1}), "gather");
+  EXPECT_EQ(gather(1, {1, 2}, {0, 1}), "gather");
+}
+
 TEST_F(Passes, FindsAttentionWithOpenSizes) {
   const ValueId x = In({2, 5, 8}, DDim{-1, -1, 8});
   const ValueId mask = In({2, 1, 1, 5}, DDim{-1, 1, 1, -1});
