@@ -7,6 +7,7 @@
 #include "backends/simd/gemm_tile.h"
 #include "backends/simd/long_sums.h"
 #include "backends/simd/transpose.h"
+#include "lite/core/stop.h"
 
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
@@ -154,6 +155,7 @@ int64_t PanelCount(int64_t columns) { return PanelPlan(columns).count; }
 PackedMatrix Pack(const MatrixView& matrix, float* packed) {
   const PanelPlan panels(matrix.columns);
   for (int64_t i = 0; i < panels.count; ++i) {
+    if (OARLOCK_LISTS("api serving") && i % 4 == 3) StopIfAsked();
     PackPanel(matrix, panels[i], packed + panels[i].column * matrix.depth);
   }
   if (matrix.scale != 1) {

@@ -22,10 +22,11 @@ using backends::host::StridedLoop;
 // that is broadcast along a row is repeated in a buffer, so one row function serves every form.
 void RunElementRows(ElementRow function, const StridedLoop& loop, Tensor& out,
                     std::initializer_list<const void*> inputs, int64_t bytes, Workers& workers) {
+  const int64_t cost = function == PowRow ? 16 : 1;
   constexpr int kMostInputs = StridedLoop::kMaxOperands - 1;
   std::byte* const to = MutableElementAt(out);
   const int64_t out_bytes = ElementBytes(out);
-  workers.ForRanges(loop.count(), 1, [&](int64_t begin, int64_t end, int) {
+  workers.ForRanges(loop.count(), cost, [&](int64_t begin, int64_t end, int) {
     alignas(64) std::byte repeated[kMostInputs][kLongestElementRow * sizeof(int64_t)];
     for (StridedLoop::Rows row(loop, begin, end); row.Next();) {
       for (int64_t done = 0; done < row.size(); done += kLongestElementRow) {

@@ -72,6 +72,9 @@ class Generator {
 
   // Stops the Start or Next that is under way with a kCancelled error. For any thread.
   void Cancel();
+  // Start and Next call `poll` on their own thread about every 30 ms. It may Cancel or throw. In a
+  // tailored runtime it is never called.
+  void set_poll(std::function<void()> poll);
   // Sees the decoder's steps. Null for none.
   void set_observer(StepObserver* observer);
 

@@ -156,7 +156,11 @@ struct Generator::Impl {
     const std::vector<TensorInfo>& infos = encoder->inputs();
     const bool has_tokens = Has(infos, kEncoderTokens);
     for (size_t i = 0; i < infos.size(); ++i) *encoder->GetInput(i) = tensors[i];
+#ifndef OARLOCK_TAILOR_HEADER
+    encoder->Run(calls_poll);
+#else
     encoder->Run();
+#endif
     const Tensor& encoded = *encoder->GetOutput(0);
     LITE_ENSURE(encoded.rank() == 3 && encoded.dims()[0] == 1, "the encoder gives ", encoded,
                 ", but a generator takes one sequence at a time");
@@ -177,6 +181,11 @@ struct Generator::Impl {
     for (size_t i = 0; i < cross->outputs().size(); ++i) {
       decoder->Give(cross->outputs()[i].name, cross->output(i));
     }
+  }
+
+  void StartRun() {
+    environment.StartRun({});
+    environment.pool.interrupt().set_poll(&calls_poll);
   }
 
   void Start(const std::vector<int64_t>& prompt, const GenerateOptions& options) {
@@ -200,7 +209,7 @@ struct Generator::Impl {
     }
     CheckLength("the context", std::ssize(text), context_length);
 
-    environment.StartRun({});
+    StartRun();
     decoder->Reserve(std::ssize(text) + std::min(most, kFirstRoom));
     if (!resumes) {
       Conditions next{InputsFor(prompt), text[0]};
@@ -221,7 +230,7 @@ struct Generator::Impl {
   // Has the decoder read the tokens that it has not yet, and keeps the last one's logits.
   void CatchUp() {
     CheckLength("the context", std::ssize(tokens), context_length);
-    environment.StartRun({});
+    StartRun();
     logits = {};
     if (!conditioned) Condition(conditions);
     conditioned = true;
@@ -242,6 +251,8 @@ struct Generator::Impl {
     return token;
   }
 
+  std::function<void()> poll = [] {};
+  const FunctionRef<void()> calls_poll{poll};
   generate::ModelFolder folder;
   Environment environment;
   std::unique_ptr<Predictor> encoder;
@@ -302,6 +313,10 @@ int64_t Generator::vocabulary_size() const { return impl_->vocabulary_size; }
 void Generator::Cancel() {
   impl_->environment.pool.interrupt().Cancel();
   if (impl_->encoder != nullptr) impl_->encoder->Cancel();
+}
+
+void Generator::set_poll(std::function<void()> poll) {
+  impl_->poll = poll ? std::move(poll) : [] {};
 }
 
 void Generator::set_observer(StepObserver* observer) {

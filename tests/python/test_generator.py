@@ -1,15 +1,20 @@
 """oarlock.Generator, against ONNX Runtime with the cache fed back by hand."""
 
 import json
+import os
+import signal
 import subprocess
 from collections import Counter
 from pathlib import Path
+from threading import Timer
 
 import numpy as np
 import oarlock
 import onnxruntime
 import pytest
 import tiny_decoders as tiny
+from onnx import helper, load_from_string
+from tiny_models import counting_loop, make_model
 
 COMMAND = Path(oarlock.__file__).parent / "bin/oarlock"
 RNG = np.random.default_rng(18)
@@ -238,7 +243,8 @@ def test_inputs_that_are_refused_lose_nothing(shape, tmp_path):
 @pytest.mark.parametrize("resume", [False, True])
 def test_a_prompt_past_the_memory_limit_loses_nothing(resume):
     model = tiny.decoder("plain")
-    generator = oarlock.Generator(model, limits=oarlock.Limits(max_memory_bytes=300_000))
+    # Each thread has scratch of its own, which counts too.
+    generator = oarlock.Generator(model, threads=1, limits=oarlock.Limits(max_memory_bytes=300_000))
     reference = by_onnx_runtime(model)
     unread = follow(generator, reference, [1, 2], 2)
     with pytest.raises(oarlock.LimitError, match="max_memory_bytes"):
@@ -298,3 +304,33 @@ def test_refuses_what_is_no_decoder(tmp_path):
     (tmp_path / "config.json").write_text("{")
     with pytest.raises(oarlock.InvalidError, match="JSON"):
         oarlock.Generator(tmp_path)
+
+
+def test_ctrl_c_ends_a_step_and_the_generator_still_works():
+    # After token 1 the model counts for ever; after token 0, not at all.
+    nodes = [
+        helper.make_node("ReduceMax", ["input_ids"], ["x"], keepdims=0),
+        helper.make_node("Mul", ["x", "forever"], ["steps"]),
+        load_from_string(counting_loop()).graph.node[0],
+        helper.make_node("Add", ["input_ids", "y"], ["rows"]),
+        helper.make_node("Gather", ["table", "rows"], ["logits"]),
+    ]
+    constants = {"one": np.array(1), "forever": np.array(2**60), "table": np.eye(2, dtype="f")}
+    inputs, outputs = {"input_ids": (np.int64, [1, "n"])}, {"logits": (np.float32, [1, "n", 2])}
+    generator = oarlock.Generator(make_model(nodes, inputs, outputs, constants))
+
+    def handle(number, frame):
+        assert generator.tokens == [1]
+        with pytest.raises(oarlock.InvalidError, match="handler"):
+            generator.generate([0])
+        signal.default_int_handler(number, frame)
+
+    tokens = generator.generate([1], 1)
+    usual = signal.signal(signal.SIGINT, handle)
+    try:
+        Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+        with pytest.raises(KeyboardInterrupt):
+            next(tokens)
+    finally:
+        signal.signal(signal.SIGINT, usual)
+    assert list(generator.generate([0], 2)) == [0, 0]

@@ -387,6 +387,22 @@ void BindSession(const nb::module_& module) {
 }
 
 // Python's side lets one thread in at a time.
+// Does a step of a generator without the GIL.
+template <class Step>
+auto GeneratorStep(Generator& generator, bool handles_signals, const Step& step) {
+  std::optional<nb::python_error> raised;
+  generator.set_poll([&raised, handles_signals] {
+    if (handles_signals) CheckSignals(raised);
+  });
+  try {
+    const nb::gil_scoped_release release;
+    return step();
+  } catch (const Error&) {
+    if (raised) throw nb::python_error(*raised);
+    throw;
+  }
+}
+
 void BindGenerator(const nb::module_& module) {
   nb::class_<GenerateOptions>(module, "GenerateOptions")
       .def(nb::init<>())
@@ -404,17 +420,19 @@ void BindGenerator(const nb::module_& module) {
       .def("inputs", [](const Generator& g) { return Describe(g.inputs()); })
       .def("start",
            [](Generator& g, const Sizes& prompt, const GenerateOptions& options,
-              const std::vector<std::optional<InputArray>>& arrays) {
+              const std::vector<std::optional<InputArray>>& arrays, bool handles_signals) {
              // Start copies what it needs of these, and the next one replaces them all.
              for (size_t i = 0; i < g.inputs().size(); ++i) {
                const std::optional<InputArray>& array = arrays.at(i);
                *g.GetInputByName(g.inputs()[i].name) =
                    array ? Borrow(*array, {}, g.inputs()[i]) : Tensor();
              }
-             const nb::gil_scoped_release release;
-             g.Start(prompt, options);
+             GeneratorStep(g, handles_signals, [&] { g.Start(prompt, options); });
            })
-      .def("next", &Generator::Next, without_gil)
+      .def("next",
+           [](Generator& g, bool handles_signals) {
+             return GeneratorStep(g, handles_signals, [&] { return g.Next(); });
+           })
       .def("cancel", &Generator::Cancel)
       .def("tokens", &Generator::tokens)
       .def("context_length", &Generator::context_length)

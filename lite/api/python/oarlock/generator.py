@@ -3,6 +3,7 @@
 import operator
 import threading
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -89,7 +90,8 @@ class Generator:
         _set_limits(config, limits)
         self._generator = _native.Generator(config)
         self._inputs = [_node_arg(*info) for info in self._generator.inputs()]
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # A signal's handler may ask for the tokens during a step.
+        self._in_a_step = False
         self._turn = 0
 
     def get_inputs(self) -> list[NodeArg]:
@@ -141,12 +143,24 @@ class Generator:
         if inputs is not None and not isinstance(inputs, Mapping):
             raise InvalidError(f"inputs needs arrays by name, but is a {type(inputs).__name__}")
         arrays = self._arrays(inputs or {})
-        with self._lock:
+        with self._step() as handles_signals:
             if resume and inputs and self._generator.tokens():
                 raise InvalidError("a text that resumes keeps its inputs; leave out one of the two")
-            self._generator.start(prompt, options, arrays)
+            self._generator.start(prompt, options, arrays, handles_signals)
             self._turn += 1
             return self._stream(self._turn)
+
+    @contextmanager
+    def _step(self) -> Iterator[bool]:
+        """Yields whether this is the thread that handles signals."""
+        with self._lock:
+            if self._in_a_step:
+                raise InvalidError("a signal's handler cannot generate in the middle of a step")
+            self._in_a_step = True
+            try:
+                yield threading.current_thread() is threading.main_thread()
+            finally:
+                self._in_a_step = False
 
     def _arrays(self, inputs: Mapping[str, ArrayLike]) -> list[NDArray[Any] | None]:
         names = [arg.name for arg in self._inputs]
@@ -156,10 +170,10 @@ class Generator:
 
     def _stream(self, turn: int) -> Iterator[int]:
         while True:
-            with self._lock:
+            with self._step() as handles_signals:
                 if turn != self._turn:
                     raise InvalidError("a later call of generate has ended this one")
-                token = self._generator.next()
+                token = self._generator.next(handles_signals)
             if token is None:
                 return
             yield token
