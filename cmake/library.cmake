@@ -41,7 +41,8 @@ set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS})
 
 # These mostly wait for memory, so a third copy is not worth its size. AVX2's kernels serve instead.
 set(oarlock_not_for_avx512 axis_filter box_copy cast_rows element_math element_rows fold movement
-                           plane_sampler quantize_channels ranking resize_axes sample_planes)
+                           plane_sampler pool_indices quantize_channels ranking resize_axes
+                           sample_planes)
 list(JOIN oarlock_not_for_avx512 "|" oarlock_not_for_avx512)
 set(oarlock_not_for_avx512 "/simd/(${oarlock_not_for_avx512})[.]cc$")
 

@@ -10,6 +10,7 @@
 
 #include "backends/simd/attention.h"
 #include "backends/simd/rows.h"
+#include "backends/simd/sixteen_bits.h"
 #include "backends/simd/vec_math.h"
 #include "lite/core/dims.h"
 
@@ -44,41 +45,6 @@ inline float QueryFactor(const Attention& a) {
 inline bool GivesZeros(const Attention& a, int64_t head, int64_t query, float sum) {
   return !std::isgreater(sum, 0.0F) && a.zeroes_nan != nullptr &&
          (*a.zeroes_nan)(a.first_head + head, a.first_query + query);
-}
-
-// kLanes keys' or values' elements, as floats.
-inline Vec LoadWidened(const float* from) { return Load(from); }
-
-using SixteenBitLanes [[gnu::aligned(2), gnu::may_alias]] =
-    uint16_t __attribute__((vector_size(2 * kLanes)));
-
-inline Vec LoadWidened(const BFloat16* from) {
-#ifdef LITE_ISA_EXTENSIONS
-  NativeVec wide;  // GCC widens a vector in two halves.
-  asm("vpmovzxwd %1, %0" : "=v"(wide) : "m"(*reinterpret_cast<const SixteenBitLanes*>(from)));
-  return FromBits(Bits({wide}) << 16);
-#else
-  return FromBits(__builtin_convertvector(*reinterpret_cast<const SixteenBitLanes*>(from), IntVec)
-                  << 16);
-#endif
-}
-
-inline Vec LoadWidened(const Float16* from) {
-#if defined(LITE_ISA_EXTENSIONS)
-  NativeVec wide;  // Every CPU with AVX2 has this instruction.
-  asm("vcvtph2ps %1, %0" : "=v"(wide) : "m"(*reinterpret_cast<const SixteenBitLanes*>(from)));
-  return {wide};
-#elif defined(__aarch64__)
-  return {vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(&from->bits)))};
-#else
-  const auto bits =
-      __builtin_convertvector(*reinterpret_cast<const SixteenBitLanes*>(from), IntVec);
-  const IntVec magnitude = bits & 0x7fff;
-  const IntVec normal = ((magnitude << 13) + (112 << 23)) | ((magnitude >= 0x7c00) & 0x7f800000);
-  const Vec whole = {__builtin_convertvector(magnitude, NativeVec)};
-  const Vec value = IfLess(whole, Splat(0x400), whole * Splat(0x1p-24F), FromBits(normal));
-  return FromBits(Bits(value) | ((bits > 0x7fff) & INT32_MIN));
-#endif
 }
 
 template <class T>

@@ -52,6 +52,38 @@ void RunSheet(BinaryOp op, const BinaryLoop::Sheet& sheet) {
   }
 }
 
+constexpr int64_t kJoinedFloats = 512;
+
+// Writes out rows of an operand one after another.
+void JoinRows(const float* from, int64_t rows, int64_t row_step, int64_t width, int64_t step,
+              float* to) {
+  for (int64_t c = 0; c < width; ++c) {
+    for (int64_t r = 0; r < rows; ++r) to[r * width + c] = from[r * row_step + c * step];
+  }
+}
+
+// Rows that fill less than a vector, such as a pixel's colours or a point's coordinates, are joined
+// into long ones. An operand that is the same for every row is written out only once.
+void RunNarrowSheet(BinaryOp op, const BinaryLoop::Sheet& s) {
+  const int64_t width = s.columns.size;
+  const int64_t most_rows = kJoinedFloats / width;
+  float joined[2][kJoinedFloats];
+  for (int64_t first = 0; first < s.rows.size; first += most_rows) {
+    const int64_t rows = std::min(most_rows, s.rows.size - first);
+    const auto as_one_row = [&](const float* data, int64_t row_step, int64_t step, float* room) {
+      data += first * row_step;
+      if (row_step == width && step == 1) return data;
+      if (first == 0 || row_step != 0) JoinRows(data, rows, row_step, width, step, room);
+      return static_cast<const float*>(room);
+    };
+    RunSheet(op, {as_one_row(s.x, s.rows.x, s.columns.x, joined[0]),
+                  as_one_row(s.y, s.rows.y, s.columns.y, joined[1]),
+                  s.out + first * width,
+                  {rows * width, 1, 1, 1},
+                  {}});
+  }
+}
+
 }  // namespace
 }  // namespace lite::simd::inline LITE_ISA
 LITE_VECTOR_CODE_END
@@ -82,7 +114,10 @@ BinaryLoop::BinaryLoop(const DDim& dims, const DDim& x_strides, const DDim& y_st
 
 void BinaryLoop::Run(BinaryOp op, const float* x, const float* y, float* out,
                      Workers& workers) const {
-  Walk([op](const Sheet& sheet) { RunSheet(op, sheet); }, x, y, out, workers);
+  const int64_t width = axes_[0].size;
+  const bool is_narrow = width < kLanes && axes_[1].out == width;
+  const auto run = is_narrow ? RunNarrowSheet : RunSheet;
+  Walk([op, run](const Sheet& sheet) { run(op, sheet); }, x, y, out, workers);
 }
 
 void BinaryLoop::Add(const float* x, const float* y, float* out, Workers& workers) const {

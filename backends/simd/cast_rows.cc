@@ -6,7 +6,7 @@
 
 #include "backends/simd/element_loop.h"
 #include "backends/simd/element_rows.h"
-#include "backends/simd/vec.h"
+#include "backends/simd/sixteen_bits.h"
 
 LITE_VECTOR_CODE_BEGIN
 namespace lite::simd::inline LITE_ISA {
@@ -20,26 +20,27 @@ inline int32_t ByMask(bool condition, int32_t yes, int32_t no) {
 }
 
 constexpr int32_t kInfinityBits = 0x7f800000;
-constexpr int32_t kHalfBiasGap = (127 - 15) << 23;
 
-inline float WidenedHalf(uint16_t half) {
-  const int32_t magnitude = half & 0x7fff;
-  const int32_t normal =
-      (magnitude << 13) + ByMask(magnitude >= 0x7c00, 2 * kHalfBiasGap, kHalfBiasGap);
-  const int32_t denormal = BitsOfFloat(static_cast<float>(magnitude) * 0x1p-24F);
-  return FloatOfBits(ByMask(magnitude < 0x400, denormal, normal) | ((half & 0x8000) << 16));
-}
-
-// Ties go to the even number.
-inline uint16_t NarrowedToHalf(float x) {
-  const int32_t magnitude = BitsOfFloat(x) & INT32_MAX;
-  const int32_t normal = (magnitude - kHalfBiasGap + 0xfff + ((magnitude >> 13) & 1)) >> 13;
-  // The last bit of a float near 1/2 is worth as much as that of a denormal half.
-  const int32_t denormal = BitsOfFloat(FloatOfBits(magnitude) + 0.5F) - BitsOfFloat(0.5F);
-  int32_t half =
-      ByMask(magnitude < BitsOfFloat(0x1p-14F), denormal, normal < 0x7c00 ? normal : 0x7c00);
-  half = ByMask(magnitude > kInfinityBits, 0x7e00, half);
-  return static_cast<uint16_t>(half | ((BitsOfFloat(x) >> 16) & 0x8000));
+// The last few elements go through a whole vector's room.
+template <class From, class To>
+[[gnu::flatten]] void HalfCastRow(void* out, const void* const* in, int64_t count) {
+  const auto convert = [](To* to, const From* from) {
+    if constexpr (std::is_same_v<To, float>) {
+      Store(to, LoadWidened(from));
+    } else {
+      StoreNarrowed(to, Load(from));
+    }
+  };
+  const auto* x = static_cast<const From*>(in[0]);
+  auto* to = static_cast<To*>(out);
+  int64_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) convert(to + i, x + i);
+  if (i == count) return;
+  From last[kLanes] = {};
+  To converted[kLanes];
+  std::copy(x + i, x + count, last);
+  convert(converted, last);
+  std::copy_n(converted, count - i, to + i);
 }
 
 // To 32 or 64 bits. Rounds towards zero and saturates. NaN gives 0.
@@ -76,7 +77,19 @@ template <class To>
   }
 }
 
-// A uint16_t stands for a float16.
+// Vectors convert only to 32 bits, which is enough for nearly every row.
+[[gnu::flatten]] void Int64CastRow(void* out, const void* const* in, int64_t count) {
+  const auto* x = static_cast<const float*>(in[0]);
+  auto* to = static_cast<int64_t*>(out);
+  int32_t beyond = 0;
+  ForEachElement(count, [&](int64_t i) {
+    beyond |= ByMask((BitsOfFloat(x[i]) & INT32_MAX) >= BitsOfFloat(0x1p31F), 1, 0);
+  });
+  if (beyond == 0)
+    return ForEachElement(count, [=](int64_t i) { to[i] = static_cast<int32_t>(x[i]); });
+  for (int64_t i = 0; i < count; ++i) to[i] = SaturatedInteger<int64_t>(x[i]);
+}
+
 template <class From, class To>
 [[gnu::flatten]] void CastRow(void* out, const void* const* in, int64_t count) {
   const auto* x = static_cast<const From*>(in[0]);
@@ -84,10 +97,6 @@ template <class From, class To>
   ForEachElement(count, [=](int64_t i) {
     if constexpr (std::is_same_v<To, bool>) {
       to[i] = x[i] != 0 ? 1 : 0;
-    } else if constexpr (std::is_same_v<From, uint16_t>) {
-      to[i] = WidenedHalf(x[i]);
-    } else if constexpr (std::is_same_v<To, uint16_t>) {
-      to[i] = NarrowedToHalf(x[i]);
     } else if constexpr (std::is_same_v<From, float> && std::is_integral_v<To>) {
       to[i] = SaturatedInteger<To>(x[i]);
     } else {
@@ -115,13 +124,14 @@ ElementRow CastAmong(PrecisionType to) {
 ElementRow CastRowOf(PrecisionType from, PrecisionType to) {
   switch (from) {
     case PRECISION(kFloat):
-      if (to == PRECISION(kFP16)) return CastRow<float, uint16_t>;
+      if (to == PRECISION(kFP16)) return HalfCastRow<float, Float16>;
       if (to == PRECISION(kUInt8)) return NarrowingCastRow<uint8_t>;
       if (to == PRECISION(kInt8)) return NarrowingCastRow<int8_t>;
       if (to == PRECISION(kInt16)) return NarrowingCastRow<int16_t>;
-      return CastAmong<float, bool, int32_t, int64_t, double>(to);
+      if (to == PRECISION(kInt64)) return Int64CastRow;
+      return CastAmong<float, bool, int32_t, double>(to);
     case PRECISION(kFP16):
-      return CastAmong<uint16_t, float>(to);
+      return to == PRECISION(kFloat) ? HalfCastRow<Float16, float> : nullptr;
     case PRECISION(kFP64):
       return CastAmong<double, float>(to);
     case PRECISION(kBool):

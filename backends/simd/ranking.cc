@@ -57,6 +57,15 @@ inline uint64_t KeysAbove(const int64_t* keys, int64_t count, int64_t bar) {
   return above;
 }
 
+// Most stretches of a long row hold no new best, which vectors can tell at a glance.
+constexpr int64_t kKeysInAGlance = 16;
+
+inline bool AnyAbove(const int64_t* keys, int64_t bar) {
+  int64_t any = 0;
+  for (int64_t i = 0; i < kKeysInAGlance; ++i) any |= -static_cast<int64_t>(keys[i] > bar);
+  return any != 0;
+}
+
 }  // namespace
 
 void BestOfRows(const Ranking& ranking, const void* in, int64_t rows, int64_t width, int64_t* out) {
@@ -73,10 +82,14 @@ void BestOfRows(const Ranking& ranking, const void* in, int64_t rows, int64_t wi
       for (int64_t r = 0; r < count; ++r) {
         int64_t best = first == 0 ? INT64_MIN : carried;
         int64_t found = out[row + r] - first;
-        for (int64_t i = 0; i < piece; ++i) {
-          const int64_t key = keys[r * piece + i];
-          found = key > best ? i : found;
-          best = key > best ? key : best;
+        const int64_t* own = keys + r * piece;
+        for (int64_t i = 0; i < piece;) {
+          const int64_t end = std::min(i + kKeysInAGlance, piece);
+          if (end - i == kKeysInAGlance && !AnyAbove(own + i, best)) i = end;
+          for (; i < end; ++i) {
+            found = own[i] > best ? i : found;
+            best = own[i] > best ? own[i] : best;
+          }
         }
         out[row + r] = found + first;
         carried = best;

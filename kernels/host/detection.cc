@@ -9,6 +9,7 @@
 #include "kernels/common/roi_axis.h"
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
+#include "lite/core/visit_type.h"
 
 namespace lite::kernels::host {
 namespace {
@@ -62,41 +63,66 @@ class RoiAlignCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
 
 class RoiPoolCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
  public:
+  void ReInitWhenNeeded() override {
+    const DDim& dims = Param<operators::RoiPoolParam>().Out->dims();
+    RequestScratch(CheckedMul(dims[2] + dims[3], sizeof(Bin)));
+  }
+
   void Run() override {
     const auto& p = Param<operators::RoiPoolParam>();
-    const Reals x(p.X), boxes(p.Boxes);
-    const RealsOut out(p.Out);
     const DDim& dims = p.X->dims();
-    DDim at{0, 0, 0, 0};
-    // The pixels [first, second) that the present bin covers along axis 2 or 3.
-    const auto covered = [&](int axis) {
-      const auto corner = [&](int64_t i) {
-        return std::round(static_cast<float>(boxes[at[0] * 5 + i - axis]) * p.spatial_scale);
-      };
-      const float start = corner(4);
-      const float bin =
-          std::max(corner(6) - start + 1, 1.0F) / static_cast<float>(p.Out->dims()[axis]);
-      const auto pixel = [&](float offset) {
-        const double position = start + offset;
-        return position > 0
-                   ? static_cast<int64_t>(std::min(position, static_cast<double>(dims[axis])))
-                   : 0;
-      };
-      return std::pair(pixel(std::floor(static_cast<float>(at[axis]) * bin)),
-                       pixel(std::ceil(static_cast<float>(at[axis] + 1) * bin)));
-    };
-    for (int64_t i = 0; i < p.Out->numel(); ++i, NextIndex(at, p.Out->dims())) {
-      const int64_t plane = ImageOfBox(*p.X, p.Boxes->IntAt(at[0] * 5)) * dims[1] + at[1];
-      if (i % 64 == 0) context().CheckCancelled();
-      const auto [top, bottom] = covered(2);
-      const auto [left, right] = covered(3);
-      double max = top < bottom && left < right ? -INFINITY : 0;
-      for (int64_t h = top; h < bottom; ++h) {
-        for (int64_t w = left; w < right; ++w)
-          max = std::max(max, x[(plane * dims[2] + h) * dims[3] + w]);
+    const std::span<Bin> rows(scratch<Bin>(), p.Out->dims()[2]);
+    const std::span<Bin> columns(rows.data() + rows.size(), p.Out->dims()[3]);
+    VisitType<kFloatTypes>(p.X->precision(), [&]<class T>() {
+      T* out = p.Out->mutable_data<T>();
+      for (int64_t box = 0; box < p.Out->dims()[0]; ++box) {
+        const int64_t image = ImageOfBox(*p.X, p.Boxes->IntAt(box * 5));
+        DivideBox(box, 2, rows);
+        DivideBox(box, 3, columns);
+        for (int64_t channel = 0; channel < dims[1]; ++channel) {
+          context().CheckCancelled();
+          const T* plane = p.X->data<T>() + (image * dims[1] + channel) * dims.count(2);
+          for (const Bin down : rows) {
+            for (const Bin across : columns) *out++ = Greatest(plane, dims[3], down, across);
+          }
+        }
       }
-      out.Set(i, max);
+    });
+  }
+
+ private:
+  // The pixels that a bin covers along one axis.
+  struct Bin {
+    int64_t begin;
+    int64_t end;
+  };
+
+  void DivideBox(int64_t box, int axis, std::span<Bin> bins) const {
+    const auto& p = Param<operators::RoiPoolParam>();
+    const auto corner = [&](int64_t i) {
+      return std::round(static_cast<float>(p.Boxes->RealAt(box * 5 + i - axis)) * p.spatial_scale);
+    };
+    const float start = corner(4);
+    const float size = std::max(corner(6) - start + 1, 1.0F) / static_cast<float>(bins.size());
+    const auto pixel = [&](float offset) {
+      const double position = start + offset;
+      const auto limit = static_cast<double>(p.X->dims()[axis]);
+      return position > 0 ? static_cast<int64_t>(std::min(position, limit)) : 0;
+    };
+    for (size_t i = 0; i < bins.size(); ++i) {
+      bins[i] = {pixel(std::floor(static_cast<float>(i) * size)),
+                 pixel(std::ceil(static_cast<float>(i + 1) * size))};
     }
+  }
+
+  template <class T>
+  static T Greatest(const T* plane, int64_t width, Bin down, Bin across) {
+    T most = down.begin < down.end && across.begin < across.end ? -INFINITY : 0;
+    for (int64_t h = down.begin; h < down.end; ++h) {
+      for (int64_t w = across.begin; w < across.end; ++w)
+        most = std::max(most, plane[h * width + w]);
+    }
+    return most;
   }
 };
 

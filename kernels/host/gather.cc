@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <type_traits>
 
 #include "kernels/host/arithmetic.h"
@@ -76,6 +77,12 @@ void ForEachAddressed(const operators::IndexedAccess& p, Visit visit) {
   }
 }
 
+// A lone float is worth no call.
+void CopyAddressed(Destination to, Source from, int64_t count) {
+  if (count * to.size != sizeof(float)) return CopyElements(to, from, count);
+  std::memcpy(to.data, from.data, sizeof(float));
+}
+
 class HostGather : public AnyTypeKernel {
  public:
   void Run() override {
@@ -83,7 +90,7 @@ class HostGather : public AnyTypeKernel {
     const Destination out = MutableElementsOf(*p.Out);
     const Source x = ElementsOf(*p.X);
     ForEachAddressed(p, [&](int64_t from, int64_t to, int64_t count) {
-      CopyElements(out + to, x + from, count);
+      CopyAddressed(out + to, x + from, count);
     });
   }
 };
@@ -156,7 +163,7 @@ class HostScatter : public AnyTypeKernel {
       VisitType<kCombinable>(p.X->precision(), [&]<class T>() { combine = Combine<T>; });
     }
     ForEachAddressed(p, [&](int64_t to, int64_t from, int64_t count) {
-      if (combine == nullptr) return CopyElements(out + to, updates + from, count);
+      if (combine == nullptr) return CopyAddressed(out + to, updates + from, count);
       combine(p.reduction, (out + to).data, (updates + from).data, count);
     });
   }

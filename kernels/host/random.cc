@@ -64,8 +64,12 @@ class RandomCompute : public RandomKernel<operators::RandomParam> {
                          : type == PRECISION(kBF16)  ? 0x1p8
                          : type == PRECISION(kFloat) ? 0x1p24
                                                      : 0x1p53;
-    for (int64_t i = 0; i < p.Out->numel(); ++i) {
-      out.Set(i, p.shift + p.scale * (p.normal ? Normal() : std::floor(Uniform() * steps) / steps));
+    const double step = 1 / steps;
+    const auto on_a_step = [&] {
+      return static_cast<double>(static_cast<int64_t>(Uniform() * steps)) * step;
+    };
+    for (int64_t i = 0, count = p.Out->numel(); i < count; ++i) {
+      out.Set(i, p.shift + p.scale * (p.normal ? Normal() : on_a_step()));
     }
   }
 

@@ -7,6 +7,7 @@
 #include "kernels/host/arithmetic.h"
 #include "kernels/host/numbers.h"
 #include "lite/core/op_registry.h"
+#include "lite/core/visit_type.h"
 #include "operators/resize.h"
 
 namespace lite::kernels::host {
@@ -240,16 +241,18 @@ class MaxUnpoolCompute : public KernelLite<TARGET(kHost), PRECISION(kAny)> {
  public:
   void Run() override {
     const auto& p = Param<operators::MaxUnpoolParam>();
-    const Reals x(p.X);
     const Reader<int64_t> indices(p.Indices);
-    const RealsOut out(p.Out);
+    const int64_t size = p.Out->numel();
     ZeroFill(*p.Out);
-    for (int64_t i = 0; i < p.X->numel(); ++i) {
-      const int64_t index = indices[i];
-      LITE_ENSURE(index >= 0 && index < p.Out->numel(), "index ", index, " is outside ",
-                  p.Out->dims());
-      out.Set(index, x[i]);
-    }
+    VisitType<kFloatTypes>(p.X->precision(), [&]<class T>() {
+      const std::span<const T> x = p.X->values<T>();
+      T* out = p.Out->mutable_data<T>();
+      for (int64_t i = 0; i < std::ssize(x); ++i) {
+        const int64_t index = indices[i];
+        LITE_ENSURE(index >= 0 && index < size, "index ", index, " is outside ", p.Out->dims());
+        out[index] = x[i];
+      }
+    });
   }
 };
 

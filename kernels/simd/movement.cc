@@ -139,6 +139,38 @@ class RowGatherElements final : public AnyTypeSimdKernel {
   }
 };
 
+// A gather whose slices are single elements. Every line of X is read at the same places.
+class ElementGather final : public AnyTypeSimdKernel {
+ public:
+  void ReInitWhenNeeded() override {
+    RequestScratch(CheckedMul(Param<operators::GatherParam>().Indices->numel(), sizeof(int64_t)));
+  }
+
+  void Run() override {
+    const auto& p = Param<operators::GatherParam>();
+    const int64_t size = p.X->dims()[p.dim];
+    const int64_t lines = p.X->dims().count(0, p.dim);
+    const int64_t count = p.Indices->numel();
+    const int64_t bytes = ElementBytes(*p.X);
+    auto* places = scratch<int64_t>();
+    for (int64_t i = 0; i < count; ++i) {
+      const int64_t index = p.Indices->IntAt(i);
+      LITE_ENSURE(index >= -size && index < size, "index ", index,
+                  " is out of range for an axis of size ", size);
+      places[i] = index < 0 ? index + size : index;
+    }
+    const std::byte* x = ElementAt(*p.X);
+    std::byte* out = MutableElementAt(*p.Out);
+    if (count == 1) {
+      return BoxCopy({lines}, {1}, {size}).Run(out, x + places[0] * bytes, bytes, workers());
+    }
+    workers().ForRanges(lines, count, [&](int64_t line, int64_t end, int) {
+      for (; line < end; ++line)
+        CopyFromPlaces(out + line * count * bytes, x + line * size * bytes, places, count, bytes);
+    });
+  }
+};
+
 #define LITE_TILED_VIEW(op, P) REGISTER_SIMD_KERNEL(op, kAny, kNCHW, TiledView<operators::P>, tiles)
 // A little under the cost of a change of layout, which could stand in for some transposes.
 LITE_TILED_VIEW(transpose, TransposeParam)
@@ -153,6 +185,12 @@ LITE_TILED_VIEW(slice, SliceParam).Finalize();
 
 REGISTER_SIMD_KERNEL(pad, kAny, kNCHW, BorderPad, borders)
     .When("no cropping, and no border that shows X more than once", BorderPad::Fits)
+    .Finalize();
+REGISTER_SIMD_KERNEL(gather, kAny, kNCHW, ElementGather, elements)
+    .When("single elements, along another axis than the first",
+          [](const operators::GatherParam& p) {
+            return p.dim > 0 && p.X->dims().count(p.dim + 1) == 1;
+          })
     .Finalize();
 REGISTER_SIMD_KERNEL(gather_elements, kAny, kNCHW, RowGatherElements, rows).Finalize();
 

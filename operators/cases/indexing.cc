@@ -31,7 +31,7 @@ REGISTER_LITE_CASES(identity, "identity nonzero bit_cast") { AddData(c, 0); }
 
 REGISTER_LITE_CASES(reshape, "reshape") {
   Ints shape = AddData(c, 0).Vectorize();
-  std::ranges::reverse(shape);
+  if (c.Chance(0.7)) std::ranges::reverse(shape);
   if (c.Chance(0.5)) shape.resize(shape.size() / 2);
   shape.push_back(-1);
   c.GivenInts(shape);
