@@ -16,6 +16,7 @@ from paddle.base.proto import framework_pb2
 from recorder import IS_PIR, folder_of, real, record_model, rng
 
 MODELS = Path(sys.argv[2])
+SLANET_TOKENS = 50
 
 
 def images(*shapes):
@@ -58,19 +59,44 @@ def shapes_of_weights(program):
     }
 
 
-def with_made_up_weights(name):
+def with_made_up_weights(name, case=None, make=made_up_weight):
     [source] = (MODELS / name).glob("*.json" if IS_PIR else "*.pdmodel")
-    program = Path(shutil.copyfile(source, folder_of(name) / f"made{source.suffix}"))
+    program = Path(shutil.copyfile(source, folder_of(case or name) / f"made{source.suffix}"))
     with program.with_suffix(".pdiparams").open("wb") as file:
         for key, shape in sorted(shapes_of_weights(program).items()):
             description = b"\x08\x05" + b"".join(b"\x10" + varint(size) for size in shape)
             file.write(struct.pack("<IQIi", 0, 0, 0, len(description)) + description)
-            file.write(made_up_weight(key, shape).tobytes())
+            file.write(make(key, shape).tobytes())
     return program
 
 
 def varint(number):
     return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def slanet_weight(name, shape):
+    """Larger weights, so that the picture reaches the decoder and each token sways the next."""
+    weight = made_up_weight(name, shape) * np.float32(1.55 if len(shape) == 4 else 1)
+    if name == "gru_cell_0.w_0":
+        weight[:, -SLANET_TOKENS:] *= 30
+    return weight
+
+
+def weight_that_ends_tables(name, shape):
+    weight = slanet_weight(name, shape)
+    if name == "linear_4.b_0":
+        weight[-1] += 1.5
+    return weight
+
+
+def slanet(name):
+    """Its decoder loops 501 times. The one in PIR stops once each table has had the last token."""
+    cases = {name: slanet_weight, "slanet_that_stops": weight_that_ends_tables}
+    for case in cases if IS_PIR else [name]:
+        # With this seed, no choice of a token comes near a tie.
+        rng.bit_generator.state = np.random.PCG64(5).state
+        program = with_made_up_weights(name, case, cases[case])
+        record_model(case, program, *images((1, 96, 128), (2, 64, 64)))
 
 
 def older_format():
@@ -88,6 +114,7 @@ def older_format():
         record_model(name, program.with_suffix(".pdmodel"), *images(*shapes))
     name = "picodet_layout_graph_only"
     record_model(name, with_made_up_weights(name), *images((1, 160, 128), (2, 64, 96)))
+    slanet("slanet_ch_graph_only")
 
 
 def pir():
@@ -98,6 +125,7 @@ def pir():
         record_model(name, with_made_up_weights(name), *images(*shapes))
     name = "pir_uvdoc_graph_only"
     record_model(name, with_made_up_weights(name), [waves(72, 56)])
+    slanet("pir_slanet_graph_only")
     # It works at 712 by 488 pixels whatever it is given.
     (folder_of(name) / "too_large_for_host_kernels").touch()
 
