@@ -111,7 +111,7 @@ if(OARLOCK_BUILD_FUZZER)
                               COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   target_link_libraries(fuzzer PRIVATE oarlock_shared oarlock_check)
-  foreach(target onnx paddle pir oar npy tuning generate run)
+  foreach(target onnx paddle pir nb oar npy tuning generate run)
     add_test(NAME fuzz_${target}_corpus COMMAND fuzzer --target=${target} -runs=0 -timeout=60
              -malloc_limit_mb=256 ${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/${target})
   endforeach()

@@ -1,7 +1,8 @@
 // Paddle models with the results that Paddle Inference gave for them. A folder holds the model, its
 // inputs x.npy, x1.npy... and its outputs y.npy, y1.npy... Paddle 2.6 made those that end in _v2,
 // and Paddle 3.3 those in _v3. tests/data/paddle_faults is named for what each case pins, and
-// tests/data/paddle_draws holds what tests/python/test_paddle_sweep.py found.
+// tests/data/paddle_draws holds what tests/python/test_paddle_sweep.py found. tests/data/nb_cases
+// holds .nb files of models from tests/python/paddle_oracle/lite_fusions.py.
 
 #include <gtest/gtest.h>
 
@@ -66,6 +67,7 @@ std::string NameOf(const testing::TestParamInfo<fs::path>& test) {
 
 INSTANTIATE_TEST_SUITE_P(Faults, PaddleCase, testing::ValuesIn(CasesIn("paddle_faults")), NameOf);
 INSTANTIATE_TEST_SUITE_P(Draws, PaddleCase, testing::ValuesIn(CasesIn("paddle_draws")), NameOf);
+INSTANTIATE_TEST_SUITE_P(Nb, PaddleCase, testing::ValuesIn(CasesIn("nb_cases")), NameOf);
 
 }  // namespace
 }  // namespace lite::test

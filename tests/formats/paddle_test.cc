@@ -287,11 +287,10 @@ TEST_F(PaddleFiles, ReadsSeparateWeightsFromTheFolderAlone) {
   EXPECT_TRUE(Fails("", "outside the model's folder"));
 }
 
-TEST_F(PaddleFiles, NamesPaddleLiteFilesAndCheckpoints) {
-  const std::string naive_buffer = std::string("\2\0v2.12", 7) + std::string(40, '\0');
-  EXPECT_TRUE(Refuses(naive_buffer, "", "Paddle-Lite .nb"));
-  Write("model.nb", naive_buffer);
-  EXPECT_TRUE(Fails("", "Paddle-Lite .nb"));
+TEST_F(PaddleFiles, NamesPaddleLitesOldestFilesAndCheckpoints) {
+  Write("__model__.nb", Raw<uint64_t>(1) + Raw<int32_t>(0) + Raw<int32_t>(-1));
+  Write("param.nb", Raw<uint64_t>(0));
+  EXPECT_TRUE(Fails("", "from Paddle-Lite 2.2 or older"));
   Write("best.pdparams", "\x80\x04");
   EXPECT_TRUE(Fails("/best.pdparams", "training checkpoint"));
 }

@@ -134,6 +134,7 @@ constexpr Target kTargets[] = {
     {"onnx", FuzzModel, MutateProto, 20},
     {"paddle", FuzzPaddle, MutateProto, 25},
     {"pir", FuzzPir, MutateJson, 15},
+    {"nb", FuzzModel},
     {"oar", FuzzOar},
     {"npy", FuzzNpy},
     {"tuning", FuzzTuning},
@@ -199,7 +200,7 @@ int LLVMFuzzerInitialize(int* argc, char*** argv) {
     }
   }
   if (target != nullptr) return 0;
-  std::fputs("Name a target: --target=onnx, paddle, pir, oar, npy, tuning, generate or run\n",
+  std::fputs("Name a target: --target=onnx, paddle, pir, nb, oar, npy, tuning, generate or run\n",
              stderr);
   std::exit(1);
 }

@@ -6,6 +6,7 @@
 
 #include "lite/formats/format.h"
 #include "lite/formats/paddle/importer.h"
+#include "lite/formats/paddle_lite/load.h"
 #include "lite/platform/paths.h"
 
 namespace lite::paddle {
@@ -34,12 +35,6 @@ bool LooksLikeJson(std::string_view bytes) {
   return first != std::string_view::npos && bytes[first] == '{' && !LooksLikeProgramDesc(bytes);
 }
 
-// A 16-bit format number of 1 or 2, then the version of the tool that wrote it, as text.
-bool LooksLikeNaiveBuffer(std::string_view bytes) {
-  return bytes.size() > 18 && (bytes[0] == 1 || bytes[0] == 2) && bytes[1] == 0 &&
-         std::ranges::all_of(bytes.substr(2, 4), [](char c) { return c > ' ' && c <= '~'; });
-}
-
 bool IsWeightsName(std::string_view path) {
   return path.ends_with(".pdiparams") || path.ends_with("__params__");
 }
@@ -56,6 +51,7 @@ bool BeginsLikePir(const std::string& path) {
 Strings ProgramsIn(const std::string& folder) {
   Strings programs;
   Strings weightless;
+  Strings converted;
   Strings mistakes;
   for (const std::string& name : NamesInFolder(folder)) {
     const std::string stem = folder + "/" + WithoutExtension(name);
@@ -71,19 +67,19 @@ Strings ProgramsIn(const std::string& folder) {
       }
     } else if (name.ends_with(".pdmodel") || name == "__model__" || name == "model") {
       programs.push_back(name);
-    } else if (name.ends_with(".nb") || name.ends_with(".pdparams") || IsWeightsName(name)) {
+    } else if (name.ends_with(".nb")) {
+      if (name != "param.nb") converted.push_back(name);
+    } else if (name.ends_with(".pdparams") || IsWeightsName(name)) {
       mistakes.assign(1, name);
     }
   }
   if (programs.empty()) programs = weightless;
+  if (programs.empty()) programs = converted;
   std::ranges::sort(programs);
   return programs.empty() ? mistakes : programs;
 }
 
-void RefuseLookalikes(std::string_view path, std::string_view bytes) {
-  LITE_SUPPORTS(!path.ends_with(".nb") && !LooksLikeNaiveBuffer(bytes),
-                "this is a Paddle-Lite .nb file, which is tied to Paddle-Lite's own kernels; give "
-                "the Paddle model that it was made from");
+void RefuseLookalikes(std::string_view path) {
   LITE_ENSURE(!path.ends_with(".pdparams"),
               "a .pdparams file is a training checkpoint, with no program; export the model with "
               "paddle.jit.save");
@@ -125,7 +121,7 @@ int RecognizePaddle(const ModelSource& source) {
     if (source.path.ends_with(ending)) return 2;
   }
   if (IsWeightsName(source.path)) return 2;
-  return LooksLikeJson(bytes) || LooksLikeNaiveBuffer(bytes) ? 1 : 0;
+  return LooksLikeJson(bytes) || nb::LooksLikeNb(source.path, bytes) ? 1 : 0;
 }
 
 Graph LoadPaddle(const ModelSource& source) {
@@ -139,7 +135,10 @@ Graph LoadPaddle(const ModelSource& source) {
     file = source.Open(path);
   }
   const std::string_view bytes = file.text();
-  RefuseLookalikes(path, bytes);
+  RefuseLookalikes(path);
+  if (nb::LooksLikeNb(path, bytes) && !LooksLikeProgramDesc(bytes)) {
+    return nb::LoadNb(path, file, source.limits);
+  }
   const bool json =
       LooksLikeJson(bytes) || (path.ends_with(".json") && !LooksLikeProgramDesc(bytes));
   const Program program =

@@ -132,9 +132,10 @@ void CheckImportable(const Program& program, const Limits& limits) {
                 "; a plugin can add them with REGISTER_PADDLE_OP");
 }
 
-void ImportBlock(Scope& scope) {
+void ImportBlock(Scope& scope, const Preparation& prepare) {
   for (const Operation& operation : scope.block().operations) {
     try {
+      if (prepare) prepare(operation, scope);
       const std::optional<Mapping> mapping = MappingFor(operation, scope);
       LITE_SUPPORTS(mapping, "the operator is not supported");
       Op op(operation, mapping->signature, scope);
@@ -147,7 +148,7 @@ void ImportBlock(Scope& scope) {
   }
 }
 
-Graph Import(const Program& program, const Weights& weights) {
+Graph Import(const Program& program, const Weights& weights, const Preparation& prepare) {
   constexpr std::string_view kOnlyTensors =
       "\" is a tensor array, but a model takes and gives only tensors; stack or concat it";
   Scope scope(program);
@@ -159,7 +160,7 @@ Graph Import(const Program& program, const Weights& weights) {
     LITE_SUPPORTS(!declared->second.is_array, "input \"", port.name, kOnlyTensors);
     scope.Assign(port.variable, DeclareInput(port.name, declared->second, graph));
   }
-  ImportBlock(scope);
+  ImportBlock(scope, prepare);
   for (const auto& [column, port] : program.outputs) {
     LITE_SUPPORTS(!scope.Declared(port.variable).is_array, "output \"", port.name, kOnlyTensors);
     const ValueId value = scope.Find(port.variable);

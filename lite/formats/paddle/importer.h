@@ -1,6 +1,7 @@
 #pragma once
 
 #include "lite/formats/paddle/program.h"
+#include "lite/formats/paddle/scope.h"
 #include "lite/formats/paddle/weights.h"
 #include "lite/graph/graph.h"
 
@@ -10,7 +11,7 @@ namespace lite::paddle {
 // have no mapping.
 void CheckImportable(const Program& program, const Limits& limits = {});
 
-// The program must have passed CheckImportable.
-Graph Import(const Program& program, const Weights& weights);
+// The program must have passed CheckImportable. `prepare` serves its outermost block.
+Graph Import(const Program& program, const Weights& weights, const Preparation& prepare = {});
 
 }  // namespace lite::paddle

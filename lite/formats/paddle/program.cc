@@ -8,17 +8,6 @@ namespace {
 constexpr int64_t kDenseTensorKind = 7;
 constexpr int64_t kTensorArrayKind = 13;
 
-PrecisionType FindPrecision(int64_t code) {
-  constexpr std::pair<int, PrecisionType> kCodes[] = {
-      {0, PRECISION(kBool)},  {1, PRECISION(kInt16)},  {2, PRECISION(kInt32)},
-      {3, PRECISION(kInt64)}, {4, PRECISION(kFP16)},   {5, PRECISION(kFloat)},
-      {6, PRECISION(kFP64)},  {20, PRECISION(kUInt8)}, {21, PRECISION(kInt8)}};
-  for (const auto& [known, precision] : kCodes) {
-    if (code == known) return precision;
-  }
-  return PRECISION(kAny);
-}
-
 void ReadVariable(ProtoReader reader, Block& block) {
   std::string name;
   Variable variable;
@@ -132,14 +121,7 @@ void ReadBlock(ProtoReader reader, int64_t number, const Limits& limits, Program
   while (reader.Next()) {
     if (reader.field() == 3) ReadVariable(reader.Message(), block);
     if (reader.field() != 4) continue;
-    Operation operation = ReadOperation(reader.Message());
-    if (number == 0 && operation.type == "feed") {
-      AddPort(operation, operation.outputs, program.inputs);
-    } else if (number == 0 && operation.type == "fetch") {
-      AddPort(operation, operation.inputs, program.outputs);
-    } else {
-      AddOperation(std::move(operation), limits, program, number);
-    }
+    AddOperationOrPort(ReadOperation(reader.Message()), limits, program, number);
   }
 }
 
@@ -151,6 +133,17 @@ int64_t ReadVersion(ProtoReader reader) {
 }
 
 }  // namespace
+
+PrecisionType FindPrecision(int64_t code) {
+  constexpr std::pair<int, PrecisionType> kCodes[] = {
+      {0, PRECISION(kBool)},  {1, PRECISION(kInt16)},  {2, PRECISION(kInt32)},
+      {3, PRECISION(kInt64)}, {4, PRECISION(kFP16)},   {5, PRECISION(kFloat)},
+      {6, PRECISION(kFP64)},  {20, PRECISION(kUInt8)}, {21, PRECISION(kInt8)}};
+  for (const auto& [known, precision] : kCodes) {
+    if (code == known) return precision;
+  }
+  return PRECISION(kAny);
+}
 
 PrecisionType PrecisionOfCode(int64_t code) {
   const PrecisionType precision = FindPrecision(code);
@@ -187,6 +180,17 @@ void AddOperation(Operation operation, const Limits& limits, Program& program, i
                limits.max_nodes);
   }
   BlockAt(block, program).operations.push_back(std::move(operation));
+}
+
+void AddOperationOrPort(Operation operation, const Limits& limits, Program& program,
+                        int64_t block) {
+  if (block == 0 && operation.type == "feed") {
+    AddPort(operation, operation.outputs, program.inputs);
+  } else if (block == 0 && operation.type == "fetch") {
+    AddPort(operation, operation.inputs, program.outputs);
+  } else {
+    AddOperation(std::move(operation), limits, program, block);
+  }
 }
 
 Program ReadProgramDesc(std::span<const std::byte> bytes, const Limits& limits) {

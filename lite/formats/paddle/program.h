@@ -86,12 +86,15 @@ Program ReadPir(std::span<const std::byte> bytes, const Limits& limits);
 // For the readers and mappings.
 Variable ReadTensorDesc(ProtoReader reader);
 PrecisionType PrecisionOfCode(int64_t code);
+PrecisionType FindPrecision(int64_t code);  // kAny where that one refuses.
 // Null for no values. If there are reals, the integers are dropped.
 std::optional<Tensor> NumberList(const std::vector<int64_t>& integers,
                                  const std::vector<double>& reals);
 // Block 0 is the program itself. Another is made when it is first asked for.
 Block& BlockAt(int64_t number, Program& program);
 void AddOperation(Operation operation, const Limits& limits, Program& program, int64_t block = 0);
+// The same, but `feed` and `fetch` become the inputs and outputs.
+void AddOperationOrPort(Operation operation, const Limits& limits, Program& program, int64_t block);
 
 }  // namespace lite::paddle
 

@@ -3,6 +3,7 @@
 // Paddle's variables are assigned again and again, and a block sees those of the blocks around it.
 // A graph's values are made once, and a subgraph sees only its inputs. A Scope bridges the two.
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <set>
@@ -58,7 +59,10 @@ class Scope {
 // The variables from outside an operation's blocks that those assign, at any depth.
 Strings AssignedByBlocks(const Operation& operation, const Program& program);
 
+// Called ahead of an operation's mapping.
+using Preparation = std::function<void(const Operation&, Scope&)>;
+
 // Maps the operations of the scope's block.
-void ImportBlock(Scope& scope);
+void ImportBlock(Scope& scope, const Preparation& prepare = {});
 
 }  // namespace lite::paddle
