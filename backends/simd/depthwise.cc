@@ -224,12 +224,12 @@ ConstRows DepthwiseConv::RepeatChannels(const ConvData& data, Workers& workers) 
   return {data.scratch, width()};
 }
 
-void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begin, int64_t end,
+void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, const Tiles& tiles,
                              int64_t ring_rows) const {
   const Window& window = shape_.window;
   const Sink& sink = data.sink;
   const int64_t row_width = window.output[2];
-  const int64_t row_tiles = CeilDiv(row_width, kTilePixels);
+  const auto [left, row_tiles, begin, end] = tiles;
   auto* const run_tile = DepthwiseTileFor(window);
   std::array<KernelRow, kMostKernelRows> rows;
   std::array<TapRun, kMostKernelWidth> runs;
@@ -249,9 +249,9 @@ void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begi
                    .ahead = {}};
   for (int64_t row = begin / row_tiles; row * row_tiles < end; ++row) {
     job.rows = {rows.data(), ListKernelRows(window, row, input.pitch, ring_rows, rows.data())};
-    const int64_t last = std::min(row_width, (end - row * row_tiles) * kTilePixels);
-    for (int64_t x = std::max<int64_t>(0, begin - row * row_tiles) * kTilePixels; x < last;
-         x += kTilePixels) {
+    const int64_t last = left + std::min(row_tiles, end - row * row_tiles);
+    for (int64_t x = (left + std::max<int64_t>(0, begin - row * row_tiles)) * kTilePixels;
+         x < last * kTilePixels; x += kTilePixels) {
       job.pixels = static_cast<int>(std::min<int64_t>(kTilePixels, row_width - x));
       job.runs = {runs.data(), ListTapRuns(window, x, job.pixels, input.pitch, runs.data())};
       job.out = sink.out.From(row * row_width + x);
@@ -270,16 +270,24 @@ void DepthwiseConv::RunTiles(const ConvData& data, ConstRows input, int64_t begi
 
 void DepthwiseConv::RunRow(const ConvData& data, int64_t row, int64_t ring_rows) const {
   const int64_t tiles = CeilDiv(shape_.window.output[2], kTilePixels);
-  RunTiles(data, data.input, row * tiles, (row + 1) * tiles, ring_rows);
+  RunTiles(data, data.input, {0, tiles, row * tiles, (row + 1) * tiles}, ring_rows);
 }
 
 void DepthwiseConv::Run(const ConvData& data, Workers& workers) const {
   const ConstRows input = shape_.filters == 1 ? data.input : RepeatChannels(data, workers);
   const DDim& output = shape_.window.output;
-  const int64_t tiles = shape_.batch * output[0] * output[1] * CeilDiv(output[2], kTilePixels);
-  workers.ForRanges(
-      tiles, width() * shape_.taps() * 2,
-      [&](int64_t begin, int64_t end, int /*worker*/) { RunTiles(data, input, begin, end); });
+  const int64_t row_tiles = CeilDiv(output[2], kTilePixels);
+  // A wide image is done in strips, whose input rows stay in the cache until they are used up.
+  const int64_t tile_bytes = (shape_.window.kernel[1] + 1) * kTilePixels * width() * sizeof(float);
+  const int64_t strip =
+      output[1] == 1 ? row_tiles : std::max<int64_t>(ThisCpu().l2_bytes * 3 / 4 / tile_bytes, 8);
+  for (int64_t left = 0; left < row_tiles; left += strip) {
+    const int64_t across = std::min(strip, row_tiles - left);
+    workers.ForRanges(shape_.batch * output[0] * output[1] * across, width() * shape_.taps() * 2,
+                      [&](int64_t begin, int64_t end, int /*worker*/) {
+                        RunTiles(data, input, {left, across, begin, end});
+                      });
+  }
 }
 
 double DepthwiseConv::Cycles(const ConvShape& shape) {

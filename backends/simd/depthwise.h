@@ -26,9 +26,18 @@ class DepthwiseConv {
   void RunRow(const ConvData& data, int64_t row, int64_t ring_rows) const;
 
  private:
+  // Those from `begin` to `end`, counted through all the rows of a strip that starts at tile
+  // `left`.
+  struct Tiles {
+    int64_t left;
+    int64_t across;
+    int64_t begin;
+    int64_t end;
+  };
+
   int64_t width() const { return shape_.groups * shape_.filters; }
   ConstRows RepeatChannels(const ConvData& data, Workers& workers) const;
-  void RunTiles(const ConvData& data, ConstRows input, int64_t begin, int64_t end,
+  void RunTiles(const ConvData& data, ConstRows input, const Tiles& tiles,
                 int64_t ring_rows = 0) const;
 
   ConvShape shape_;

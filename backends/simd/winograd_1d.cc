@@ -169,6 +169,17 @@ template <int kTaps>
 LITE_VECTOR_CODE_END
 
 namespace lite::simd::inline LITE_ISA {
+namespace {
+
+// Asks for rows in the second-level cache. Always inlined, as GCC drops a call that only
+// prefetches.
+[[gnu::always_inline]] inline void FetchRows(ConstRows rows, int64_t begin, int64_t end,
+                                             int64_t width) {
+  if (rows.data == nullptr || begin >= end || rows.pitch != width) return;
+  for (int64_t i = begin * width; i < end * width; i += 16) __builtin_prefetch(rows.data + i, 0, 2);
+}
+
+}  // namespace
 
 template <int kTaps>
 int64_t Winograd1d<kTaps>::transformed_floats() const {
@@ -264,7 +275,22 @@ void Winograd1d<kTaps>::RunBlock(const ConvData& data, int64_t block, float* scr
   }
 
   const int64_t depth = pieces() * channels;
+  const Sink sink = data.sink.From(image * width);
+  // Where the tensors outgrow the cache, the products hide the wait for this block's outputs and
+  // residual, and for the next block's inputs.
+  const int64_t pixels = tiles * kStrandTile * dilation;
+  const bool fetches =
+      strands == dilation &&
+      shape_.batch * width * filters * int64_t{sizeof(float)} > 2 * ThisCpu().l2_bytes;
   for (int64_t point = 0; point < kSize; ++point) {
+    if (fetches) {
+      const int64_t from = first + pixels * point / kSize;
+      const int64_t to = first + pixels * (point + 1) / kSize;
+      FetchRows({sink.out.data, sink.out.pitch}, from, std::min(to, width), filters);
+      FetchRows(sink.residual, from, std::min(to, width), filters);
+      FetchRows(data.input.From(image * window.input[2]), from + pixels,
+                std::min(to + pixels, window.input[2]), channels);
+    }
     const auto tap = static_cast<ptrdiff_t>(point * input_step_);
     shape_.multiplier->MultiplyRows(
         {std::span(rows).first(count), {&tap, 1}, depth},
@@ -272,7 +298,6 @@ void Winograd1d<kTaps>::RunBlock(const ConvData& data, int64_t block, float* scr
         {{products[point], filters}}, 0, 1);
   }
 
-  const Sink sink = data.sink.From(image * width);
   const bool act_follows = TileActivation(sink.act).follows;
   Sink direct_sink = data.sink;
   if (act_follows) direct_sink.act = {};

@@ -138,3 +138,12 @@ def test_convolution_whose_taps_lie_in_the_padding():
     inputs = [d.reals(2, 32, 16, 21), d.reals(40, 32, 3, 3) / 8, d.reals(40)]
     for rate in (12, 18, 24):
         check("Conv", inputs, dilations=[rate] * 2, pads=[rate] * 4)
+
+
+@pytest.mark.parametrize("stride", [1, 2])
+def test_depthwise_on_an_image_too_wide_for_the_cache(stride):
+    d = Draw(stride)
+    node = make_node("Conv", ["x", "w"], ["y"], group=1024, pads=[2] * 4, strides=[1, stride])
+    feeds = {"x": d.reals(2, 1024, 3, 301)}
+    y, model = run([node], feeds, {"w": d.reals(1024, 1, 5, 5)}, "conv")
+    np.testing.assert_allclose(y, by_onnxruntime(model, feeds), atol=1e-4)
