@@ -13,4 +13,5 @@ python=$root/build/venv/bin/python
 cmake --preset release --log-level=WARNING -DOARLOCK_BUILD_PYTHON=ON \
   -DPython_EXECUTABLE="$python" >/dev/null
 build build/release oarlock_python oarlock lac_segment
+export ORT_DISABLE_TELEMETRY=1 # ONNX Runtime is the oracle of many tests.
 PYTHONPATH=$root/build/release/python "$python" -m pytest -q "$@"

@@ -1,5 +1,6 @@
 """Each engine behind one interface. An engine is imported only where it runs."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,6 +8,8 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 Array = NDArray[Any]
 # Runs the model on the input that it was loaded with, and gives its first output.
