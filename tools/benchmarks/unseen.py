@@ -12,42 +12,27 @@ import torch
 import transformers as hf
 
 PICTURE, TEXT = "pixel_values", "inputs_embeds"
-SMALL_CONFORMER = {
-    "hidden_size": 256,
-    "num_hidden_layers": 6,
-    "num_attention_heads": 4,
-    "intermediate_size": 1024,
-}
+IMAGE, SOUND = (1, 3, 224, 224), (1, 32000)
 # For each: how to make it, its input's keyword (None for the first) and the input's shape.
 MODELS: dict[str, tuple[Callable[[], torch.nn.Module], str | None, tuple[int, ...]]] = {
-    "mobilevit": (lambda: hf.MobileViTModel(hf.MobileViTConfig()), PICTURE, (1, 3, 256, 256)),
-    "poolformer": (lambda: hf.PoolFormerModel(hf.PoolFormerConfig()), PICTURE, (1, 3, 224, 224)),
-    "segformer": (
-        lambda: hf.SegformerForSemanticSegmentation(hf.SegformerConfig()),
-        PICTURE,
-        (1, 3, 384, 384),
-    ),
-    "swin": (lambda: hf.SwinModel(hf.SwinConfig()), PICTURE, (1, 3, 224, 224)),
-    "conformer": (
-        lambda: hf.Wav2Vec2ConformerModel(hf.Wav2Vec2ConformerConfig(**SMALL_CONFORMER)),
+    "bit": (lambda: hf.BitModel(hf.BitConfig()), PICTURE, IMAGE),
+    "convnext_v2": (lambda: hf.ConvNextV2Model(hf.ConvNextV2Config()), PICTURE, IMAGE),
+    "cvt": (lambda: hf.CvtModel(hf.CvtConfig()), PICTURE, IMAGE),
+    "focalnet": (lambda: hf.FocalNetModel(hf.FocalNetConfig()), PICTURE, IMAGE),
+    "dac": (
+        lambda: hf.DacModel(hf.DacConfig(decoder_hidden_size=512)).decoder,
         None,
-        (1, 32000),
+        (1, 1024, 50),
     ),
-    "encodec": (lambda: hf.EncodecModel(hf.EncodecConfig()).decoder, None, (1, 128, 150)),
-    "hubert": (lambda: hf.HubertModel(hf.HubertConfig(num_hidden_layers=2)), None, (1, 32000)),
-    "albert": (
-        lambda: hf.AlbertModel(
-            hf.AlbertConfig(hidden_size=768, num_attention_heads=12, intermediate_size=3072)
-        ),
-        TEXT,
-        (1, 64, 128),
-    ),
-    "convbert": (
-        lambda: hf.ConvBertModel(hf.ConvBertConfig(num_hidden_layers=4)),
+    "sew": (lambda: hf.SEWModel(hf.SEWConfig(num_hidden_layers=4)), None, SOUND),
+    "wavlm": (lambda: hf.WavLMModel(hf.WavLMConfig(num_hidden_layers=2)), None, SOUND),
+    "electra": (lambda: hf.ElectraModel(hf.ElectraConfig()), TEXT, (1, 128, 128)),
+    "roformer": (
+        lambda: hf.RoFormerModel(hf.RoFormerConfig(num_hidden_layers=4)),
         TEXT,
         (1, 128, 768),
     ),
-    "mobilebert": (lambda: hf.MobileBertModel(hf.MobileBertConfig()), TEXT, (1, 128, 128)),
+    "squeezebert": (lambda: hf.SqueezeBertModel(hf.SqueezeBertConfig()), TEXT, (1, 128, 768)),
 }
 
 
