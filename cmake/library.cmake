@@ -111,11 +111,20 @@ if(NOT OARLOCK_CPU_IS_ARM AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
     SKIP_PRECOMPILE_HEADERS ON COMPILE_OPTIONS -fno-tree-ter)
 endif()
 
-# These only hand a Param to a backend routine, once in a run.
+# Files that are compiled for size, in boxes that are compiled for speed.
 if(NOT CMAKE_UNITY_BUILD)
-  set(glue conv half matmul pool product)
-  list(TRANSFORM glue REPLACE "(.+)" "kernels/simd/\\1.cc")
-  set_source_files_properties(${glue} PROPERTIES
+  # These only hand a Param to a backend routine, once in a run.
+  set(glue attention clipped_conv conv elementwise half low_bit matmul pool product
+           quantized_batch_matmul quantized_conv)
+  list(TRANSFORM glue PREPEND kernels/simd/)
+  # These run while a model is loaded or compiled.
+  set(loading core/attribute core/device core/kernel_registry core/registry runtime/compiler
+              runtime/lowering/precision runtime/lowering/widen runtime/model runtime/picker
+              runtime/schedule)
+  list(TRANSFORM loading PREPEND lite/)
+  set(small ${glue} ${loading})
+  list(TRANSFORM small APPEND .cc)
+  set_source_files_properties(${small} PROPERTIES
     COMPILE_OPTIONS $<$<NOT:$<CONFIG:Debug>>:-Os> SKIP_PRECOMPILE_HEADERS ON)
 endif()
 
