@@ -110,23 +110,27 @@ double EinsumParam::Flops() const {
   return flops;
 }
 
-void DetParam::Describe(Fields& f) {
+void SquareMatrices::Describe(Fields& f) {
   f.Input("X", X);
   f.Output("Out", Out);
 }
 
-void DetParam::InferShape() {
+void SquareMatrices::ExpectSquare() const {
   ExpectMinRank(X, "X", 2);
   LITE_ENSURE(X->dims().back() == X->dims()[X->rank() - 2], "the matrices must be square");
-  Out->Resize(X->dims().Slice(0, X->rank() - 2));
 }
 
-double DetParam::Flops() const {
+double SquareMatrices::Flops() const {
   return static_cast<double>(X->numel()) * static_cast<double>(X->dims().back());
 }
 
+void DetParam::InferShape() {
+  ExpectSquare();
+  Out->Resize(X->dims().Slice(0, X->rank() - 2));
+}
+
 void InverseParam::InferShape() {
-  DetParam::InferShape();
+  ExpectSquare();
   Out->Resize(X->dims());
 }
 

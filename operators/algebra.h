@@ -31,18 +31,23 @@ struct EinsumParam {
   std::array<PerLabel, kMaxInputs> strides{};
 };
 
-// det: the determinant of each matrix in the last two axes.
-struct DetParam {
+// What det and inverse share: X has a square matrix in its last two axes.
+struct SquareMatrices {
   void Describe(Fields& f);
-  void InferShape();
+  void ExpectSquare() const;
   double Flops() const;
 
   const Tensor* X = nullptr;
   Tensor* Out = nullptr;
 };
 
-// inverse: that of each matrix in the last two axes. A singular one is an error.
-struct InverseParam : DetParam {
+// det: the determinant of each matrix.
+struct DetParam : SquareMatrices {
+  void InferShape();
+};
+
+// inverse: that of each matrix. A singular one is an error.
+struct InverseParam : SquareMatrices {
   void InferShape();
 };
 

@@ -54,6 +54,9 @@ void DetectionsParam::InferDetections() const {
   } else {
     ExpectRank(Scores, "Scores", 3);
     ExpectDims(Scores, "Scores", {boxes[0], Scores->dims()[1], boxes[1]});
+    // Each image costs time and an offset, even if the tensors are empty.
+    constexpr int64_t kMostImages = 1 << 20;
+    LITE_SUPPORTS(boxes[0] <= kMostImages, "more than ", kMostImages, " images are not supported");
   }
   LITE_SUPPORTS(boxes[0] <= INT32_MAX && boxes.count(0, 2) <= INT32_MAX, "Boxes ", boxes,
                 " holds too many boxes");

@@ -58,6 +58,13 @@ TEST(MulticlassNms, RefusesRowsThatAreNotDividedAmongImages) {
   EXPECT_TRUE(Throws([&] { run(I32({1}, {2})); }, "the lengths add up to 2"));
 }
 
+TEST(MulticlassNms, RefusesCountlessEmptyImages) {
+  const auto run = [] {
+    RunOp("multiclass_nms", {F32({1 << 30, 0, 4}, {}), F32({1 << 30, 1, 0}, {})});
+  };
+  EXPECT_TRUE(Throws(run, "images are not supported"));
+}
+
 TEST(MatrixNms, LowersAScoreByTheOverlap) {
   EXPECT_TRUE(Near(RunOp("matrix_nms", {ThreeBoxes(), ScoresInSecondImage()}),
                    F32({3, 6}, {0, 0.8F, 0, 0, 2, 2, 0, 0.4F, 5, 5, 6, 6, 0, 0.3F, 0, 0, 2, 1})));

@@ -104,18 +104,17 @@ REGISTER_PADDLE_OP(put_along_axis, "put_along_axis", "Input Index Value > Result
   if (how == "multiply") how = "mul";
   if (how == "amax" || how == "amin") how.erase(0, 1);
   const Term x = Term::Input(op, "Input");
-  if (op.Flag("Include_self include_self", true) || how == "none") {
-    return op.Return(put(x, values, how));
-  }
-  // What the updates are to be combined with is first replaced by something that does not count.
+  const bool with_self = op.Flag("Include_self include_self", true) || how == "none";
+  // Otherwise what the updates meet is first replaced by something that does not count.
   const bool extreme = how == "max" || how == "min";
-  const Term neutral = extreme ? values : values.Filled(how == "mul" ? 1 : 0);
-  const Term cleared = put(x, neutral, "none");
-  if (how != "mean") return op.Return(put(cleared, values, how));
-  const Term sums = put(cleared, values, "add");
-  const Term counts = put(x.Filled(0), values.Filled(1), "add").Apply("max", 1.0);
-  const bool integers = (SetOf(op.DeclaredPrecision("Input")) & kIntegerTypes) != 0;
-  op.Return((integers ? sums - sums.Apply("mod", counts) : sums) / counts);
+  const Term base =
+      with_self ? x : put(x, extreme ? values : values.Filled(how == "mul" ? 1 : 0), "none");
+  if (how != "mean") return op.Return(put(base, values, how));
+  const Term sums = put(base, values, "add");
+  const Term counts = put(x.Filled(with_self ? 1 : 0), values.Filled(1), "add").Apply("max", 1.0);
+  const bool rounds_down =
+      op.WrittenSince(3) && (SetOf(op.DeclaredPrecision("Input")) & kIntegerTypes) != 0;
+  op.Return((rounds_down ? sums - sums.Apply("mod", counts) : sums) / counts);
 }
 
 REGISTER_PADDLE_OP(index_put, "index_put", "x indices value > out") {

@@ -199,7 +199,9 @@ REGISTER_PADDLE_OP(pool, "pool2d pool3d max_pool2d_with_index max_pool3d_with_in
   const Term x = Term::Input(op, "X");
   const Term pixels = x.Shape().Slice(0, 2, kToTheEnd).Apply("reduce_prod");
   const Term positions = pixels.Like(op.AddMulti("pool", {x}, 2, attributes)[1]);
-  op.Output("Mask", {positions.Apply("mod", pixels).Cast(PRECISION(kInt32))});
+  // A window that misses the input keeps its -1.
+  const Term within = positions.Apply("mod", pixels).Apply("min", positions);
+  op.Output("Mask", {within.Cast(PRECISION(kInt32))});
 }
 
 // An index counts the pixels of one channel of the output.

@@ -227,7 +227,8 @@ PrecisionType Op::Precision(std::string_view names, PrecisionType otherwise) {
 Variable Op::Declared(std::string_view slot, size_t index) const {
   const Argument* argument = FindSlot(arguments_, slot);
   if (argument == nullptr) argument = FindSlot(outputs_, slot);
-  return argument == nullptr ? Variable() : scope_.Declared(argument->variables.at(index));
+  if (argument == nullptr || index >= argument->variables.size()) return {};
+  return scope_.Declared(argument->variables[index]);
 }
 
 PrecisionType Op::DeclaredPrecision(std::string_view slot) const {

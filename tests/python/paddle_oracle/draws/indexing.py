@@ -91,7 +91,7 @@ def put_along_axis(_):
     axis = between(0, len(shape) - 1)
     index = indices(shape[axis], *shape[:axis], between(1, 4), *shape[axis + 1 :])
     inputs = {"Input": hard(shape, dtype), "Index": index, "Value": hard(index.shape, dtype)}
-    how = pick("assign", "add", "mul", "multiply", "mean", "amax", "amin")
+    how = pick("assign", "add", "mul", "multiply", "mean", "mean", "amax", "amin")
     return Call(inputs, {"Axis": axis, "Reduce": how, "Include_self": chance()})
 
 
