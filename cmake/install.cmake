@@ -20,12 +20,15 @@ foreach(ring IN LISTS rings)
     install(FILES ${header} DESTINATION ${include_dir}/${folder})
   endforeach()
 endforeach()
+# Programs include these without a folder.
+oarlock_glob_headers(flat_headers lite/api/c/* lite/paddle_lite/*)
+install(FILES ${flat_headers} DESTINATION ${include_dir})
 if(OARLOCK_CPU_IS_ARM AND NOT OARLOCK_TAILOR_LIST)
   install(FILES ${OARLOCK_SSE2NEON_DIR}/sse2neon.h DESTINATION ${include_dir})
 endif()
 install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/oarlock)
 
-install(TARGETS oarlock_headers ${oarlock_libraries} EXPORT Oarlock
+install(TARGETS oarlock_headers ${oarlock_libraries} oarlock_paddle_lite EXPORT Oarlock
         INCLUDES DESTINATION ${include_dir})
 if(TARGET oarlock_check)
   set_target_properties(oarlock_check PROPERTIES EXPORT_NAME check)
@@ -43,20 +46,38 @@ install(FILES ${PROJECT_BINARY_DIR}/OarlockConfigVersion.cmake DESTINATION ${pac
 install(DIRECTORY cmake/package/ DESTINATION ${package_dir})
 
 file(RELATIVE_PATH pc_to_prefix ${CMAKE_INSTALL_FULL_LIBDIR}/pkgconfig ${CMAKE_INSTALL_PREFIX})
-file(GENERATE OUTPUT oarlock.pc CONTENT "\
+list(TRANSFORM oarlock_cxx_runtime PREPEND -l OUTPUT_VARIABLE pc_runtime)
+list(JOIN pc_runtime " " pc_runtime)
+set(pc_libs -loarlock)
+if(TARGET oarlock_c)
+  set(pc_libs "-loarlock_c -loarlock ${pc_runtime}")
+endif()
+function(oarlock_install_pc name description cflags libs)
+  file(GENERATE OUTPUT ${name}.pc CONTENT "\
 prefix=\${pcfiledir}/${pc_to_prefix}
 libdir=\${prefix}/${CMAKE_INSTALL_LIBDIR}
 includedir=\${prefix}/${include_dir}
 
-Name: Oarlock
-Description: ${PROJECT_DESCRIPTION}
+Name: ${name}
+Description: ${description}
 Version: ${PROJECT_VERSION}
-Cflags: -std=c++20 -I\${includedir}\
-$<$<BOOL:${OARLOCK_WITH_X86}>: -DOARLOCK_WITH_X86>$<$<BOOL:${OARLOCK_WITH_ARM}>: -DOARLOCK_WITH_ARM>
-Libs: -L\${libdir} -loarlock
-Libs.private: $<$<BOOL:${OARLOCK_WITH_GLOG}>:-lglog >-ldl -pthread
+Cflags: -I\${includedir} ${cflags}
+Libs: -L\${libdir} ${libs}
+Libs.private: $<$<BOOL:${OARLOCK_WITH_GLOG}>:-lglog >-ldl -pthread ${pc_runtime}
 ")
-install(FILES ${PROJECT_BINARY_DIR}/oarlock.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+  install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+endfunction()
+
+# oarlock.pc serves C and C++ alike, so it cannot say -std=c++20. A spec file tells GCC that for C++
+# sources alone, and Clang is told not to mind the file.
+install(FILES cmake/oarlock.specs DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
+oarlock_install_pc(oarlock "${PROJECT_DESCRIPTION}" "\
+-specs=\${pcfiledir}/oarlock.specs -Wno-unused-command-line-argument\
+$<$<BOOL:${OARLOCK_WITH_X86}>: -DOARLOCK_WITH_X86>$<$<BOOL:${OARLOCK_WITH_ARM}>: -DOARLOCK_WITH_ARM>"
+                   "${pc_libs}")
+oarlock_install_pc(oarlock_c "Oarlock's C interface, with no flag but its folder" "" "${pc_libs}")
+oarlock_install_pc(oarlock_paddle_lite "Paddle-Lite's interface, on Oarlock" ""
+                   "-loarlock_paddle_lite -loarlock")
 
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_PACKAGE_NAME oarlock)

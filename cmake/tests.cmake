@@ -48,6 +48,8 @@ endif()
 
 target_sources(paddle_cases_test PRIVATE tools/oarlock/npy.cc tools/oarlock/text.cc)
 
+target_link_libraries(paddle_api_test PRIVATE oarlock_paddle_lite)
+
 target_sources(outside_operator_test PRIVATE examples/plugin/soft_cap.cc)
 
 # Internals that the library does not export.

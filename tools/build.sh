@@ -56,7 +56,7 @@ done
 "$root/tools/setup.sh" build ${triple:+"$preset"}
 [[ $preset != [at]san ]] || "$root/tools/setup.sh" test asan
 configure "$preset"
-build "$root/build/$preset" oarlock oarlock_static
+build "$root/build/$preset" oarlock oarlock_static oarlock_paddle_lite
 [[ $out ]] || exit 0
 
 # The full runtime of the target says which kernels it picks.

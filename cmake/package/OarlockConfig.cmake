@@ -2,6 +2,8 @@
 #
 #   Oarlock::oarlock   The shared library; the static one if Oarlock_USE_STATIC_LIBS is on, or if
 #                      that is unset and BUILD_SHARED_LIBS is explicitly off.
+#   Oarlock::paddle_lite
+#                      paddle_api.h, on top of Oarlock::oarlock.
 #   Oarlock::shared, Oarlock::static, Oarlock::command
 #   The functions of OarlockFunctions.cmake.
 
@@ -18,6 +20,10 @@ if(NOT TARGET Oarlock::oarlock)
   else()
     target_link_libraries(Oarlock::oarlock INTERFACE Oarlock::shared)
   endif()
+  if(TARGET Oarlock::c)  # A tailored runtime's oarlock.h.
+    target_link_libraries(Oarlock::oarlock INTERFACE Oarlock::c)
+  endif()
+  target_link_libraries(Oarlock::paddle_lite INTERFACE $<LINK_ONLY:Oarlock::oarlock>)
 endif()
 
 include(${CMAKE_CURRENT_LIST_DIR}/OarlockFunctions.cmake)

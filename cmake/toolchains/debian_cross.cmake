@@ -7,6 +7,7 @@ if(NOT EXISTS ${oarlock_sysroot}/packages)
 endif()
 
 set(CMAKE_SYSTEM_NAME Linux)
+set(CMAKE_C_COMPILER ${CMAKE_LIBRARY_ARCHITECTURE}-gcc)
 set(CMAKE_CXX_COMPILER ${CMAKE_LIBRARY_ARCHITECTURE}-g++)
 set(CMAKE_CROSSCOMPILING_EMULATOR ${oarlock_root}/tools/emulate.sh ${OARLOCK_PRESET})
 

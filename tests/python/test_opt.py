@@ -51,6 +51,38 @@ def test_paddle_lite_flags_give_the_same_file_for_every_target(tmp_path):
     assert (tmp_path / "a.oar").read_bytes() == (tmp_path / "b.oar").read_bytes()
 
 
+@pytest.mark.parametrize(
+    ("theirs", "ours", "note"),
+    [
+        (["--valid_targets=opencl,arm"], [], "on the CPU, not on opencl"),
+        (["--enable_fp16=true"], [], "--enable_fp16 has no effect"),
+        (["--record_tailoring_info=true"], [], "--tailor="),
+        (["--sparse_model=true", "--sparse_threshold=0.5"], [], "--sparse_model has no effect"),
+        (["--quant_model=false", "--quant_type=QUANT_INT8"], [], ""),
+        (["--quant_model=true", "--quant_type=QUANT_INT8"], ["--weights=int8"], ""),
+        (["--quant_model"], ["--weights=float16"], ""),
+    ],
+)
+def test_paddle_lite_flags_stand_for_ours(tmp_path, theirs, ours, note):
+    flags = ["--optimize_out_type=naive_buffer", f"--optimize_out={tmp_path}/v2.0_opt", *theirs]
+    done = oarlock_command("opt", f"--model_file={DIGITS}", *flags)
+    assert done.returncode == 0, done.stderr
+    assert note in done.stderr
+    opt(DIGITS, f"--optimize_out={tmp_path}/b.oar", *ours)
+    assert (tmp_path / "v2.0_opt.nb").read_bytes() == (tmp_path / "b.oar").read_bytes()
+
+
+def test_two_files_go_before_a_folder():
+    model = ROOT / "tests/data/paddle_faults/conv_transpose_same_v2/m"
+    files = [f"--model_file={model}.pdmodel", f"--param_file={model}.pdiparams"]
+    assert "conv_transpose" in opt("--model_dir=missing", *files, "--print_model_ops")
+
+
+@pytest.mark.parametrize("flag", ["--print_all_ops=true", "--print_supported_ops=true"])
+def test_operators_are_listed_without_a_model(flag):
+    assert "\nsequence_expand " in opt(flag, "--valid_targets=arm")
+
+
 def test_converting_a_converted_file_changes_nothing(tmp_path):
     oar = tmp_path / "a.oar"
     opt(DIGITS, f"--optimize_out={oar}")
@@ -78,6 +110,9 @@ def test_fixed_shapes_keep_only_the_kernels_that_are_picked(tmp_path):
         ([DIGITS], "--optimize_out"),
         (["--optimize_out=a.oar"], "one model"),
         ([DIGITS, "--optimize_out=a.oar", "--valid_targets=opencl"], "opencl"),
+        ([DIGITS, "--optimize_out=a", "--optimize_out_type=protobuf"], "only naive_buffer"),
+        ([DIGITS, "--optimize_out=a", "--quant_model", "--quant_type=INT4"], "QUANT_INT8"),
+        ([DIGITS, "--optimize_out=a", "--quant_model", "--weights=int4"], "either"),
         ([DIGITS, "--optimize_out=missing/a.oar"], "missing/a.oar"),
         ([__file__, "--optimize_out=a.oar"], "test_opt.py"),
     ],

@@ -4,60 +4,21 @@
 
 #include <gmock/gmock.h>
 
-#include <cmath>
 #include <vector>
 
 #include "tests/support/predictors.h"
+#include "tests/support/tiny_decoder.h"
 
 namespace lite::test {
 namespace {
 
-constexpr int64_t kVocabulary = 20;
-constexpr int64_t kSize = 16;
-
-Tensor Waves(const DDim& dims, float frequency) {
-  Tensor tensor(PRECISION(kFloat), dims);
-  float phase = 0;
-  for (float& x : tensor.mutable_values<float>()) {
-    x = std::sin(frequency * phase * phase);
-    phase += 1;
-  }
-  return tensor;
-}
-
-// One layer, with two heads of queries that share one of keys and values.
-Graph TinyDecoder() {
-  Graph graph;
-  const ValueId tokens = graph.AddInput("input_ids", PRECISION(kInt64), DDim{1, -1});
-  const auto embed = [&](int64_t width, float frequency) {
-    return graph.Add("gather", {graph.AddConstant(Waves({kVocabulary, width}, frequency)), tokens});
-  };
-  std::vector<ValueId> past;
-  std::vector<ValueId> present;
-  for (const char* kind : {"key", "value"}) {
-    past.push_back(graph.AddInput(StrCat("past.", kind), PRECISION(kFloat), DDim{1, 1, -1, kSize}));
-    const ValueId fresh =
-        graph.Add("split_heads", {embed(kSize, past.size() == 1 ? 0.1F : 0.2F)}, {{"heads", 1}});
-    present.push_back(graph.Add("concat", {past.back(), fresh}, {{"axis", 2}}));
-  }
-  const ValueId q = embed(2 * kSize, 0.3F);
-  const ValueId attended =
-      graph.Add("attention", {q, present[0], present[1], kNoValue, kNoValue, past[0]},
-                {{"heads", 2}, {"causal", true}});
-  const ValueId head = graph.AddConstant(Waves({2 * kSize, kVocabulary}, 0.4F));
-  graph.AddOutput("logits", graph.Add("matmul", {attended, head}));
-  graph.AddOutput("present.key", present[0]);
-  graph.AddOutput("present.value", present[1]);
-  return graph;
-}
-
 void ExpectLogitsOfWholeText(const Generator& generator, float tolerance) {
   const std::vector<int64_t> read(generator.tokens().begin(), generator.tokens().end() - 1);
-  const Tensor nothing(PRECISION(kFloat), {1, 1, 0, kSize});
+  const Tensor nothing(PRECISION(kFloat), {1, 1, 0, kTinyHeadSize});
   Predictor reference(ReferenceConfigOf(TinyDecoder()));
   const Tensor all =
       Feed(reference, {Tensor::From({1, std::ssize(read)}, read), nothing, nothing})[0];
-  const std::span<const float> expected = all.values<float>().last(kVocabulary);
+  const std::span<const float> expected = all.values<float>().last(kTinyVocabulary);
   ASSERT_EQ(generator.logits().size(), expected.size());
   for (size_t i = 0; i < expected.size(); ++i)
     EXPECT_NEAR(generator.logits()[i], expected[i], tolerance);

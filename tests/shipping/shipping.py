@@ -61,7 +61,7 @@ def mobilenet_v2():
     return helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
 
 
-def run(*command, check=True):
-    result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
+def run(*command, check=True, folder=ROOT):
+    result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     assert not check or result.returncode == 0, result.stdout + result.stderr
     return result

@@ -3,6 +3,9 @@
 This builds for arm64, so it is not among the default tests: tools/test_python.sh tests/shipping
 """
 
+import os
+from pathlib import Path
+
 import numpy as np
 import onnx
 import onnxruntime
@@ -10,6 +13,8 @@ import pytest
 from onnx import TensorProto, numpy_helper
 from shipping import ROOT, run
 from tiny_encoders import Encoder
+
+STORED = ROOT / "tests/formats/version1"
 
 
 def run_tailored(runtime, *arguments, check=True):
@@ -76,28 +81,42 @@ def check_padding_is_left_out(runtime, folder):
         np.testing.assert_allclose(np.load(folder / "output_0.npy"), expected, atol=1e-4)
 
 
-def test_tailored_runtime_lowers_float16_skips_padding_and_opens_version_1(tmp_path):
-    """It keeps the passes that widening, packing and an old file's migration need."""
-    (tmp_path / "encoder.onnx").write_bytes(Encoder().model())
-    stored = ROOT / "tests/formats/version1"
-    half = onnx.load(stored / "block.onnx")
+@pytest.fixture(scope="module")
+def mixed_runtime(tmp_path_factory):
+    """Tailored to many small models at once, since each build takes a minute."""
+    folder = tmp_path_factory.mktemp("mixed")
+    (folder / "encoder.onnx").write_bytes(Encoder().model())
+    half = onnx.load(STORED / "block.onnx")
     for value in (*half.graph.input, *half.graph.output):
         value.type.tensor_type.elem_type = TensorProto.FLOAT16
     for weights in half.graph.initializer:
         narrow = numpy_helper.to_array(weights).astype(np.float16)
         weights.CopyFrom(numpy_helper.from_array(narrow, weights.name))
-    onnx.save(half, tmp_path / "half.onnx")
-    runtime = tmp_path / "runtime"
-    models = f"{tmp_path}/half.onnx,{stored}/plain.oar,{stored}/quantized.oar"
-    models += f",{tmp_path}/encoder.onnx"
-    run("tools/build.sh", "arm64", f"--tailor={models}", f"--out={runtime}")
-    check_padding_is_left_out(runtime, tmp_path)
+    onnx.save(half, folder / "half.onnx")
+    models = [folder / "half.onnx", STORED / "plain.oar", STORED / "quantized.oar"]
+    models += [folder / "encoder.onnx", "examples/digits/digits.onnx", "tests/data/small_detector"]
+    lac = Path(os.environ.get("OARLOCK_TEST_MODELS", "/"), "lac_seg")
+    models += [lac] if lac.is_dir() else []
+    runtime = folder / "runtime"
+    run("tools/build.sh", "arm64", f"--tailor={','.join(map(str, models))}", f"--out={runtime}")
+    return runtime
+
+
+@pytest.mark.parametrize("interface", ["c", "paddle_lite"])
+def test_example_programs_run_on_a_tailored_runtime(mixed_runtime, interface, tmp_path):
+    run(ROOT / f"tests/package/{interface}_test.sh", mixed_runtime, "arm64", folder=tmp_path)
+
+
+def test_tailored_runtime_lowers_float16_skips_padding_and_opens_version_1(mixed_runtime, tmp_path):
+    """It keeps the passes that widening, packing and an old file's migration need."""
+    runtime = mixed_runtime
+    check_padding_is_left_out(runtime, runtime.parent)
 
     def read(name):
-        return numpy_helper.to_array(onnx.load_tensor(stored / f"{name}.pb"))
+        return numpy_helper.to_array(onnx.load_tensor(STORED / f"{name}.pb"))
 
     names = ("plain", "float16_weights", "int8_weights", "quantized", "float16")
-    files = [(stored / f"{name}.oar", name) for name in names]
+    files = [(STORED / f"{name}.oar", name) for name in names]
     for file, name in [*files, (runtime / "models/half.oar", "float16")]:
         expected = read(name)
         np.save(tmp_path / "x.npy", read("input").astype(expected.dtype))

@@ -63,6 +63,8 @@ def flags_outside_build(file: Path) -> list[str]:
         return ARM_FLAGS
     if "python" in file.parts:
         return [f"-isystem{nanobind.include_dir()}", f"-isystem{sysconfig.get_path('include')}"]
+    if "paddle_lite" in file.parts:
+        return ["-Ilite/paddle_lite"]
     return []
 
 

@@ -42,6 +42,7 @@ MAY_INCLUDE = {
         "operators/",
     ),
     "lite/check/": ("lite/",),
+    "lite/paddle_lite/": ("lite/",),
     "operators/cases/": ("lite/core/", "lite/graph/", "lite/check/case.h", "operators/"),
     "operators/passes/": ("lite/core/", "lite/graph/", "operators/"),
     "operators/": ("lite/core/", "lite/check/case.h"),

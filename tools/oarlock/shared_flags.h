@@ -11,3 +11,6 @@ DECLARE_string(precision);
 DECLARE_string(plugin);
 DECLARE_uint64(seed);
 DECLARE_int32(repeats);
+DECLARE_string(param_file);
+DECLARE_string(optimize_out);
+DECLARE_string(weights);

@@ -13,15 +13,19 @@
 #include "lite/quantize/quantize.h"
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/files.h"
+#include "tools/oarlock/full/paddle_lite_flags.h"
 #include "tools/oarlock/full/sample_folder.h"
 #include "tools/oarlock/full/tailoring.h"
 #include "tools/oarlock/model_flags.h"
+#include "tools/oarlock/shared_flags.h"
 #include "tools/oarlock/text.h"
 
 DEFINE_string(optimize_out, "", "The file to write; .oar is added to a name without an extension.");
 DEFINE_string(model_dir, "", "In place of MODEL: a folder that holds a Paddle model.");
 DEFINE_string(model_file, "", "In place of MODEL: a model file.");
 DEFINE_bool(print_model_ops, false, "Lists the optimised model's operators.");
+DEFINE_bool(print_all_ops, false, "Lists all operators, and does nothing else.");
+DEFINE_bool(print_supported_ops, false, "The same as --print_all_ops.");
 DEFINE_bool(quantize, false, "Makes convolutions and matrix products 8-bit; needs --calibration.");
 DEFINE_string(calibration, "", "A folder of sample inputs: a file each, or a subfolder each.");
 DEFINE_string(weights, "", "Stores float weights as float16, int8 or int4.");
@@ -31,24 +35,36 @@ namespace lite::cli {
 namespace {
 
 std::string ModelToOptimize(Arguments models) {
-  if (!FLAGS_model_dir.empty()) models.push_back(FLAGS_model_dir);
+  // As in Paddle-Lite, the two files go before a folder.
+  const bool names_files = !FLAGS_model_file.empty() && !FLAGS_param_file.empty();
+  if (!FLAGS_model_dir.empty() && !names_files) models.push_back(FLAGS_model_dir);
   if (!FLAGS_model_file.empty()) models.push_back(FLAGS_model_file);
   LITE_ENSURE(models.size() == 1, "opt takes one model, as MODEL, --model_dir or --model_file, ",
               "but was given ", models.size());
   return models[0];
 }
 
+std::string TargetsOf(std::string_view op) {
+  std::vector<std::string> targets;
+  for (const KernelInfo* kernel : registry::KernelsOf(op)) {
+    const std::string_view target = ToString(kernel->place.target);
+    if (std::ranges::count(targets, target) == 0) targets.emplace_back(target);
+  }
+  return Join(targets, ", ");
+}
+
 void PrintModelOps(const Graph& graph) {
   Table table(1);
   table.Add({"nodes", "operator", "targets in this build"});
-  for (const auto& [op, count] : CountOps(graph)) {
-    std::vector<std::string> targets;
-    for (const KernelInfo* kernel : registry::KernelsOf(op)) {
-      const std::string_view target = ToString(kernel->place.target);
-      if (std::ranges::count(targets, target) == 0) targets.emplace_back(target);
-    }
-    table.Add({StrCat(count), op, Join(targets, ", ")});
-  }
+  for (const auto& [op, count] : CountOps(graph)) table.Add({StrCat(count), op, TargetsOf(op)});
+  Print(table);
+}
+
+void PrintAllOps() {
+  LoadPlugins();
+  Table table;
+  table.Add({"operator", "targets in this build"});
+  for (const OpInfo* op : registry::Ops()) table.Add({std::string(op->name), TargetsOf(op->name)});
   Print(table);
 }
 
@@ -62,6 +78,8 @@ Graph QuantizeAndReport(const Config& config) {
 }
 
 void Opt(const Arguments& arguments) {
+  if (FLAGS_print_all_ops || FLAGS_print_supported_ops) return PrintAllOps();
+  TranslatePaddleLiteFlags();
   const Config config = MakeConfig(ModelToOptimize(arguments));
   LITE_ENSURE(!FLAGS_optimize_out.empty() || FLAGS_print_model_ops || !FLAGS_tailoring_out.empty(),
               "name the file to write with --optimize_out=FILE.oar");
@@ -106,7 +124,9 @@ void Opt(const Arguments& arguments) {
     .flags =
         "optimize_out model_dir model_file param_file valid_targets print_model_ops "
         "tailoring_out precision plugin quantize calibration weights threads resize crop mean std "
-        "pixel_max bgr map_files max_file_bytes max_memory_bytes max_nodes max_nesting max_rank",
+        "pixel_max bgr map_files max_file_bytes max_memory_bytes max_nodes max_nesting max_rank "
+        "print_all_ops print_supported_ops optimize_out_type quant_model quant_type enable_fp16 "
+        "record_tailoring_info sparse_model sparse_threshold",
     .run = &Opt,
 });
 

@@ -6,6 +6,7 @@ session = oarlock.InferenceSession("model.onnx", threads=2)
 (scores,) = session.run(None, {"input": image})
 """
 
+from . import paddle_lite
 from ._native import available_targets
 from ._native import version as _version
 from .errors import CancelledError, Error, FileError, InvalidError, LimitError, UnsupportedError
@@ -43,5 +44,6 @@ __all__ = [
     "get_available_providers",
     "install_as_onnxruntime",
     "load_plugin",
+    "paddle_lite",
     "quantize",
 ]

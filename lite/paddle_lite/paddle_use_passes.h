@@ -1,0 +1,4 @@
+#pragma once
+
+// Every pass is linked without being named.
+#include "paddle_lite_factory_helper.h"
