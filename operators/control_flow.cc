@@ -26,6 +26,8 @@ void LoopParam::Describe(Fields& f) {
   f.Attr("body", body);
   f.Attr("empty_stacks", empty_stacks);
   f.Attr("states", states);
+  f.Attr("prologue", prologue);
+  f.Attr("hoisted", hoisted);
 }
 
 void LoopParam::InferShape() {
@@ -47,6 +49,8 @@ void ScanParam::Describe(Fields& f) {
   f.Attr("scan_input_directions", scan_input_directions);
   f.Attr("scan_output_axes", scan_output_axes);
   f.Attr("scan_output_directions", scan_output_directions);
+  f.Attr("prologue", prologue);
+  f.Attr("hoisted", hoisted);
 }
 
 void ScanParam::InferShape() {

@@ -11,6 +11,9 @@ namespace lite::operators {
 
 // A subgraph sees only its inputs, so each of these ends its Args with the values that the
 // subgraph reads from outside. The outputs get their types and shapes as it runs.
+//
+// Lowering may give a loop or scan a `prologue`, if all its kernels are built in. That graph takes
+// Args ahead of the first turn, and gives `hoisted` values, which the body takes after Args.
 
 // if: the outputs of one of two graphs, which both take Args.
 struct IfParam {
@@ -38,6 +41,8 @@ struct LoopParam {
   std::shared_ptr<const Graph> body;
   std::shared_ptr<const Graph> empty_stacks;  // Gives the stacks if the body never runs.
   int states = 0;
+  std::shared_ptr<const Graph> prologue;
+  int hoisted = 0;
 };
 
 // scan: a loop over the slices of the `scanned` tensors that follow the states in Args. The body
@@ -56,6 +61,8 @@ struct ScanParam {
   Ints scan_input_directions;
   Ints scan_output_axes;
   Ints scan_output_directions;
+  std::shared_ptr<const Graph> prologue;
+  int hoisted = 0;
 };
 
 }  // namespace lite::operators

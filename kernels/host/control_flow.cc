@@ -16,6 +16,12 @@ void Feed(Subprogram& program, size_t first, std::span<const Tensor* const> tens
   for (size_t i = 0; i < tensors.size(); ++i) program.input(first + i).CopyFrom(*tensors[i]);
 }
 
+// A run writes to none of its inputs, so it can read a tensor where it lies.
+void LendInput(Subprogram& program, size_t index, const Tensor& tensor) {
+  program.input(index) = tensor;
+  program.input(index).set_constant(false);
+}
+
 template <class T>
 void SetScalar(Tensor& tensor, T value) {
   tensor.Resize({});
@@ -73,11 +79,7 @@ class HostIf : public AnyTypeKernel {
   void Run() override {
     const auto& p = Param<operators::IfParam>();
     Subprogram& branch = IsTrue(*p.Condition) ? *then_ : *else_;
-    // A run writes to none of its inputs, so the branch reads the arguments where they lie.
-    for (size_t i = 0; i < p.Args.size(); ++i) {
-      branch.input(i) = *p.Args[i];
-      branch.input(i).set_constant(false);
-    }
+    for (size_t i = 0; i < p.Args.size(); ++i) LendInput(branch, i, *p.Args[i]);
     branch.Run();
     for (size_t i = 0; i < p.Out.size(); ++i) p.Out[i]->CopyFrom(branch.output(i));
   }
@@ -87,9 +89,22 @@ class HostIf : public AnyTypeKernel {
   std::unique_ptr<Subprogram> else_;
 };
 
+// Runs a prologue, if there is one, and hands its results to the body from `first_input` on.
+void RunPrologue(Subprogram* prologue, std::span<const Tensor* const> args, int results,
+                 Subprogram& body, size_t first_input) {
+  if (prologue == nullptr) return;
+  for (size_t i = 0; i < args.size(); ++i) LendInput(*prologue, i, *args[i]);
+  prologue->Run();
+  for (int i = 0; i < results; ++i) LendInput(body, first_input + i, prologue->output(i));
+}
+
 class HostLoop : public AnyTypeKernel {
  public:
-  void PrepareForRun() override { body_ = context().Compile(Param<operators::LoopParam>().body); }
+  void PrepareForRun() override {
+    const auto& p = Param<operators::LoopParam>();
+    body_ = context().Compile(p.body);
+    if (p.prologue != nullptr) prologue_ = context().Compile(p.prologue);
+  }
 
   void Run() override {
     const auto& p = Param<operators::LoopParam>();
@@ -101,6 +116,7 @@ class HostLoop : public AnyTypeKernel {
     int64_t turn = 0;
     for (; turn < turns && condition; ++turn) {
       context().CheckCancelled();
+      if (turn == 0) RunPrologue(prologue_.get(), p.Args, p.hoisted, *body_, 2 + p.Args.size());
       SetScalar(body_->input(0), turn);
       SetScalar(body_->input(1), condition);
       states.Turn(*body_, 2, 1);
@@ -129,12 +145,17 @@ class HostLoop : public AnyTypeKernel {
     CopyElements(MutableElementsOf(stack) + turn * item.numel(), ElementsOf(item), item.numel());
   }
 
+  std::unique_ptr<Subprogram> prologue_;
   std::unique_ptr<Subprogram> body_;
 };
 
 class HostScan : public AnyTypeKernel {
  public:
-  void PrepareForRun() override { body_ = context().Compile(Param<operators::ScanParam>().body); }
+  void PrepareForRun() override {
+    const auto& p = Param<operators::ScanParam>();
+    body_ = context().Compile(p.body);
+    if (p.prologue != nullptr) prologue_ = context().Compile(p.prologue);
+  }
 
   void Run() override {
     const auto& p = Param<operators::ScanParam>();
@@ -151,6 +172,7 @@ class HostScan : public AnyTypeKernel {
     const size_t items = p.Out.size() - p.states;
     for (int64_t turn = 0; turn < turns; ++turn) {
       context().CheckCancelled();
+      if (turn == 0) RunPrologue(prologue_.get(), p.Args, p.hoisted, *body_, p.Args.size());
       const auto position = [&](int64_t backwards) {
         return backwards != 0 ? turns - 1 - turn : turn;
       };
@@ -196,6 +218,7 @@ class HostScan : public AnyTypeKernel {
                  workers());
   }
 
+  std::unique_ptr<Subprogram> prologue_;
   std::unique_ptr<Subprogram> body_;
 };
 

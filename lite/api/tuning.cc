@@ -28,10 +28,10 @@ std::string CpuLine() {
   return StrCat("cpu ", ThisCpu().name, " (", FeatureNames(listed), ")");
 }
 
-// What corrects a result without bearing on its speed. Files of version 1 were made before these
-// existed, and must still fit their models.
-constexpr std::string_view kUntunedAttributes[] = {"clipped", "hidden_to_zero", "paddle_edges",
-                                                   "paddle_sampling"};
+// What does not bear on the choice of a kernel. Files of version 1 were made before these existed,
+// and must still fit their models.
+constexpr std::string_view kUntunedAttributes[] = {
+    "clipped", "hidden_to_zero", "paddle_edges", "paddle_sampling", "prologue", "hoisted"};
 bool IsUntunedInput(const Node& node, size_t position) {
   return node.op == "channel_affine" && position == 3;
 }

@@ -11,6 +11,7 @@
 #include <string>
 
 #include "lite/api/load.h"
+#include "lite/api/tuning.h"
 #include "lite/graph/pass.h"
 #include "tests/support/support.h"
 
@@ -479,6 +480,160 @@ TEST_F(Passes, HandsWeightsToTheBodyOfALoopOrScan) {
     EXPECT_EQ(inner->nodes().back().op, "matmul");
     EXPECT_NE(inner->constant(inner->nodes().back().inputs[1]), nullptr);
   }
+}
+
+// A loop or scan with one changing state, whose body the test fills in.
+class Hoisting : public Passes {
+ protected:
+  void Begin(bool is_loop) {
+    is_loop_ = is_loop;
+    body_ = Graph();
+    if (is_loop) {
+      body_.AddInput("turn");
+      body_.AddOutput("goes_on", body_.AddInput("condition"));
+    }
+    state_ = body_.AddInput("state");
+  }
+  std::vector<ValueId> End(std::vector<ValueId> args, int states, ValueId turns = kNoValue) {
+    if (is_loop_) args.insert(args.begin(), {turns == kNoValue ? List({3}) : turns, kNoValue});
+    const std::shared_ptr<const Graph> body = std::make_shared<Graph>(body_);
+    return g_.AddMulti(is_loop_ ? "loop" : "scan", args,
+                       body_.outputs().size() - (is_loop_ ? 1 : 0),
+                       {{"body", body}, {"states", states}}, "repeat");
+  }
+  // The operators in a subgraph of the last node.
+  std::string OpsIn(std::string_view subgraph) const {
+    const Attribute* found = optimized_.nodes().back().attributes.Find(subgraph);
+    if (found == nullptr) return "absent";
+    std::string ops;
+    for (const Node& node : found->AsGraph()->nodes()) ops += (ops.empty() ? "" : " ") + node.op;
+    return ops;
+  }
+  // state + x @ w, for an x of this width.
+  ValueId LoopOverProduct(int64_t width, ValueId turns = kNoValue) {
+    Begin(true);
+    const ValueId w = body_.AddConstant(Random({4, 4}));
+    const ValueId product = body_.Add("matmul", {body_.AddInput("x"), w}, {}, "projection");
+    body_.AddOutput("next", body_.Add("max", {state_, product}));
+    return End({In({2, 4}), In({2, width}, DDim{-1, -1})}, 1, turns)[0];
+  }
+
+  bool is_loop_ = true;
+  Graph body_;
+  ValueId state_ = kNoValue;
+};
+
+TEST_F(Hoisting, MovesWhatIsTheSameOnEveryTurn) {
+  for (const bool is_loop : {true, false}) {
+    Begin(is_loop);
+    const ValueId kept = body_.AddInput("kept");
+    const ValueId slice = is_loop ? state_ : body_.AddInput("slice", PRECISION(kFloat), DDim{2, 4});
+    const ValueId outer = body_.AddInput("outer");
+    const ValueId steady = body_.Add("softmax", {body_.Add("matmul", {kept, outer})});
+    const ValueId varying = body_.Add("max", {body_.Add("sin", {slice}), state_});
+    body_.AddOutput("next", body_.Add("mul", {varying, steady}));
+    body_.AddOutput("kept", kept);
+    body_.AddOutput("item", steady);
+    body_.value(steady).dims = DDim{7};  // A wrong hint.
+    std::vector args = {In({2, 4}), In({2, 4}), In({4, 4})};
+    if (!is_loop) args.insert(args.begin() + 2, In({3, 2, 4}));
+    EXPECT_EQ(Left(End(args, 2)), is_loop ? "loop" : "scan");
+    EXPECT_EQ(OpsIn("prologue"), "matmul softmax");
+    EXPECT_EQ(OpsIn("body"), "sin max mul");
+    optimized_.Validate();
+  }
+}
+
+TEST_F(Hoisting, PartsAProductFromAResidualThatChanges) {
+  for (const std::string op : {"matmul", "conv"}) {
+    for (const bool activated : {true, false}) {
+      Begin(true);
+      const ValueId w = body_.AddConstant(Random(op == "conv" ? DDim{4, 4, 1, 1} : DDim{4, 4}));
+      const ValueId sum = body_.Add("add", {body_.Add(op, {body_.AddInput("x"), w}), state_});
+      body_.AddOutput("next", activated ? body_.Add("leaky_relu", {sum}, {{"alpha", 0.3}}) : sum);
+      Left(End({In({1, 4, 1, 4}), In({1, 4, 4, 4})}, 1));
+      EXPECT_EQ(OpsIn("prologue"), op);
+      EXPECT_EQ(OpsIn("body"), activated ? "add leaky_relu" : "add");
+    }
+  }
+}
+
+TEST_F(Hoisting, LeavesStatesThatChangePlaces) {
+  Begin(true);
+  const ValueId other = body_.AddInput("other");
+  body_.AddOutput("next", other);
+  body_.AddOutput("other", state_);
+  body_.AddOutput("item", body_.Add("sin", {other}));
+  Left(End({In({2}), In({2})}, 2));
+  EXPECT_EQ(OpsIn("prologue"), "absent");
+}
+
+TEST_F(Hoisting, LeavesImpureNodes) {
+  Graph same;
+  same.AddOutput("y", same.AddInput("x"));
+  const std::shared_ptr<const Graph> branch = std::make_shared<Graph>(same);
+  Begin(true);
+  const ValueId x = body_.AddInput("x");
+  const ValueId chosen = body_.Add("if", {body_.Add("is_nan", {x}), x},
+                                   {{"then_branch", branch}, {"else_branch", branch}});
+  body_.AddOutput("next", body_.Add("max", {state_, body_.Add("sin", {chosen})}));
+  Left(End({In({}), In({})}, 1));
+  EXPECT_EQ(OpsIn("prologue"), "is_nan");
+  EXPECT_EQ(OpsIn("body"), "if sin max");
+}
+
+TEST_F(Hoisting, CarriesTheLoDIntoTheBody) {
+  Begin(true);
+  const ValueId rows = body_.Add("mul", {body_.Add("sin", {body_.AddInput("x")}), state_});
+  body_.AddOutput("next", body_.Add("cos", {state_}));
+  body_.AddOutput("item", body_.Add("sequence_pool", {rows}));
+  const ValueId x = In({5, 3}, DDim{-1, 3});
+  feeds_[0] = WithLod(feeds_[0], {{0, 2, 5}});
+  Left(End({In({3}), x}, 1));
+  EXPECT_EQ(OpsIn("prologue"), "sin");
+}
+
+TEST_F(Hoisting, FailsOnlyIfThereIsATurn) {
+  const ValueId turns = Op("cast", {Fed(F32({1}, {0}))}, {{"to", "int64"}});
+  const ValueId y = LoopOverProduct(5, turns);
+  Left(y);
+  EXPECT_EQ(OpsIn("prologue"), "matmul");
+  feeds_[0] = F32({1}, {1});
+  EXPECT_TRUE(Throws([&] { Result(y); }, "loop \"repeat\": matmul \"projection\""));
+}
+
+TEST_F(Hoisting, ComputesAfreshInEachRunOfAnInnerLoop) {
+  Begin(true);
+  body_.AddOutput("next", body_.Add("sub", {state_, body_.Add("sin", {body_.AddInput("x")})}));
+  const std::shared_ptr<const Graph> inner = std::make_shared<Graph>(body_);
+  Begin(true);
+  const ValueId doubled = body_.Add("concat", {state_, state_}, {{"axis", 0}});
+  const ValueId turns = body_.AddConstant(I64({1}, {2}));
+  body_.AddOutput("next", body_.Add("loop", {turns, kNoValue, doubled, doubled},
+                                    {{"body", inner}, {"states", 1}}));
+  Left(End({In({20})}, 1));
+  const auto outer = optimized_.nodes().back().attributes.Find("body")->AsGraph();
+  EXPECT_NE(outer->nodes().back().attributes.Find("prologue"), nullptr);
+}
+
+TEST_F(Hoisting, YieldsToATightMemoryLimit) {
+  g_.AddOutput("y", LoopOverProduct(4));
+  Config config;
+  for (const int64_t limit : {DefaultMemoryLimit(), int64_t{1} << 20}) {
+    optimized_ = Graph(g_);
+    config.set_limits({.max_memory_bytes = limit});
+    LowerGraph(optimized_, config);
+    EXPECT_EQ(OpsIn("prologue"), limit == DefaultMemoryLimit() ? "matmul" : "absent");
+  }
+}
+
+TEST_F(Hoisting, KeepsTuningFilesValid) {
+  g_.AddOutput("y", LoopOverProduct(4));
+  optimized_ = Graph(g_);
+  LowerGraph(optimized_, Config());
+  EXPECT_EQ(OpsIn("prologue"), "matmul");
+  EXPECT_EQ(SerializeTuning(optimized_, {}, Arithmetic::kFloat32),
+            SerializeTuning(g_, {}, Arithmetic::kFloat32));
 }
 
 TEST_F(Passes, KeepsTheLoD) {
