@@ -406,6 +406,31 @@ def binding(ort):
 
 
 @scenario
+def outputs_that_were_taken_before_the_next_run(ort):
+    session = ort.InferenceSession(identity(shape=["n"]))
+    x, bound = np.float32([1]), session.io_binding()
+    bound.bind_cpu_input("x", x)
+    bound.bind_output("y")
+    session.run_with_iobinding(bound)
+    [taken], [copied] = bound.get_outputs(), bound.copy_outputs_to_cpu()
+    view = taken.numpy()
+    x += 1
+    session.run_with_iobinding(bound)
+    seen = [taken.numpy().copy(), view.copy(), copied]
+    bound.bind_output("y")  # From here on, it has new memory.
+    x += 1
+    session.run_with_iobinding(bound)
+    return [*seen, taken.numpy().copy(), bound.copy_outputs_to_cpu()]
+
+
+@scenario
+def inputs_as_keys(ort):
+    session = ort.InferenceSession(sum_and_difference())
+    positions = {arg: index for index, arg in enumerate(session.get_inputs())}
+    return [positions[arg] for arg in session.get_inputs()]
+
+
+@scenario
 def a_subclass_that_overrides_run(ort):
     class Doubling(ort.InferenceSession):
         def __init__(self, model, **keywords):

@@ -21,7 +21,7 @@ class IOBinding:
         inputs = [*session.get_inputs(), *session.get_overridable_initializers()]
         self._input_names = [arg.name for arg in inputs]
         self._inputs: dict[str, NDArray[Any]] = {}
-        # None for an output that gets new memory in each run.
+        # None for an output whose memory the binding provides.
         self._buffers: dict[str, OrtValue | None] = {}
         self._results: dict[str, OrtValue] = {}
 
@@ -94,11 +94,19 @@ class IOBinding:
             arrays = session._run(list(self._buffers), self._inputs, run_options)
             for (name, buffer), array in zip(self._buffers.items(), arrays, strict=True):
                 if buffer is None:
-                    self._results[name] = OrtValue(array)
+                    self._keep(name, array)
                 else:
                     _fill(name, buffer.numpy(), array)
         except (ValueError, errors.Fail, errors.InvalidArgument, errors.NotImplemented) as error:
             raise RuntimeError(f"Error in execution: {error}") from error
+
+    def _keep(self, name: str, result: NDArray[Any]) -> None:
+        """As in ONNX Runtime, a value that `get_outputs` gave shows the later runs' results too."""
+        earlier = self._results.get(name)
+        if earlier is not None and earlier.shape() == list(result.shape):
+            _fill(name, earlier.numpy(), result)
+        else:
+            self._results[name] = OrtValue(result)
 
 
 SessionIOBinding = IOBinding

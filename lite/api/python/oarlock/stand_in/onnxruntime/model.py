@@ -34,7 +34,7 @@ class NodeArg:
     name: str
     type: str
     # Empty for a scalar, and where the rank is not known.
-    shape: Shape
+    shape: Shape = field(hash=False)
 
 
 @dataclass
