@@ -22,6 +22,10 @@ def unpack(dtype, shape, data, lod):
     return oarlock.LoDTensor(np.frombuffer(data, dtype).reshape(shape), lod)
 
 
+def tolerance_for(expected):
+    return {"rtol": 1e-3, "atol": 2e-4 * np.abs(expected).max(initial=0)}
+
+
 def compare(actual, expected, where):
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), where
     assert getattr(actual, "lod", []) == expected.lod, where
@@ -30,8 +34,7 @@ def compare(actual, expected, where):
         np.testing.assert_array_equal(actual, expected, where)
         return
     assert np.isfinite(expected).all(), where
-    largest = np.abs(expected).max(initial=0)
-    np.testing.assert_allclose(actual, expected, 1e-3, 2e-4 * largest, err_msg=where)
+    np.testing.assert_allclose(actual, expected, **tolerance_for(expected), err_msg=where)
 
 
 def check_case(folder):
@@ -44,6 +47,27 @@ def check_case(folder):
             inputs = {name: unpack(*value) for name, value in zip(names, feed, strict=True)}
             for index, pair in enumerate(zip(session.run(None, inputs), expected, strict=True)):
                 compare(pair[0], unpack(*pair[1]), f"run {run}, output {index}, {settings}")
+
+
+def check_network(folder):
+    """Random weights can let the input fade out, and then agreement says nothing of most layers."""
+    check_case(folder)
+    model, [([feed], outputs), *_] = pickle.loads((folder / "runs.pickle").read_bytes())
+    given = unpack(*feed)
+    if given.lod:
+        other = oarlock.LoDTensor(np.asarray(given)[::-1], given.lod)
+    else:
+        # One channel, since a network that samples its input would hand any change straight on.
+        other = np.array(given)
+        other[:, 0] *= -1
+    # A trained network may rightly be sure of most values, as of a picture's background.
+    least_share = 0 if (folder / "trained").exists() else 0.5
+    session = oarlock.InferenceSession(model, threads=1)
+    results = session.run(None, {session.get_inputs()[0].name: other})
+    for index, (result, output) in enumerate(zip(results, outputs, strict=True)):
+        expected = np.asarray(unpack(*output))
+        moved = ~np.isclose(np.asarray(result), expected, **tolerance_for(expected))
+        assert moved.mean() > least_share, f"output {index} hardly depends on the input"
 
 
 def paddle_python(version):
@@ -65,10 +89,10 @@ def run_script(version, script, root, *arguments):
 
 @pytest.fixture
 def check_script(tmp_path, subtests):
-    def check(version, script, *arguments):
+    def check(version, script, *arguments, each=check_case):
         for folder in run_script(version, script, tmp_path, *arguments):
             with subtests.test(folder.name):
-                check_case(folder)
+                each(folder)
 
     return check
 
@@ -93,7 +117,7 @@ def test_layers_agree(check_script, version):
 
 @pytest.mark.parametrize("version", [2, 3])
 def test_exported_mobile_networks_agree(check_script, version):
-    check_script(version, "networks.py")
+    check_script(version, "networks.py", each=check_network)
 
 
 @pytest.mark.parametrize("version", [2, 3])
@@ -110,7 +134,7 @@ def models():
 
 @pytest.mark.parametrize("version", [2, 3])
 def test_published_models_agree(check_script, models, version):
-    check_script(version, "published.py", models)
+    check_script(version, "published.py", models, each=check_network)
 
 
 def segment(models, text):

@@ -182,7 +182,7 @@ def branch(x):
 
 
 def all_in_one(x):
-    """For the files in tests/data/nb, which must be few."""
+    """For the files in tests/data/nb_cases, which must be few."""
     y = functional.hardswish(norm(conv(x)))
     y = functional.relu(y + functional.leaky_relu(conv(y, 1), 0.3))
     y = functional.relu6(conv(written_out_hard_swish(scale_act_scale(y)), groups=4))
