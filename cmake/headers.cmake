@@ -27,4 +27,4 @@ oarlock_glob_headers(oarlock_kit_headers
   operators/* operators/passes/* backends/*/* kernels/common/* kernels/simd/*)
 list(REMOVE_ITEM oarlock_kit_headers ${oarlock_application_headers}
      lite/platform/command_process.h lite/platform/isolation.h lite/platform/processor.h
-     lite/platform/shared_library.h lite/platform/system_calls.h)
+     lite/platform/shared_library.h lite/platform/system_calls.h lite/platform/waiting.h)

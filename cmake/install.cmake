@@ -30,6 +30,7 @@ install(FILES LICENSE DESTINATION ${CMAKE_INSTALL_DATADIR}/doc/oarlock)
 
 install(TARGETS oarlock_headers ${oarlock_libraries} oarlock_paddle_lite EXPORT Oarlock
         INCLUDES DESTINATION ${include_dir})
+install(FILES ${oarlock_compiler_dlls} TYPE BIN)
 if(TARGET oarlock_check)
   set_target_properties(oarlock_check PROPERTIES EXPORT_NAME check)
   install(TARGETS oarlock_check EXPORT Oarlock)

@@ -38,6 +38,9 @@ add_custom_target(oarlock_generated DEPENDS ${generated}/lite/formats/oar/schema
 
 set(oarlock_boxes "")
 set(oarlock_dependencies Threads::Threads ${CMAKE_DL_LIBS})
+if(WIN32)
+  list(APPEND oarlock_dependencies synchronization)
+endif()
 
 # These mostly wait for memory, so a third copy is not worth its size. AVX2's kernels serve instead.
 set(oarlock_not_for_avx512 axis_filter box_copy cast_rows element_math element_rows fold movement
@@ -176,7 +179,7 @@ foreach(isa IN LISTS OARLOCK_ISAS)
   string(TOLOWER ${isa} suffix)
   oarlock_add_box(backends_${suffix} -O2 FOLDERS backends/simd
                   DEFINE OARLOCK_ISA_${isa} OPTIONS ${vector_options})
-  if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  if(CMAKE_CROSSCOMPILING AND CMAKE_SYSTEM_NAME STREQUAL "Linux" AND NOT SKBUILD)
     # The loops that are tested and simulated must be the ones that users get.
     set_target_properties(oarlock_backends_${suffix} PROPERTIES UNITY_BUILD OFF)
   endif()

@@ -60,6 +60,7 @@ if(WIN32)
   # A program's operator new does not reach into DLLs.
   target_sources(heap_test PRIVATE ${oarlock_objects})
   target_link_options(heap_test PRIVATE -static)
+  target_link_libraries(heap_test PRIVATE ${oarlock_dependencies})
 endif()
 
 # The programs that start threads, which are all that the tsan preset has to build and run.

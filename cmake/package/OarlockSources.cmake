@@ -65,9 +65,15 @@ function(_oarlock_add_isa target isa)
   target_compile_features(${objects} PRIVATE $<TARGET_PROPERTY:${target},COMPILE_FEATURES>)
   cmake_language(EVAL CODE "cmake_language(DEFER CALL _oarlock_copy_settings ${target} ${objects})")
   set(joined ${CMAKE_CURRENT_BINARY_DIR}/CMakeFiles/${objects}.o)
+  set(unshare "")
+  if(WIN32)
+    # There, the linker drops copies by their sections' names, until new flags make them ordinary.
+    set(unshare .text*=code,readonly .rdata*=data,readonly .[px]data*=data,readonly .data*=data)
+    list(TRANSFORM unshare REPLACE "(.+)" "--set-section-flags=\\1,alloc,load,contents")
+  endif()
   add_custom_command(OUTPUT ${joined} DEPENDS ${objects} $<TARGET_OBJECTS:${objects}>
     COMMAND ${CMAKE_LINKER} -r --force-group-allocation -o ${joined} $<TARGET_OBJECTS:${objects}>
-    COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=* ${joined}
+    COMMAND ${CMAKE_OBJCOPY} --wildcard --localize-symbol=* ${unshare} ${joined}
     COMMENT "Joining the ${isa} code of ${target}" COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(${target} PRIVATE ${joined})
 endfunction()

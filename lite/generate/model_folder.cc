@@ -9,6 +9,8 @@
 #include "lite/core/error.h"
 #include "lite/core/tailoring.h"
 #include "lite/platform/file.h"
+#include "lite/platform/paths.h"
+#include "lite/platform/standard_path.h"
 
 namespace lite::generate {
 namespace {
@@ -28,7 +30,7 @@ bool IsFile(const fs::path& path) {
 // An empty object if there is no such file.
 Json ReadSettings(const fs::path& path, const Limits& limits) {
   if (!IsFile(path)) return Json::object();
-  const SharedBytes file = ReadFile(path.string(), limits);
+  const SharedBytes file = ReadFile(FromStandardPath(path), limits);
   // Python writes Infinity and NaN, which are not JSON. No setting that is read here holds one.
   std::string text(file.text());
   for (const std::string_view word : {"Infinity", "NaN"}) {
@@ -37,7 +39,7 @@ Json ReadSettings(const fs::path& path, const Limits& limits) {
     }
   }
   Json settings = Json::parse(text, nullptr, false);
-  LITE_ENSURE(settings.is_object(), path.string(), " does not hold a JSON object");
+  LITE_ENSURE(settings.is_object(), FromStandardPath(path), " does not hold a JSON object");
   return settings;
 }
 
@@ -63,32 +65,33 @@ std::vector<int64_t> FirstNumbers(std::initializer_list<const Json*> settings) {
   return numbers;
 }
 
-fs::path FindDecoder(const fs::path& folder, const Json& builder) {
+std::string FindDecoder(const fs::path& folder, const Json& builder) {
   std::vector<std::string> stems = {std::string(kMerged), std::string(kWithPast), "model",
                                     std::string(kWithoutPast)};
   if (const Json* name = Lookup(builder, {"model", "decoder", "filename"});
       name && name->is_string()) {
-    stems.insert(stems.begin(), fs::path(name->get<std::string>()).stem().string());
+    stems.insert(stems.begin(), FromStandardPath(ToStandardPath(name->get<std::string>()).stem()));
   }
   for (const fs::path& place : {folder, folder / "onnx"}) {
     for (const std::string& stem : stems) {
-      if (OARLOCK_KEEPS_MAPPINGS && IsFile(place / (stem + ".onnx")))
-        return place / (stem + ".onnx");
-      if (IsFile(place / (stem + ".oar"))) return place / (stem + ".oar");
+      const std::string start = FromStandardPath(place / ToStandardPath(stem));
+      if (OARLOCK_KEEPS_MAPPINGS && IsRegularFile(start + ".onnx")) return start + ".onnx";
+      if (IsRegularFile(start + ".oar")) return start + ".oar";
     }
   }
-  LITE_THROW(kIo, folder.string(), " holds no decoder: none of ", stems,
+  LITE_THROW(kIo, FromStandardPath(folder), " holds no decoder: none of ", stems,
              " as .onnx or .oar. Name the decoder's file instead");
 }
 
 // The file beside `decoder` whose name has `part` in place of the decoder's kind. So an ending such
 // as _quantized.onnx stays.
 std::string Sibling(const fs::path& decoder, std::string_view part) {
-  std::string name = decoder.filename().string();
+  std::string name = FromStandardPath(decoder.filename());
   for (const std::string_view kind : {kMerged, kWithPast, kWithoutPast}) {
     if (!name.starts_with(kind)) continue;
-    const fs::path sibling = decoder.parent_path() / name.replace(0, kind.size(), part);
-    return IsFile(sibling) ? sibling.string() : "";
+    const fs::path sibling =
+        decoder.parent_path() / ToStandardPath(name.replace(0, kind.size(), part));
+    return IsFile(sibling) ? FromStandardPath(sibling) : "";
   }
   return "";
 }
@@ -98,8 +101,9 @@ std::string Sibling(const fs::path& decoder, std::string_view part) {
 ModelFolder::ModelFolder(const std::string& path, const Limits& limits) {
   if (path.empty()) return;
   std::error_code error;
-  const bool is_folder = fs::is_directory(path, error);
-  fs::path folder = is_folder ? fs::path(path) : fs::path(path).parent_path();
+  const bool is_folder = IsFolder(path);
+  const fs::path given = ToStandardPath(path);
+  fs::path folder = is_folder ? given : given.parent_path();
   // However the path is spelt, this ends with the folder's own name.
   const fs::path named = fs::absolute(folder / ".", error).lexically_normal().parent_path();
   if (named.filename() == "onnx" && !IsFile(folder / "config.json") &&
@@ -110,10 +114,11 @@ ModelFolder::ModelFolder(const std::string& path, const Limits& limits) {
   const Json generation = ReadSettings(folder / "generation_config.json", limits);
   const Json model = ReadSettings(folder / "config.json", limits);
 
-  decoder = is_folder ? FindDecoder(path, builder).string() : path;
-  encoder = Sibling(decoder, "encoder_model");
-  decoder_has_twin = fs::path(decoder).filename().string().starts_with(kWithPast);
-  if (decoder_has_twin) first_decoder = Sibling(decoder, kWithoutPast);
+  decoder = is_folder ? FindDecoder(given, builder) : path;
+  const fs::path file = ToStandardPath(decoder);
+  encoder = Sibling(file, "encoder_model");
+  decoder_has_twin = FromStandardPath(file.filename()).starts_with(kWithPast);
+  if (decoder_has_twin) first_decoder = Sibling(file, kWithoutPast);
 
   stop_tokens =
       FirstNumbers({Lookup(builder, {"model", "eos_token_id"}),

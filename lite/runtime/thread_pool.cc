@@ -8,6 +8,7 @@
 
 #include "lite/core/error.h"
 #include "lite/platform/fork.h"
+#include "lite/platform/waiting.h"
 
 namespace lite {
 namespace {
@@ -94,7 +95,7 @@ void ThreadPool::Wake() {
 void ThreadPool::SetState(State state) {
   if (threads_.empty()) return;
   state_.store(state);
-  if (state != kIdle) state_.notify_all();
+  if (state != kIdle) os::WakeAll(&state_);
 }
 
 void ThreadPool::For(int64_t count, FunctionRef<void(int64_t, int)> task) {
@@ -158,7 +159,7 @@ void ThreadPool::Serve(int worker) {
     }
     const auto until = std::chrono::steady_clock::now() + kLinger;
     while (state_.load() == kIdle && std::chrono::steady_clock::now() < until) Pause(spins);
-    state_.wait(kIdle);
+    os::WaitWhile(state_, kIdle);
   }
 }
 

@@ -257,7 +257,7 @@ TEST(Oar, RefusesACycle) {
 
 class OarFile : public ::testing::Test {
  protected:
-  void TearDown() override { fs::remove_all(folder_); }
+  void TearDown() override { fs::remove_all(ToStandardPath(folder_)); }
 
   std::string folder_ = test::MakeTemporaryFolder();
 };

@@ -23,14 +23,14 @@ constexpr const char* kFaults = OARLOCK_SOURCE_DIR "/tests/data/onnx_faults";
 std::vector<std::string> FoldersIn(const fs::path& parent) {
   std::vector<std::string> names;
   for (const fs::directory_entry& entry : fs::directory_iterator(parent)) {
-    if (entry.is_directory()) names.push_back(entry.path().filename());
+    if (entry.is_directory()) names.push_back(entry.path().filename().string());
   }
   std::ranges::sort(names);
   return names;
 }
 
 Tensor ReadNumbered(const fs::path& folder, const char* kind, size_t index) {
-  return onnx::ReadTensorProto(MapFile(folder / StrCat(kind, "_", index, ".pb")).bytes);
+  return onnx::ReadTensorProto(MapFile((folder / StrCat(kind, "_", index, ".pb")).string()).bytes);
 }
 
 void ExpectOutputs(const fs::path& data_set, Predictor& predictor) {
@@ -56,7 +56,7 @@ void ExpectOutputsInEveryMode(const fs::path& folder) {
     for (const bool optimize : {false, true}) {
       SCOPED_TRACE(StrCat(host_only ? "host" : "all targets", optimize ? ", optimised" : ""));
       Config config;
-      config.set_model_file(folder / "model.onnx");
+      config.set_model_file((folder / "model.onnx").string());
       config.set_optimize(optimize);
       if (host_only) config.set_valid_places({{TARGET(kHost)}});
       Predictor predictor(config);

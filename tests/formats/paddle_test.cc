@@ -248,10 +248,10 @@ TEST(PaddleProgram, SurvivesEveryCutAndChangedByte) {
 
 class PaddleFiles : public testing::Test {
  protected:
-  void TearDown() override { std::filesystem::remove_all(folder_); }
+  void TearDown() override { std::filesystem::remove_all(ToStandardPath(folder_)); }
 
   void Write(const std::string& name, const std::string& bytes) const {
-    std::ofstream(std::filesystem::path(folder_) / name, std::ios::binary) << bytes;
+    std::ofstream(ToStandardPath(folder_) / name, std::ios::binary) << bytes;
   }
   Tensor RunPath(const std::string& name) const {
     Config config;

@@ -26,12 +26,12 @@ namespace fs = std::filesystem;
 
 class Files : public testing::Test {
  protected:
-  ~Files() override { fs::remove_all(folder_); }
+  ~Files() override { fs::remove_all(ToStandardPath(folder_)); }
 
   std::string At(const std::string& name) const { return folder_ + "/" + name; }
   std::string Put(const std::string& name, std::string_view text) const {
-    fs::create_directories(fs::path(At(name)).parent_path());
-    std::ofstream(fs::path(At(name)), std::ios::binary) << text;
+    fs::create_directories(ToStandardPath(At(name)).parent_path());
+    std::ofstream(ToStandardPath(At(name)), std::ios::binary) << text;
     return At(name);
   }
   std::string Get(const std::string& name) const { return std::string(ReadFile(At(name)).text()); }
@@ -40,7 +40,9 @@ class Files : public testing::Test {
     file.Write(std::as_bytes(std::span(text)));
     file.Commit();
   }
-  int64_t CountFiles() const { return std::distance(fs::directory_iterator(folder_), {}); }
+  int64_t CountFiles() const {
+    return std::distance(fs::directory_iterator(ToStandardPath(folder_)), {});
+  }
 
  private:
   std::string folder_ = MakeTemporaryFolder();
@@ -52,7 +54,7 @@ TEST_F(Files, AModelOutlivesItsFile) {
   Config config;
   config.set_model_file(At("m.oar"));
   Predictor predictor(config);
-  for (const uintmax_t size : {fs::file_size(At("m.oar")), uintmax_t{0}}) {
+  for (const uintmax_t size : {fs::file_size(ToStandardPath(At("m.oar"))), uintmax_t{0}}) {
     Put("m.oar", std::string(size, 'x'));
     EXPECT_TRUE(Same(Feed(predictor, {F32({1}, {0})})[0], weights));
   }
@@ -83,9 +85,9 @@ TEST_F(Files, PartsKeepTheirBytesWhileTheRestIsGivenBack) {
 }
 
 TEST_F(Files, SaveOarKeepsTheModelThatItCameFrom) {
-  fs::copy_file(OARLOCK_SOURCE_DIR "/examples/digits/digits.onnx", At("m.onnx"));
+  fs::copy_file(OARLOCK_SOURCE_DIR "/examples/digits/digits.onnx", ToStandardPath(At("m.onnx")));
 #ifdef _WIN32
-  fs::create_hard_link(At("m.onnx"), At("link.oar"));
+  fs::create_hard_link(ToStandardPath(At("m.onnx")), ToStandardPath(At("link.oar")));
 #else
   fs::create_symlink("m.onnx", At("link.oar"));
 #endif

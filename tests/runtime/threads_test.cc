@@ -6,7 +6,6 @@
 #include <atomic>
 #include <chrono>
 #include <ctime>
-#include <latch>
 #include <limits>
 #include <random>
 #include <thread>
@@ -18,17 +17,29 @@
 namespace lite::test {
 namespace {
 
+// As std::latch, which can miss a notification on Windows: see lite/platform/waiting.h.
+class Meeting {
+ public:
+  explicit Meeting(int threads) : absent_(threads) {}
+  void ArriveAndWait() {
+    for (--absent_; absent_ > 0;) std::this_thread::yield();
+  }
+
+ private:
+  std::atomic<int> absent_;
+};
+
 using std::chrono_literals::operator""ms;
 
 constexpr size_t kClones = 8;
 
 void AllAtOnce(FunctionRef<void(size_t)> work) {
-  std::latch start(kClones);
+  Meeting start(kClones);
   std::vector<std::jthread> threads;
   threads.reserve(kClones);
   for (size_t i = 0; i < kClones; ++i) {
     threads.emplace_back([&, i] {
-      start.arrive_and_wait();
+      start.ArriveAndWait();
       work(i);
     });
   }
@@ -229,13 +240,14 @@ TEST(ThreadPool, CutsHugeWorkIntoRangesThatCoverItEvenForOneThread) {
 
 TEST(ThreadPool, IdleWorkersUseNoProcessorTime) {
   ThreadPool pool(3);
-  std::vector<clockid_t> clocks(3);
+  // MinGW has no clocks of other threads, and leaves these as they are.
+  std::vector<clockid_t> clocks(3, CLOCK_PROCESS_CPUTIME_ID);
   {
     const ThreadPool::Awake awake(pool);
-    std::latch all(3);
+    Meeting all(3);
     pool.For(3, [&](int64_t /*index*/, int worker) {
       pthread_getcpuclockid(pthread_self(), &clocks[worker]);
-      all.arrive_and_wait();
+      all.ArriveAndWait();
     });
   }
   const auto used = [&] {

@@ -4,6 +4,7 @@ Usage: clang_tidy.py BUILD_DIR FILE...    (paths from the repository's root)
 
 A pass is remembered in the user's cache folder under a hash of the tool, its settings, the flags,
 the file and the project's headers that it reaches. Headers are checked through their includers.
+The code for Windows is left out, since it needs MinGW's headers.
 """
 
 import hashlib
@@ -87,7 +88,7 @@ def passes(file: Path, flags: list[str], tool: bytes) -> bool:
 def main() -> int:
     build_flags = read_build_flags(Path(sys.argv[1]))
     files = [Path(name) for name in sys.argv[2:]]
-    sources = [file for file in files if file.suffix == ".cc"]
+    sources = [file for file in files if file.suffix == ".cc" and "windows" not in file.parts]
     reached = {path for source in sources for path in with_includes(source)}
     for source in build_flags:
         includes = set(with_includes(source))

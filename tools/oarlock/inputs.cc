@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "lite/core/visit_type.h"
+#include "lite/platform/standard_path.h"
 #include "tools/oarlock/files.h"
 #include "tools/oarlock/model_flags.h"
 #include "tools/oarlock/npy.h"
@@ -52,9 +53,10 @@ std::vector<std::string> AssignFiles(const Predictor& predictor,
     }
     std::error_code ignored;
     const size_t equals = argument.find('=');
-    LITE_ENSURE(equals == std::string::npos || std::filesystem::exists(argument, ignored),
-                "there is no input \"", argument.substr(0, equals), "\" and no file ", argument,
-                "; ", DeclaredInputs(predictor));
+    LITE_ENSURE(
+        equals == std::string::npos || std::filesystem::exists(ToStandardPath(argument), ignored),
+        "there is no input \"", argument.substr(0, equals), "\" and no file ", argument, "; ",
+        DeclaredInputs(predictor));
     unnamed.push_back(argument);
   }
   for (const std::string& path : unnamed) {

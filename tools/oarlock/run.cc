@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "lite/platform/protected_files.h"
+#include "lite/platform/standard_path.h"
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/files.h"
 #include "tools/oarlock/inputs.h"
@@ -98,7 +99,7 @@ std::string TopScores(const Tensor& scores, int64_t top, const std::vector<std::
 
 void WriteOutputs(const Predictor& predictor, const std::string& folder) {
   std::error_code error;
-  std::filesystem::create_directories(folder, error);
+  std::filesystem::create_directories(ToStandardPath(folder), error);
   if (error) LITE_THROW(kIo, "cannot make folder ", folder, ": ", error.message());
   for (size_t i = 0; i < predictor.outputs().size(); ++i) {
     CheckNotProtected(StrCat(folder, "/output_", i, ".npy"));
@@ -109,7 +110,8 @@ void WriteOutputs(const Predictor& predictor, const std::string& folder) {
     const std::string stem = StrCat(folder, "/output_", i);
     WriteFile(stem + ".npy", SerializeNpy(output));
     if (output.lod().empty()) {
-      std::filesystem::remove(stem + ".lod.json", error);  // An earlier run's would mislead.
+      // An earlier run's would mislead.
+      std::filesystem::remove(ToStandardPath(stem + ".lod.json"), error);
     } else {
       WriteFile(stem + ".lod.json", StrCat(output.lod(), "\n"));
     }

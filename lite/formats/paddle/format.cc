@@ -1,13 +1,13 @@
 // Finds a Paddle model's files, and says what is wrong with those that are easily taken for one.
 
 #include <algorithm>
-#include <filesystem>
 #include <fstream>
 
 #include "lite/formats/format.h"
 #include "lite/formats/paddle/importer.h"
 #include "lite/formats/paddle_lite/load.h"
 #include "lite/platform/paths.h"
+#include "lite/platform/standard_path.h"
 
 namespace lite::paddle {
 namespace {
@@ -42,7 +42,7 @@ bool IsWeightsName(std::string_view path) {
 bool BeginsLikePir(const std::string& path) {
   constexpr std::string_view kBeginning = R"({"base_code")";
   std::string text(kBeginning.size(), ' ');
-  std::ifstream(std::filesystem::path(path)).read(text.data(), std::ssize(text));
+  std::ifstream(ToStandardPath(path)).read(text.data(), std::ssize(text));
   return text == kBeginning;
 }
 

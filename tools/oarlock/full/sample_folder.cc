@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "lite/platform/standard_path.h"
 #include "tools/oarlock/inputs.h"
 #include "tools/oarlock/text.h"
 
@@ -12,8 +13,9 @@ namespace {
 Strings ListFolder(const std::string& folder) {
   std::error_code error;
   Strings paths;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (!entry.path().filename().string().starts_with('.')) paths.push_back(entry.path().string());
+  for (const auto& entry : std::filesystem::directory_iterator(ToStandardPath(folder), error)) {
+    if (FromStandardPath(entry.path().filename()).starts_with('.')) continue;
+    paths.push_back(FromStandardPath(entry.path()));
   }
   if (error) LITE_THROW(kIo, "cannot list ", folder, ": ", error.message());
   std::ranges::sort(paths);
@@ -23,7 +25,7 @@ Strings ListFolder(const std::string& folder) {
 void FeedSampleFiles(Predictor& predictor, Strings files) {
   const Strings names = predictor.GetInputNames();
   for (std::string& file : files) {
-    const std::string stem = std::filesystem::path(file).stem().string();
+    const std::string stem = FromStandardPath(ToStandardPath(file).stem());
     if (std::ranges::count(names, stem) != 0) file = StrCat(stem, "=", file);
   }
   FeedFiles(predictor, files);
@@ -34,7 +36,8 @@ void FeedSampleFiles(Predictor& predictor, Strings files) {
 CalibrationSamples SamplesIn(const std::string& folder) {
   std::vector<Strings> files;
   for (const std::string& path : ListFolder(folder)) {
-    files.push_back(std::filesystem::is_directory(path) ? ListFolder(path) : Strings{path});
+    files.push_back(std::filesystem::is_directory(ToStandardPath(path)) ? ListFolder(path)
+                                                                        : Strings{path});
   }
   LITE_ENSURE(!files.empty(), "the calibration folder ", folder,
               " is empty; put sample inputs in it");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "lite/platform/standard_path.h"
 #include "tools/oarlock/command.h"
 #include "tools/oarlock/full/tolerance.h"
 #include "tools/oarlock/inputs.h"
@@ -32,7 +33,7 @@ std::vector<fs::path> Subfolders(const fs::path& folder) {
 std::vector<fs::path> DataSets(const fs::path& folder) {
   std::vector<fs::path> sets = Subfolders(folder);
   std::erase_if(sets, [](const fs::path& set) {
-    return !set.filename().string().starts_with("test_data_set");
+    return !FromStandardPath(set.filename()).starts_with("test_data_set");
   });
   return sets;
 }
@@ -54,7 +55,7 @@ std::vector<std::string> NumberedFiles(const fs::path& set, std::string_view ste
   while (true) {
     fs::path file = set / StrCat(stem, "_", files.size(), ".pb");
     if (!fs::exists(file) && !fs::exists(file.replace_extension(".npy"))) return files;
-    files.push_back(file.string());
+    files.push_back(FromStandardPath(file));
   }
 }
 
@@ -74,12 +75,12 @@ void VerifyDataSet(Predictor& predictor, const fs::path& set) {
 void VerifyCase(const fs::path& folder) {
   const std::vector<fs::path> sets = DataSets(folder);
   LITE_ENSURE(!sets.empty(), "it has no test_data_set_N folder");
-  Predictor predictor(MakeConfig((folder / "model.onnx").string()));
+  Predictor predictor(MakeConfig(FromStandardPath(folder / "model.onnx")));
   for (const fs::path& set : sets) {
     try {
       VerifyDataSet(predictor, set);
     } catch (const Error& error) {
-      throw error.In(set.filename().string());
+      throw error.In(FromStandardPath(set.filename()));
     }
   }
 }
@@ -89,19 +90,19 @@ void Verify(const Arguments& arguments) {
   LoadPlugins();
   std::vector<fs::path> cases;
   for (const std::string& folder : arguments) {
-    LITE_ENSURE(fs::is_directory(folder), folder, " is not a folder");
+    LITE_ENSURE(fs::is_directory(ToStandardPath(folder)), folder, " is not a folder");
     const size_t before = cases.size();
-    FindCases(folder, cases);
+    FindCases(ToStandardPath(folder), cases);
     LITE_ENSURE(cases.size() > before, "there is no model.onnx in or under ", folder);
   }
   std::vector<std::string> failures;
   for (const fs::path& folder : cases) {
     try {
       VerifyCase(folder);
-      Print("PASS ", folder.string(), "\n");
+      Print("PASS ", FromStandardPath(folder), "\n");
     } catch (const std::exception& error) {
-      failures.push_back(StrCat(folder.string(), ": ", error.what()));
-      Print("FAIL ", folder.string(), "\n");
+      failures.push_back(StrCat(FromStandardPath(folder), ": ", error.what()));
+      Print("FAIL ", FromStandardPath(folder), "\n");
     }
   }
   Print(cases.size() - failures.size(), " passed, ", failures.size(), " failed\n");
