@@ -11,7 +11,12 @@ from race import REFERENCE, Race
 
 OURS = "oarlock"
 SECTION = re.compile(r"(?<=<!-- results -->\n).*(?=<!-- end of results -->)", re.DOTALL)
-SUITE_TITLES = {"zoo": "Models", "heldout": "Held-out models", "ops": "Single operators"}
+SUITE_TITLES = {
+    "unseen": "Models that nothing was tuned on",
+    "zoo": "Models that kernels were tuned on",
+    "heldout": "Held-out models",
+    "ops": "Single operators",
+}
 
 
 def _figure(value: float) -> str:
