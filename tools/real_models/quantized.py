@@ -1,7 +1,7 @@
 """Quantises ResNet-18 and all-MiniLM-L6-v2 with `oarlock opt`, and compares them with float.
 
-Needs pillow, scikit-image for its photographs, tokenizers and huggingface_hub. The photographs and
-the sentences that calibrate are not those that judge.
+Needs pillow, scikit-image for its photographs, tokenizers 1 and huggingface_hub. The photographs
+and the sentences that calibrate are not those that judge.
 """
 
 import argparse
