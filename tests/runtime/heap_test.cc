@@ -169,6 +169,11 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
   const ShapeRange plane = {{1, 16, 3, 3}, {1, 16, 5, 6}, {2, 16, 9, 14}};
   const ShapeRange volume = {{1, 16, 2, 2, 2}, {1, 16, 2, 3, 3}, {1, 16, 4, 4, 5}};
   const Attributes pooling = {{"kernel_shape", Ints{3, 3}}, {"strides", 2}, {"pads", 1}};
+  Graph with_indices;
+  const std::vector<ValueId> pooled =
+      with_indices.AddMulti("pool", {with_indices.AddInput("x", PRECISION(kFloat))}, 2, pooling);
+  with_indices.AddOutput("y", pooled[0]);
+  with_indices.AddOutput("indices", pooled[1]);
   const std::pair<Graph, ShapeRange> cases[] = {
       {OneNode("conv", {Random({16, 16, 3, 3})}, {{"pads", 1}}), plane},
       {OneNode("conv", {Random({20, 16, 1, 1})}), plane},
@@ -184,6 +189,7 @@ TEST_P(NoHeap, EveryWindowKernelRunsEveryShapeOfARange) {
                {{"pads", 1}}),
        plane},
       {OneNode("pool", {}, pooling), plane},
+      {with_indices, plane},
       {OneNode("pool", {}, {{"kind", "average"}, {"global", true}}), plane},
       {OneNode("pool", {}, {{"kind", "lp"}, {"adaptive", true}, {"kernel_shape", 3}}), line}};
 
