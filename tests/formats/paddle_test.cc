@@ -56,10 +56,10 @@ std::string Program(const std::string& body) {
 }
 
 // y = (x - b) * B. In byte order, "B" comes before "b".
-std::string Affine() {
-  return Program(Var("b", 1, true) + Var("B", 2, true) +
+std::string Affine(const std::string& scale = "B") {
+  return Program(Var("b", 1, true) + Var(scale, 2, true) +
                  Op("elementwise_sub", "y", In("X", "x") + In("Y", "b") + Attr("use_mkldnn", 1)) +
-                 Op("elementwise_mul", "y", In("X", "y") + In("Y", "B")));
+                 Op("elementwise_mul", "y", In("X", "y") + In("Y", scale)));
 }
 
 std::string Record(const std::vector<float>& values) {
@@ -278,8 +278,8 @@ TEST_F(PaddleFiles, FindsWeightsBesideTheProgram) {
 }
 
 TEST_F(PaddleFiles, ReadsSeparateWeightsFromTheFolderAlone) {
-  Write("__model__", Affine());
-  Write("B", Record({2, 3}));
+  Write("__model__", Affine("a"));  // On Windows, B and b are one file.
+  Write("a", Record({2, 3}));
   EXPECT_TRUE(Fails("", "weight \"b\" is missing"));
   Write("b", Record({1}));
   EXPECT_TRUE(Same(RunPath("/__model__"), F32({2}, {8, 18})));
