@@ -11,8 +11,13 @@ execute_process(COMMAND ${Python_EXECUTABLE} -m nanobind --cmake_dir COMMAND_ERR
                 OUTPUT_VARIABLE nanobind_folder OUTPUT_STRIP_TRAILING_WHITESPACE)
 find_package(nanobind CONFIG REQUIRED HINTS ${nanobind_folder})
 
+# tools/wheel.sh asks for the stable ABI of Python 3.10. The part of nanobind that needs more
+# comes from the package nanobind-backend.
+if(SKBUILD_SABI_VERSION)
+  set(stable_abi BACKEND_MODULE nanobind_backend)
+endif()
 # With a domain of its own, the module shares no state with other packages that use nanobind.
-nanobind_add_module(oarlock_python NB_DOMAIN oarlock NB_SUPPRESS_WARNINGS
+nanobind_add_module(oarlock_python NB_DOMAIN oarlock NB_SUPPRESS_WARNINGS ${stable_abi}
                     lite/api/python/module.cc lite/api/python/onnx_parts.cc
                     lite/api/python/runners.cc)
 target_link_libraries(oarlock_python PRIVATE oarlock_shared)
@@ -37,3 +42,6 @@ set_target_properties(oarlock PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 install(TARGETS oarlock_python LIBRARY DESTINATION oarlock)
 install(TARGETS oarlock oarlock_shared oarlock_check
         RUNTIME DESTINATION oarlock/bin LIBRARY DESTINATION oarlock/lib NAMELINK_SKIP)
+if(OARLOCK_WHEEL_LICENSES)
+  install(DIRECTORY ${OARLOCK_WHEEL_LICENSES}/ DESTINATION ${SKBUILD_METADATA_DIR}/licenses/bundled)
+endif()

@@ -12,16 +12,20 @@ die() {
   exit 1
 }
 
-# Sets triple, debian_arch and qemu for a cross preset. They are empty for a native one.
+# Sets triple, debian_arch and qemu for a cross preset, the last two only if it is for Linux.
 # shellcheck disable=SC2034
 load_preset() {
   case $1 in
     release | asan | tsan) triple='' debian_arch='' qemu='' ;;
     arm64) triple=aarch64-linux-gnu debian_arch=arm64 qemu=qemu-aarch64 ;;
     armv7) triple=arm-linux-gnueabihf debian_arch=armhf qemu=qemu-arm ;;
-    *) die "unknown preset '$1'; choose release, asan, tsan, arm64 or armv7" ;;
+    windows) triple=x86_64-w64-mingw32 debian_arch='' qemu='' ;;
+    *) die "unknown preset '$1'; choose release, asan, tsan, arm64, armv7 or windows" ;;
   esac
 }
+
+# Prints the path of micromamba, mamba or conda, and fails if there is none.
+find_conda() { type -P micromamba || type -P mamba || type -P conda; }
 
 # build FOLDER [TARGET...]: builds with one job per core unless CMAKE_BUILD_PARALLEL_LEVEL is set.
 build() {

@@ -1,11 +1,13 @@
 #!/usr/bin/env bash
 # Installs what is missing for the given jobs. The other scripts call this one.
 #
-# Usage: tools/setup.sh JOB...    (build, test, asan, lint, python, paddle, opencl, simulate, arm64, armv7)
+# Usage: tools/setup.sh JOB...
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
+jobs="build, test, asan, lint, python, paddle, opencl, simulate, arm64, armv7, windows,"
+jobs+=" manylinux_x86_64 or manylinux_aarch64"
 libraries=(libgoogle-glog-dev libgflags-dev libprotozero-dev nlohmann-json3-dev
   libflatbuffers-dev libstb-dev libxxhash-dev)
 test_libraries=(libgtest-dev libgmock-dev libsimde-dev)
@@ -42,7 +44,7 @@ install_sse2neon() {
   done
   echo "Fetching sse2neon $sse2neon_version"
   rm -rf "$prefix"
-  if conda=$(type -P micromamba mamba conda | sed -n 1p; :) && [[ $conda ]]; then
+  if conda=$(find_conda); then
     "$conda" create -qy -p "$prefix" -c conda-forge "sse2neon=$sse2neon_version" >/dev/null
   else
     install_packages curl ca-certificates
@@ -118,7 +120,7 @@ install_linters() {
   install_requirements lint tools/lint/requirements.txt
 }
 
-(($#)) || die "name a job: build, test, asan, lint, python, paddle, opencl, simulate, arm64 or armv7"
+(($#)) || die "name a job: $jobs"
 for job; do
   case $job in
     build)
@@ -142,6 +144,12 @@ for job; do
       install_sse2neon
       make_sysroot "$job"
       ;;
-    *) die "unknown job '$job'; choose build, test, asan, lint, python, paddle, opencl, simulate, arm64 or armv7" ;;
+    windows | manylinux_x86_64 | manylinux_aarch64)
+      install_packages cmake ninja-build dpkg-dev python3-venv "${libraries[@]}"
+      [[ $job != windows ]] || install_packages g++-mingw-w64-x86-64-posix wine wine64 googletest
+      [[ $job != *_aarch64 ]] || install_sse2neon
+      "$root/tools/cross_libraries.sh" "$job"
+      ;;
+    *) die "unknown job '$job'; choose $jobs" ;;
   esac
 done

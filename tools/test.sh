@@ -1,11 +1,11 @@
 #!/usr/bin/env bash
-# Installs what is missing, builds, and runs the tests; those of a cross build under qemu.
+# Installs what is missing, builds, and runs the tests; those of a cross build under qemu or Wine.
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
 case ${1:-} in
-  -h | --help) echo "usage: tools/test.sh [release|asan|tsan|arm64|armv7 [CTEST_OPTION...]]" && exit ;;
+  -h | --help) echo "usage: tools/test.sh [release|asan|tsan|arm64|armv7|windows [CTEST_OPTION...]]" && exit ;;
 esac
 preset=${1:-release}
 load_preset "$preset"
