@@ -31,7 +31,7 @@ for version in "${@:2}"; do
   packages=$environment/lib/python$version/site-packages
   "$work/pip/bin/pip" install -q --disable-pip-version-check --no-compile \
     --target "$packages" --python-version "$version" --only-binary :all: \
-    --platform "manylinux_2_28_$machine" --platform "manylinux2014_$machine" "$wheel" pillow
+    --platform=manylinux{2014,_2_{17..28}}_"$machine" "$wheel" pillow
   if [[ $machine == aarch64 ]]; then
     launch=(qemu-aarch64 -L "$sysroot" -E LD_LIBRARY_PATH="$environment/lib")
   else

@@ -64,8 +64,10 @@ for machine in "${machines[@]}"; do
     -Ccmake.define.Python_INCLUDE_DIR="$python/include/python3.10" \
     -Ccmake.define.CMAKE_UNITY_BUILD="${OARLOCK_UNITY_BUILD:-OFF}" \
     -Ccmake.define.OARLOCK_WHEEL_LICENSES="$folder/licenses"
-  # It refuses a wheel that needs anything newer than the tag promises.
-  PATH=$python/bin:$PATH auditwheel repair --only-plat --plat "manylinux_2_28_$machine" \
-    --wheel-dir "$out" "$work/$machine"/*.whl
+  # It tags the wheel with the oldest manylinux that has all the symbols which it needs.
+  PATH=$python/bin:$PATH auditwheel repair --wheel-dir "$work/$machine/tagged" "$work/$machine"/*.whl
+  wheel=$(echo "$work/$machine"/tagged/*.whl)
+  [[ $wheel =~ manylinux_2_(1[0-9]|2[0-8])_ ]] || die "${wheel##*/} needs more than manylinux_2_28 has"
+  mv "$wheel" "$out"
 done
 ls -l "$out"/oarlock-*
