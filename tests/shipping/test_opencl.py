@@ -61,5 +61,6 @@ def test_the_cpu_takes_over_where_there_is_no_driver(built, monkeypatch, tmp_pat
 
 
 def test_the_product_knows_nothing_of_it():
-    files = run("git", "grep", "-il", "opencl").stdout.split()
+    # Paddle-Lite's interface has names for its own OpenCL backend, which programs must still find.
+    files = run("git", "grep", "-il", "opencl", "--", ":!*paddle_lite*").stdout.split()
     assert {file.split("/")[0] for file in files} <= {"examples", "tests", "tools", "docs"}
