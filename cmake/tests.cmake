@@ -106,15 +106,16 @@ endif()
 
 if(OARLOCK_BUILD_FUZZER)
   oarlock_glob(sources tests/fuzz)
-  add_executable(fuzzer ${sources} tools/oarlock/npy.cc tools/oarlock/text.cc
+  set(readers tools/oarlock/npy.cc tools/oarlock/orientation.cc tools/oarlock/text.cc)
+  add_executable(fuzzer ${sources} ${readers}
                  kernels/host/numbers.cc lite/formats/oar/checksum.cc
                  lite/check/recipe.cc lite/check/trial.cc)
   oarlock_optimize(fuzzer -O1)
-  set_source_files_properties(tools/oarlock/npy.cc tools/oarlock/text.cc PROPERTIES
+  set_source_files_properties(${readers} PROPERTIES
                               COMPILE_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table,trace-cmp)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
   target_link_libraries(fuzzer PRIVATE oarlock_shared oarlock_check)
-  foreach(target onnx paddle pir nb oar npy tuning generate run)
+  foreach(target onnx paddle pir nb oar npy exif tuning generate run)
     add_test(NAME fuzz_${target}_corpus COMMAND fuzzer --target=${target} -runs=0 -timeout=60
              -malloc_limit_mb=256 ${PROJECT_SOURCE_DIR}/tests/fuzz/corpus/${target})
   endforeach()

@@ -8,7 +8,7 @@ source "$(dirname "$0")/common.sh"
 
 target=${1:-}
 seeds=$root/tests/fuzz/corpus/$target
-[[ $target && -d $seeds ]] || die "name a target: onnx, paddle, pir, nb, oar, npy, tuning, generate or run"
+[[ $target && -d $seeds ]] || die "name a target: onnx, paddle, pir, nb, oar, npy, exif, tuning, generate or run"
 "$root/tools/setup.sh" build test asan
 configure asan
 build "$root/build/asan" fuzzer
@@ -19,7 +19,7 @@ case $target in
   run) options=(-max_len=30000) ;;
   nb) options=(-max_len=16000) ;;
   generate) options=(-max_len=10000) ;;
-  npy) options=(-max_len=1024) ;;
+  npy | exif) options=(-max_len=1024) ;;
   tuning) options=(-max_len=512 -close_fd_mask=2) ;; # It warns of each file that it ignores.
   *) options=(-max_len=6000) ;;
 esac

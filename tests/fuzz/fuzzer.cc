@@ -23,6 +23,7 @@
 #include "tests/fuzz/exercise.h"
 #include "tests/fuzz/mutators.h"
 #include "tools/oarlock/npy.h"
+#include "tools/oarlock/orientation.h"
 
 // NOLINTNEXTLINE(*-identifier-naming)
 extern "C" size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_size);
@@ -93,6 +94,11 @@ void FuzzNpy(std::string_view file) {
   }
 }
 
+void FuzzExif(std::string_view file) {
+  const int orientation = cli::ReadOrientation(file);
+  if (orientation < 1 || orientation > 8) std::abort();
+}
+
 // A file that does not begin like a tuning file gets the lines for this CPU and model first.
 void FuzzTuning(std::string_view file) {
   static const Config untuned = [] {
@@ -137,6 +143,7 @@ constexpr Target kTargets[] = {
     {"nb", FuzzModel},
     {"oar", FuzzOar},
     {"npy", FuzzNpy},
+    {"exif", FuzzExif},
     {"tuning", FuzzTuning},
     {"generate", FuzzGenerate, MutateProto, 25},
     {"run", FuzzModel, MutateGraph, 0},
@@ -200,8 +207,9 @@ int LLVMFuzzerInitialize(int* argc, char*** argv) {
     }
   }
   if (target != nullptr) return 0;
-  std::fputs("Name a target: --target=onnx, paddle, pir, nb, oar, npy, tuning, generate or run\n",
-             stderr);
+  std::fputs(
+      "Name a target: --target=onnx, paddle, pir, nb, oar, npy, exif, tuning, generate or run\n",
+      stderr);
   std::exit(1);
 }
 
