@@ -7,7 +7,7 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7|windows] [--tailor=MODEL,... [--plugin=A.cc,B.cc] [--precision=half] --out=FOLDER]"
+usage="usage: tools/build.sh [release|asan|tsan|arm64|armv7|windows|macos] [--tailor=MODEL,... [--plugin=A.cc,B.cc] [--precision=half] --out=FOLDER]"
 preset=release models=() parts=() out='' precision=float32
 for argument; do
   case $argument in
@@ -22,7 +22,7 @@ for argument; do
 done
 load_preset "$preset"
 [[ ${models[*]:+x} == "${out:+x}" ]] || die "--tailor and --out go together; $usage"
-[[ ! $out || $preset != windows ]] || die "a runtime can be tailored only for Linux"
+[[ ! $out || $preset != @(windows|macos) ]] || die "a runtime can be tailored only for Linux"
 [[ $precision == float32 || $out ]] || die "--precision goes with --tailor; a full build has both"
 [[ ! ${parts[*]} || $out ]] || die "--plugin goes with --tailor; oarlock_add_plugin builds one to load"
 
@@ -57,7 +57,7 @@ done
 "$root/tools/setup.sh" build ${triple:+"$preset"}
 [[ $preset != [at]san ]] || "$root/tools/setup.sh" test asan
 configure "$preset"
-if [[ $preset == windows ]]; then
+if [[ $preset == @(windows|macos) ]]; then
   build "$root/build/$preset" oarlock
 else
   build "$root/build/$preset" oarlock oarlock_static oarlock_paddle_lite

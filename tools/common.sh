@@ -20,7 +20,8 @@ load_preset() {
     arm64) triple=aarch64-linux-gnu debian_arch=arm64 qemu=qemu-aarch64 ;;
     armv7) triple=arm-linux-gnueabihf debian_arch=armhf qemu=qemu-arm ;;
     windows) triple=x86_64-w64-mingw32 debian_arch='' qemu='' ;;
-    *) die "unknown preset '$1'; choose release, asan, tsan, arm64, armv7 or windows" ;;
+    macos) triple=aarch64-macos debian_arch='' qemu='' ;;
+    *) die "unknown preset '$1'; choose release, asan, tsan, arm64, armv7, windows or macos" ;;
   esac
 }
 

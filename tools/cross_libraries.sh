@@ -3,7 +3,7 @@
 # it, the libraries that are only headers, and gflags and GoogleTest built from Debian's sources.
 # `tools/setup.sh NAME` installs Debian's packages and then calls this.
 #
-# Usage: tools/cross_libraries.sh windows|manylinux_x86_64|manylinux_aarch64
+# Usage: tools/cross_libraries.sh windows|macos|manylinux_x86_64|manylinux_aarch64
 
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
@@ -44,6 +44,19 @@ build_library() {
   build "$folder" install >/dev/null
 }
 
+install_zig() {
+  python3 -m venv "$prefix/zig"
+  "$prefix/zig/bin/pip" install -q --disable-pip-version-check --no-compile ziglang==0.17.1
+  mkdir -p "$prefix/bin"
+  local zig=("$prefix"/zig/lib/python*/site-packages/ziglang/zig) tool target
+  for tool in cc c++ ar ranlib; do
+    target=''
+    [[ $tool != c? && $tool != c++ ]] || target='-target aarch64-macos'
+    printf '#!/usr/bin/env bash\nexec %q %s %s "$@"\n' "${zig[0]}" $tool "$target" >"$prefix/bin/$tool"
+    chmod +x "$prefix/bin/$tool"
+  done
+}
+
 # install_conda_gcc PLATFORM VERSION
 install_conda_gcc() {
   local conda
@@ -79,6 +92,7 @@ echo "Preparing $prefix"
 link_headers
 case $name in
   windows) build_library /usr/src/googletest ;;
+  macos) install_zig ;;
   manylinux_x86_64) install_conda_gcc linux-64 12.4 ;;
   manylinux_aarch64) install_conda_gcc linux-aarch64 14.3 ;;
   *) die "unknown system '$name'" ;;

@@ -9,6 +9,7 @@ source "$(dirname "$0")/common.sh"
 
 (($# >= 2)) || die "usage: tools/emulate.sh PRESET PROGRAM [ARG...]"
 load_preset "$1"
+[[ $1 != macos ]] || die "nothing here can run a program for macOS"
 if [[ $1 == windows ]]; then
   command -v wine >/dev/null || die "wine is missing; run tools/setup.sh windows"
   [[ -f $2 ]] || die "there is no program at '$2'; tools/build.sh $1 builds into build/$1/bin"

@@ -6,7 +6,7 @@
 # shellcheck source=tools/common.sh
 source "$(dirname "$0")/common.sh"
 
-jobs="build, test, asan, lint, python, paddle, opencl, simulate, arm64, armv7, windows,"
+jobs="build, test, asan, lint, python, paddle, opencl, simulate, arm64, armv7, windows, macos,"
 jobs+=" manylinux_x86_64 or manylinux_aarch64"
 libraries=(libgoogle-glog-dev libgflags-dev libprotozero-dev nlohmann-json3-dev
   libflatbuffers-dev libstb-dev libxxhash-dev)
@@ -144,10 +144,10 @@ for job; do
       install_sse2neon
       make_sysroot "$job"
       ;;
-    windows | manylinux_x86_64 | manylinux_aarch64)
+    windows | macos | manylinux_x86_64 | manylinux_aarch64)
       install_packages cmake ninja-build dpkg-dev python3-venv "${libraries[@]}"
       [[ $job != windows ]] || install_packages g++-mingw-w64-x86-64-posix wine wine64 googletest
-      [[ $job != *_aarch64 ]] || install_sse2neon
+      [[ $job != @(macos|*_aarch64) ]] || install_sse2neon
       "$root/tools/cross_libraries.sh" "$job"
       ;;
     *) die "unknown job '$job'; choose $jobs" ;;

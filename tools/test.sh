@@ -9,6 +9,7 @@ case ${1:-} in
 esac
 preset=${1:-release}
 load_preset "$preset"
+[[ $preset != macos ]] || die "nothing here can run a program for macOS; tools/build.sh macos builds"
 "$root/tools/setup.sh" build test ${triple:+"$preset"}
 [[ $preset != [at]san ]] || "$root/tools/setup.sh" asan
 configure "$preset" -DOARLOCK_BUILD_TESTS=ON

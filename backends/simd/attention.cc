@@ -180,7 +180,7 @@ class QueryBand {
       for (int64_t j = 0; j < keys; j += kLanes) {
         const Vec x = keys >= kLanes ? Load(rows[i] + Overlapped(j, keys))
                                      : LoadPartial(rows[i], keys, rows[i][0]);
-        nonzero = IfLess(Abs(x), Splat(FLT_MIN), nonzero, Splat(1));
+        nonzero = IfLess(Abs(x), Splat(std::numeric_limits<float>::min()), nonzero, Splat(1));
         visible = IfLess(x, Splat(kHidingBias), visible, Splat(1));
       }
       if (i == 0 && ReduceMax(nonzero) != 0 && ReduceMax(visible) != 0) return MaskEffect::kSome;

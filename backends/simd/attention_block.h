@@ -3,9 +3,9 @@
 // What the two ways to attend share: attention.cc for many queries, and attention_few.cc.
 
 #include <algorithm>
-#include <cfloat>
 #include <cmath>
 #include <cstdint>
+#include <limits>
 #include <type_traits>
 
 #include "backends/simd/attention.h"
@@ -19,7 +19,7 @@ namespace lite::simd::inline LITE_ISA {
 
 // The peak of a query that has seen no key. It is finite, so that a hidden score less it is not
 // NaN.
-inline constexpr float kNoPeak = -FLT_MAX;
+inline constexpr float kNoPeak = std::numeric_limits<float>::lowest();
 
 struct KeySpan {
   int64_t begin;
